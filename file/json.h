@@ -1,0 +1,33 @@
+/* Shorthand for building JSON objects with json-c. */
+#ifndef FILE_JSON_H
+#define FILE_JSON_H
+
+#include <json-c/json.h>
+#include <math.h>
+#include <stdio.h>
+
+#define JSON_FOR_PEOPLE \
+	(JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
+
+/* NULL is written as null. */
+static inline void json_put_text(json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, text ? json_object_new_string(text) : NULL);
+}
+
+static inline void json_put_count(json_object *object, const char *key, uint64_t count)
+{
+	json_object_object_add(object, key, json_object_new_uint64(count));
+}
+
+/* To four decimal places. NaN, a figure that could not be measured, is written as null. */
+static inline void json_put_figure(json_object *object, const char *key, double figure)
+{
+	char text[48];
+
+	snprintf(text, sizeof(text), "%.4f", figure);
+	json_object_object_add(object, key,
+			       isnan(figure) ? NULL : json_object_new_double_s(figure, text));
+}
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * Reads named columns from a CSV file as people really save one: perhaps compressed, with a byte
+ * order mark (UTF-8 or UTF-16), any line ending, commas, semicolons, tabs or bars between cells,
+ * columns in any order and letter case, title lines above the header, and empty or # rows.
+ */
+#ifndef FILE_TABLE_H
+#define FILE_TABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "diag/error.h"
+
+#define TABLE_MAX_LINE_BYTES 65536
+#define TABLE_MAX_WANTED 64
+
+struct table_column {
+	const char *name;
+	bool required;
+};
+
+/*
+ * Gets a row's cells in the order of `columns`, trimmed, with "" for a column that the file lacks.
+ * Returns 0, or -1 with a message, to which the file and line are then added.
+ */
+typedef int table_row_fn(void *context, const char *const *cells, struct error *err);
+
+int table_read(const char *path, const struct table_column *columns, size_t count,
+	       table_row_fn *on_row, void *context, struct error *err);
+
+#endif

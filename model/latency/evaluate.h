@@ -1,0 +1,26 @@
+/* Scores forecasters on the later part of a trace. The rows before `first` only fill the window. */
+#ifndef MODEL_LATENCY_EVALUATE_H
+#define MODEL_LATENCY_EVALUATE_H
+
+#include "model/latency/model.h"
+#include "model/latency/rules.h"
+#include "model/latency/score.h"
+
+struct evaluation {
+	double average_precision;
+	double onset_precision; /* the same, keeping only the first positive of each run */
+	uint64_t onsets;
+	struct confusion verdicts, unfiltered;
+};
+
+/* A net or the rule, against the labels of its own task and threshold. */
+int evaluate_model(struct evaluation *evaluation, const struct latency_model *model,
+		   struct trace trace, size_t first, struct error *err);
+
+/* Against the labels of `model`. The rule gets the cut that did best before `first`, and no filter.
+ */
+int evaluate_plain_rule(struct evaluation *evaluation, const struct plain_rule *rule,
+			const struct latency_model *model, struct trace trace, size_t first,
+			struct error *err);
+
+#endif

@@ -1,0 +1,36 @@
+/* Window, net, filter, verdict: the one path for the running agent, `predict` and every score. */
+#ifndef MODEL_LATENCY_FORECASTER_H
+#define MODEL_LATENCY_FORECASTER_H
+
+#include "model/latency/model.h"
+
+enum verdict { VERDICT_UNKNOWN, VERDICT_FAST, VERDICT_SLOW };
+
+const char *verdict_name(enum verdict verdict);
+
+struct forecast {
+	float score;	      /* before the filter: the net's logit, or the rule's ratio */
+	enum verdict verdict; /* unknown until the window holds R completions */
+	bool filtered;	      /* it would have been slow but for the filter */
+};
+
+struct forecaster;
+
+/* Keeps its own copy of the model. One thread at a time may use a forecaster. */
+struct forecaster *forecaster_new(const struct latency_model *model, struct error *err);
+void forecaster_free(struct forecaster *forecaster);
+
+const struct latency_model *forecaster_model(const struct forecaster *forecaster);
+
+/* The name of the kernels that it runs its net on. */
+const char *forecaster_kernels(const struct forecaster *forecaster);
+
+/* Allocates nothing and makes no system call. */
+struct forecast forecaster_ask(struct forecaster *forecaster, const struct window *window,
+			       int64_t now_ns);
+
+/* What the rule says under the same threshold and filter, to show beside a net. */
+struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
+				    const struct window *window, int64_t now_ns);
+
+#endif

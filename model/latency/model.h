@@ -1,0 +1,55 @@
+/* All that turns a window into a verdict, and its file. docs/formats.md describes the file. */
+#ifndef MODEL_LATENCY_MODEL_H
+#define MODEL_LATENCY_MODEL_H
+
+#include "model/latency/features.h"
+#include "model/latency/threshold.h"
+#include "model/nn/net.h"
+#include "units/units.h"
+
+#define DEFAULT_HISTORY 20   /* the paper's R */
+#define DEFAULT_RUN_LENGTH 5 /* the paper's k */
+#define DEFAULT_DELAY_NS (100 * NS_PER_US)
+#define MIN_HISTORY 4
+
+/* The question that a model answers. */
+struct latency_task {
+	size_t history, run_length;
+	int64_t delay_ns; /* how old a verdict is when it is read */
+};
+
+#define LATENCY_TASK_DEFAULTS                                         \
+	{                                                             \
+		DEFAULT_HISTORY, DEFAULT_RUN_LENGTH, DEFAULT_DELAY_NS \
+	}
+
+/* One entry for each step feature, which all steps share, then one for each disk feature. */
+#define SCALING_COUNT ((size_t)STEP_FEATURES + DISK_FEATURES)
+
+struct latency_model {
+	struct latency_task task;
+	struct threshold threshold;
+	double filter_share;
+
+	/* NULL for the rule, which needs none of what follows. */
+	struct nn_net *net; /* inputs "steps" and "disk"; its first output is the logit of a run */
+	float centre[SCALING_COUNT], scale[SCALING_COUNT];
+	float cut; /* a logit above it is a slow verdict */
+};
+
+/* The rule, for that task and threshold. NULL if out of memory. */
+struct latency_model *latency_model_new(struct latency_task task,
+					const struct threshold *threshold);
+struct latency_model *latency_model_copy(const struct latency_model *model, struct error *err);
+void latency_model_free(struct latency_model *model);
+
+/* "mobilenet" or "rule". */
+const char *latency_model_kind(const struct latency_model *model);
+
+/* Brings raw features, in place, to the range that the net was trained on. */
+void latency_model_scale(const struct latency_model *model, float *features);
+
+int latency_model_save(const struct latency_model *model, const char *path, struct error *err);
+struct latency_model *latency_model_load(const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,163 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "model/latency/label.h"
+#include "model/latency/model.h"
+#include "model/nn/safetensors.h"
+
+#define FORMAT "blkcast-latency"
+#define FORMAT_VERSION 1
+#define MAX_NS (UINT64_C(4) * 1000000000 * 1000000000)
+
+static void put_thresholds(struct safetensors *file, const struct threshold *threshold)
+{
+	char text[THRESHOLD_CLASSES * 21];
+	size_t length = 0;
+
+	for (size_t c = 0; c < COUNT_OF(threshold->by_class_ns); c++)
+		length += (size_t)snprintf(text + length, sizeof(text) - length, "%s%" PRId64,
+					   c ? " " : "", threshold->by_class_ns[c]);
+	safetensors_set(file, "thresholds_ns", "%s", text);
+	safetensors_set(file, "threshold_ns", "%" PRId64, threshold->typical_ns);
+}
+
+int latency_model_save(const struct latency_model *model, const char *path, struct error *err)
+{
+	struct safetensors *file = safetensors_new();
+
+	safetensors_set(file, "format", FORMAT);
+	safetensors_set(file, "format_version", "%d", FORMAT_VERSION);
+	safetensors_set(file, "forecaster", "%s", latency_model_kind(model));
+	safetensors_set(file, "history", "%zu", model->task.history);
+	safetensors_set(file, "run_length", "%zu", model->task.run_length);
+	safetensors_set(file, "delay_ns", "%" PRId64, model->task.delay_ns);
+	safetensors_set(file, "filter_share", "%g", model->filter_share);
+	put_thresholds(file, &model->threshold);
+	if (model->net) {
+		safetensors_put_net(file, model->net);
+		safetensors_put(file, "features.centre", model->centre, 1, SCALING_COUNT);
+		safetensors_put(file, "features.scale", model->scale, 1, SCALING_COUNT);
+		safetensors_put(file, "verdict.cut", &model->cut, 1, 1);
+	}
+	int result = safetensors_save(file, path, err);
+	safetensors_free(file);
+	return result;
+}
+
+static int get_count(const struct safetensors *file, const char *key, uint64_t min, uint64_t max,
+		     uint64_t *value, struct error *err)
+{
+	const char *text = safetensors_setting(file, key, err);
+
+	if (!text)
+		return -1;
+	if (!parse_count(text, max, value) || *value < min)
+		return fail(err, "%s is \"%.40s\", expected %" PRIu64 " to %" PRIu64, key, text,
+			    min, max);
+	return 0;
+}
+
+static int check_format(const struct safetensors *file, struct error *err)
+{
+	const char *format = safetensors_setting(file, "format", err);
+	uint64_t version;
+
+	if (!format || strcmp(format, FORMAT) != 0)
+		return fail(err, "format is \"%.40s\", so this is not a blkcast latency model",
+			    format ? format : "");
+	if (get_count(file, "format_version", 1, UINT32_MAX, &version, err) < 0)
+		return -1;
+	if (version > FORMAT_VERSION)
+		return fail(err,
+			    "format_version is %" PRIu64
+			    ", and this blkcast reads up to %d; upgrade it",
+			    version, FORMAT_VERSION);
+	return 0;
+}
+
+static int get_thresholds(const struct safetensors *file, struct threshold *threshold,
+			  struct error *err)
+{
+	const char *setting = safetensors_setting(file, "thresholds_ns", err);
+	char text[THRESHOLD_CLASSES * 21], *rest = text;
+	uint64_t ns;
+
+	if (!setting || get_count(file, "threshold_ns", 1, MAX_NS, &ns, err) < 0)
+		return -1;
+	threshold->typical_ns = (int64_t)ns;
+	snprintf(text, sizeof(text), "%s", setting);
+	for (size_t c = 0; c < COUNT_OF(threshold->by_class_ns); c++) {
+		if (!rest || !parse_count(strsep(&rest, " "), MAX_NS, &ns) || ns == 0)
+			return fail(err, "thresholds_ns does not hold %d times above zero",
+				    THRESHOLD_CLASSES);
+		threshold->by_class_ns[c] = (int64_t)ns;
+	}
+	return 0;
+}
+
+static int get_settings(const struct safetensors *file, struct latency_model *model,
+			struct error *err)
+{
+	uint64_t history, run_length, delay_ns;
+
+	if (get_count(file, "history", MIN_HISTORY, WINDOW_DEPTH, &history, err) < 0 ||
+	    get_count(file, "run_length", 1, LABEL_MAX_RUN, &run_length, err) < 0 ||
+	    get_count(file, "delay_ns", 0, MAX_NS, &delay_ns, err) < 0)
+		return -1;
+	model->task = (struct latency_task){history, run_length, (int64_t)delay_ns};
+	const char *share = safetensors_setting(file, "filter_share", err);
+	if (!share)
+		return -1;
+	if (!parse_number(share, &model->filter_share) || model->filter_share > 1)
+		return fail(err, "filter_share is \"%.40s\", expected 0 to 1", share);
+	return get_thresholds(file, &model->threshold, err);
+}
+
+static int check_input(const struct nn_net *net, const char *name, size_t steps, size_t channels,
+		       struct error *err)
+{
+	const struct nn_layer *layer = nn_net_layer(net, name);
+
+	if (!layer || layer->kind != &nn_input || layer->shape.rows != 1 ||
+	    layer->shape.steps != steps || layer->shape.channels != channels)
+		return fail(err, "the net has no input \"%s\" of %zu steps and %zu channels", name,
+			    steps, channels);
+	return 0;
+}
+
+static int get_net(const struct safetensors *file, struct latency_model *model, struct error *err)
+{
+	const char *kind = safetensors_setting(file, "forecaster", err);
+
+	if (!kind || strcmp(kind, "rule") == 0)
+		return kind ? 0 : -1;
+	model->net = safetensors_get_net(file, err);
+	if (!model->net ||
+	    check_input(model->net, "steps", model->task.history, STEP_FEATURES, err) < 0 ||
+	    check_input(model->net, "disk", 1, DISK_FEATURES, err) < 0 ||
+	    safetensors_get(file, "features.centre", model->centre, 1, SCALING_COUNT, err) < 0 ||
+	    safetensors_get(file, "features.scale", model->scale, 1, SCALING_COUNT, err) < 0)
+		return -1;
+	return safetensors_get(file, "verdict.cut", &model->cut, 1, 1, err);
+}
+
+struct latency_model *latency_model_load(const char *path, struct error *err)
+{
+	struct latency_model *model =
+		latency_model_new((struct latency_task){0}, &(struct threshold){0});
+
+	if (!model) {
+		(void)fail_no_memory(err);
+		return NULL;
+	}
+	struct safetensors *file = safetensors_load(path, err);
+	if (!file || check_format(file, err) < 0 || get_settings(file, model, err) < 0 ||
+	    get_net(file, model, err) < 0 || safetensors_verify(file, err) < 0) {
+		error_prefix(err, "%s", path);
+		latency_model_free(model);
+		model = NULL;
+	}
+	safetensors_free(file);
+	return model;
+}

@@ -1,0 +1,42 @@
+/* The latency above which an I/O is slow, by direction and size. docs/forecasting.md says why. */
+#ifndef MODEL_LATENCY_THRESHOLD_H
+#define MODEL_LATENCY_THRESHOLD_H
+
+#include "diag/error.h"
+#include "model/latency/io.h"
+
+#define THRESHOLD_SIZES 10 /* up to 4 KiB, up to 8 KiB, and so on; the last is over 1 MiB */
+#define THRESHOLD_CLASSES (2 * THRESHOLD_SIZES)
+
+struct threshold {
+	int64_t by_class_ns[THRESHOLD_CLASSES]; /* reads, then writes */
+	int64_t typical_ns;			/* that of the commonest class, to show to people */
+};
+
+struct threshold_method {
+	enum { THRESHOLD_TANGENT, THRESHOLD_PERCENTILE, THRESHOLD_FIXED } kind;
+	double percentile;
+	int64_t fixed_ns;
+};
+
+/* Takes "tangent", a percentile such as "p90", or a time. The last two hold for all I/O. */
+bool threshold_method_parse(const char *text, struct threshold_method *method);
+
+/* Learns from the reads and writes that succeeded. Fails if there are none. */
+int threshold_fit(struct threshold *threshold, struct threshold_method method, struct trace trace,
+		  struct error *err);
+
+static inline size_t threshold_class(uint8_t op, uint32_t bytes)
+{
+	size_t size = bytes <= 4096 ? 0 : (size_t)(20 - __builtin_clz(bytes - 1));
+
+	return (op == IO_WRITE ? THRESHOLD_SIZES : 0) +
+	       (size < THRESHOLD_SIZES ? size : THRESHOLD_SIZES - 1);
+}
+
+static inline int64_t threshold_for(const struct threshold *threshold, uint8_t op, uint32_t bytes)
+{
+	return threshold->by_class_ns[threshold_class(op, bytes)];
+}
+
+#endif

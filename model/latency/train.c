@@ -1,0 +1,223 @@
+#include "model/latency/train.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/latency/dataset.h"
+#include "model/latency/score.h"
+#include "model/nn/adam.h"
+#include "model/nn/loss.h"
+#include "model/nn/tape.h"
+
+/* Chosen on splits inside the first 60% of each trace; docs/forecasting.md says what each is worth.
+ */
+#define BATCH ((size_t)64)
+#define EPOCHS 10
+#define MIN_STEPS 500
+#define PEAK_RATE 0.01
+#define WARM_UP_SHARE 0.05
+#define WEIGHT_DECAY 0.3F
+#define SIDE_WEIGHT 0.3F
+#define LABEL_SOFTNESS \
+	0.2F /* in doublings: a run just over the threshold is much like one just under */
+#define SLOW_FEATURE_NOISE 1.7
+
+#define REPORT_EVERY 50
+
+/* Only the first is read after training. The others give the net more to learn from each I/O. */
+enum output { OUT_RUN, OUT_OWN, OUT_LEAST, OUT_MEAN, OUTPUTS };
+
+#define MOBILENET                                     \
+	"steps = input steps=%zu channels=%d; "       \
+	"disk = input channels=%d; "                  \
+	"stem = dense steps units=16 relu; "          \
+	"depth1 = depthwise stem taps=3 stride=2; "   \
+	"point1 = dense depth1 units=16 relu; "       \
+	"depth2 = depthwise point1 taps=3 stride=2; " \
+	"point2 = dense depth2 units=16 relu; "       \
+	"load = dense disk units=32 relu; "           \
+	"joined = concat point2 load; "               \
+	"hidden = dense joined units=32 relu; "       \
+	"out = dense hidden units=%d"
+
+struct trainer {
+	struct latency_model *model;
+	struct random random;
+	struct dataset dataset;
+	struct nn_tape *tape;
+	struct nn_adam adam;
+	const struct nn_layer *steps, *disk;
+};
+
+static void load_example(struct trainer *trainer, size_t index, size_t slot)
+{
+	const float *features = trainer->dataset.features + index * trainer->dataset.width;
+	size_t step_floats = trainer->dataset.width - DISK_FEATURES;
+
+	memcpy(nn_values(trainer->tape, trainer->steps, slot), features,
+	       step_floats * sizeof(float));
+	memcpy(nn_values(trainer->tape, trainer->disk, slot), features + step_floats,
+	       DISK_FEATURES * sizeof(float));
+}
+
+/*
+ * Features that change slowly tell the net which part of the trace an example is from, and it would
+ * learn the trace by heart. Noise leaves it only their broad level.
+ */
+static void blur_slow_features(struct trainer *trainer, size_t slot)
+{
+	float *disk = nn_values(trainer->tape, trainer->disk, slot);
+
+	for (size_t f = 0; f < DISK_FEATURES; f++)
+		if (f == DISK_SPACE_USED || f == DISK_THREADS || f >= DISK_MEAN_LATENCY)
+			disk[f] += (float)(SLOW_FEATURE_NOISE *
+					   (2 * random_unit(&trainer->random) - 1));
+}
+
+/* Returns the main output's loss alone. */
+static float example_loss(const struct example *example, const float *out, float *d_out)
+{
+	nn_huber_loss(out[OUT_OWN], example->own, &d_out[OUT_OWN]);
+	nn_huber_loss(out[OUT_LEAST], example->least, &d_out[OUT_LEAST]);
+	nn_huber_loss(out[OUT_MEAN], example->mean, &d_out[OUT_MEAN]);
+	for (size_t side = OUT_OWN; side < OUTPUTS; side++)
+		d_out[side] *= SIDE_WEIGHT;
+	return nn_logistic_loss(out[OUT_RUN], (float)nn_sigmoid(example->least / LABEL_SOFTNESS),
+				&d_out[OUT_RUN]);
+}
+
+static double train_batch(struct trainer *trainer, float rate)
+{
+	size_t picked[BATCH];
+	float d_out[BATCH * OUTPUTS];
+	double loss = 0;
+
+	for (size_t slot = 0; slot < BATCH; slot++) {
+		picked[slot] = random_below(&trainer->random, trainer->dataset.count);
+		load_example(trainer, picked[slot], slot);
+		blur_slow_features(trainer, slot);
+	}
+	const float *out = nn_forward(trainer->tape, BATCH);
+	for (size_t slot = 0; slot < BATCH; slot++)
+		loss += example_loss(&trainer->dataset.examples[picked[slot]], out + slot * OUTPUTS,
+				     d_out + slot * OUTPUTS);
+	nn_backward(trainer->tape, d_out, trainer->adam.gradients);
+	nn_adam_step(&trainer->adam, trainer->model->net->weights, rate, WEIGHT_DECAY);
+	return loss / BATCH;
+}
+
+static int descend(struct trainer *trainer, const struct train_options *options, struct error *err)
+{
+	size_t steps = EPOCHS * trainer->dataset.count / BATCH;
+	double loss = 0;
+
+	if (steps < MIN_STEPS)
+		steps = MIN_STEPS;
+	for (size_t step = 1; step <= steps; step++) {
+		double done = (double)step / (double)steps;
+		double rate =
+			PEAK_RATE * fmin(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE));
+
+		loss += train_batch(trainer, (float)rate);
+		if (step % REPORT_EVERY)
+			continue;
+		if (options->on_progress &&
+		    !options->on_progress(options->context, done, loss / REPORT_EVERY))
+			return fail(err, "training was stopped");
+		loss = 0;
+	}
+	return 0;
+}
+
+/* Thinning the commoner label tilted the odds that the net learned. This tilts them back. */
+static void restore_odds(struct trainer *trainer)
+{
+	struct nn_net *net = trainer->model->net;
+	const float *weight = trainer->dataset.weight;
+
+	net->weights[nn_net_output(net)->tensors[1].offset + OUT_RUN] +=
+		logf(weight[true] / weight[false]);
+}
+
+static int choose_cut(struct trainer *trainer, struct error *err)
+{
+	const struct dataset *dataset = &trainer->dataset;
+	struct scored *items = calloc(dataset->count, sizeof(*items));
+
+	if (!items)
+		return fail_no_memory(err);
+	for (size_t i = 0; i < dataset->count; i++) {
+		bool run = dataset->examples[i].run;
+
+		load_example(trainer, i, 0);
+		items[i] = (struct scored){nn_forward(trainer->tape, 1)[OUT_RUN],
+					   dataset->weight[run], run};
+	}
+	trainer->model->cut = score_ranking(items, dataset->count).best_cut;
+	free(items);
+	return 0;
+}
+
+static void explain_nothing_to_learn(const struct dataset *dataset,
+				     const struct latency_model *model, struct error *err)
+{
+	if (dataset->count == 0)
+		error_format(err, "too few I/Os to learn from: one example takes more than %zu",
+			     model->task.history + model->task.run_length);
+	else
+		error_format(
+			err,
+			"%s I/O starts a run of %zu slower than %s, so there is nothing to learn; use a longer trace or another --threshold",
+			dataset->runs ? "every" : "no", model->task.run_length,
+			format_duration(model->threshold.typical_ns).text);
+}
+
+static int prepare(struct trainer *trainer, struct trace trace, size_t limit, struct error *err)
+{
+	struct latency_model *model = trainer->model;
+	const struct dataset *dataset = &trainer->dataset;
+	char description[NN_MAX_DESCRIPTION];
+
+	if (dataset_build(&trainer->dataset, model, trace, limit, &trainer->random, err) < 0)
+		return -1;
+	if (dataset->runs == 0 || dataset->runs == dataset->count) {
+		explain_nothing_to_learn(dataset, model, err);
+		return TRAIN_NOTHING_TO_LEARN;
+	}
+	snprintf(description, sizeof(description), MOBILENET, model->task.history, STEP_FEATURES,
+		 DISK_FEATURES, OUTPUTS);
+	model->net = nn_net_new(description, err);
+	if (!model->net)
+		return -1;
+	nn_net_randomise(model->net, &trainer->random);
+	trainer->steps = nn_net_layer(model->net, "steps");
+	trainer->disk = nn_net_layer(model->net, "disk");
+	trainer->tape = nn_tape_new(model->net, BATCH, nn_kernels_best());
+	if (!trainer->tape || nn_adam_init(&trainer->adam, model->net->weight_count) < 0)
+		return fail_no_memory(err);
+	return 0;
+}
+
+int latency_train(struct latency_model *model, struct trace trace,
+		  const struct train_options *options, struct error *err)
+{
+	struct trainer trainer = {.model = model, .random = {options->seed}};
+	int result = prepare(&trainer, trace, options->max_examples, err);
+
+	if (result == 0)
+		result = descend(&trainer, options, err);
+	if (result == 0) {
+		restore_odds(&trainer);
+		result = choose_cut(&trainer, err);
+	}
+	nn_adam_free(&trainer.adam);
+	nn_tape_free(trainer.tape);
+	dataset_free(&trainer.dataset);
+	if (result < 0) {
+		nn_net_free(model->net);
+		model->net = NULL;
+	}
+	return result;
+}

@@ -1,0 +1,18 @@
+/* The agent: starts the helper and the threads, and serves the socket until told to stop. */
+#ifndef AGENT_AGENT_H
+#define AGENT_AGENT_H
+
+#include "agent/learn/learner.h"
+
+struct agent_settings {
+	char *const *devices, *const *excluded; /* each ends in NULL */
+	const char *state_dir, *run_dir;
+	const char *user, *group; /* see account_find */
+	uint32_t ring_bytes;
+	struct learner_settings learner;
+};
+
+/* Returns 0 after SIGINT or SIGTERM. */
+int agent_run(const struct agent_settings *settings, struct error *err);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * The socket in the run directory, open to root and one group. A client sends one line, such as
+ * "status", and reads JSON until the agent closes. A client that hangs holds up no other.
+ */
+#ifndef AGENT_CONTROL_H
+#define AGENT_CONTROL_H
+
+#include <poll.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "diag/error.h"
+
+#define CONTROL_MAX_CLIENTS 64
+#define CONTROL_WATCH_COUNT (1 + CONTROL_MAX_CLIENTS)
+
+/* Returns the reply, to be freed, or NULL to hang up. */
+typedef char *control_answer_fn(void *context, const char *request);
+
+struct control;
+
+/* The caller holds the run directory's lock, so any socket already there is a dead agent's. */
+struct control *control_open(int run_dir, gid_t readers, control_answer_fn *answer, void *context,
+			     struct error *err);
+void control_close(struct control *control);
+
+/* Fill `watch`, poll it, and pass it back. */
+void control_prepare(const struct control *control, struct pollfd watch[CONTROL_WATCH_COUNT]);
+void control_serve(struct control *control, const struct pollfd watch[CONTROL_WATCH_COUNT],
+		   int64_t now_ns);
+
+/* The client's side. Returns the reply, to be freed. */
+char *control_ask(const char *run_dir, const char *request, struct error *err);
+
+#endif

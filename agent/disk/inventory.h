@@ -1,0 +1,33 @@
+/* The disks that can be traced: those at the bottom of the stack, which the kernel sends requests.
+ */
+#ifndef AGENT_DISK_INVENTORY_H
+#define AGENT_DISK_INVENTORY_H
+
+#include "agent/disk/identity.h"
+#include "agent/disk/sysfs.h"
+#include "agent/helper/protocol.h"
+
+struct disk {
+	char name[DISK_NAME_BYTES];
+	uint64_t diskseq; /* new whenever the name passes to another disk or medium */
+	struct identity id;
+	struct identity claimed; /* what it says of itself; `id` differs if another says the same */
+	struct disk_paths paths;
+	bool local; /* and so traced unless the user names others */
+};
+
+/* Zero it to start. */
+struct inventory {
+	struct disk *disks;
+	size_t count;
+};
+
+/* Brings it up to date. A disk's identity is read once, since that can mean a command to the drive.
+ */
+int inventory_scan(struct inventory *inventory, struct error *err);
+void inventory_free(struct inventory *inventory);
+
+/* NULL if there is none. */
+const struct disk *inventory_find(const struct inventory *inventory, const char *name);
+
+#endif

@@ -1,0 +1,117 @@
+#include "agent/disk/stack.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#define MOUNTINFO "/proc/self/mountinfo"
+
+void stack_each_leaf(const char *name, stack_name_fn *visit, void *context)
+{
+	bool partition = sysfs_exists("/sys/class/block/%s/partition", name);
+	struct sysfs_text whole =
+		sysfs_target("/sys/class/block/%s%s", name, partition ? "/.." : "");
+
+	if (!whole.length)
+		return;
+	glob_t below = sysfs_glob("/sys/block/%s/slaves/*", basename(whole.text));
+	if (below.gl_pathc == 0)
+		visit(context, basename(whole.text));
+	for (size_t i = 0; i < below.gl_pathc; i++)
+		stack_each_leaf(basename(below.gl_pathv[i]), visit, context);
+	globfree(&below);
+}
+
+struct sysfs_text stack_name_of(dev_t device)
+{
+	struct sysfs_text path = sysfs_target("/sys/dev/block/%u:%u", major(device), minor(device)),
+			  name = {0};
+
+	name.length = (size_t)snprintf(name.text, sizeof(name.text), "%s", basename(path.text));
+	return name;
+}
+
+/* The kernel writes white space and backslashes in these fields as \ and three octal digits. */
+static char *next_field(char **line)
+{
+	char *field = *line ? strsep(line, " \n") : NULL, *to = field;
+
+	if (!field)
+		return "";
+	for (const char *from = field; *from; to++) {
+		bool escape = *from == '\\' && strspn(from + 1, "01234567") >= 3;
+
+		*to = (char)(escape ? (from[1] & 3) << 6 | (from[2] & 7) << 3 | (from[3] & 7)
+				    : *from);
+		from += escape ? 4 : 1;
+	}
+	*to = '\0';
+	return field;
+}
+
+/* id parent major:minor root point options [tags...] - type source options */
+static struct mount parse_mount(char *line)
+{
+	struct mount mount;
+	char *minor;
+
+	next_field(&line);
+	next_field(&line);
+	unsigned major = (unsigned)strtoul(next_field(&line), &minor, 10);
+	mount.device = makedev(major, *minor ? (unsigned)strtoul(minor + 1, NULL, 10) : 0);
+	next_field(&line);
+	mount.point = next_field(&line);
+	while (line && strcmp(next_field(&line), "-") != 0)
+		;
+	mount.type = next_field(&line);
+	mount.source = next_field(&line);
+	return mount;
+}
+
+int stack_each_mount(void (*visit)(void *context, const struct mount *mount), void *context,
+		     struct error *err)
+{
+	FILE *file = fopen(MOUNTINFO, "re");
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!file)
+		return fail(err, MOUNTINFO ": %m");
+	while (getline(&line, &room, file) > 0) {
+		struct mount mount = parse_mount(line);
+
+		visit(context, &mount);
+	}
+	free(line);
+	fclose(file);
+	return 0;
+}
+
+/* A btrfs mount has a device number of its own, and names just one of its devices. */
+static void each_btrfs_device(const char *source, stack_name_fn *visit, void *context)
+{
+	struct stat node;
+
+	if (stat(source, &node) < 0 || !S_ISBLK(node.st_mode))
+		return;
+	glob_t member = sysfs_glob("/sys/fs/btrfs/*/devices/%s", stack_name_of(node.st_rdev).text);
+	if (member.gl_pathc) {
+		const char *path = member.gl_pathv[0];
+		glob_t all = sysfs_glob("%.*s*", (int)(basename(path) - path), path);
+
+		for (size_t i = 0; i < all.gl_pathc; i++)
+			visit(context, basename(all.gl_pathv[i]));
+		globfree(&all);
+	}
+	globfree(&member);
+}
+
+void stack_each_device_of(const struct mount *mount, stack_name_fn *visit, void *context)
+{
+	if (major(mount->device) != 0)
+		visit(context, stack_name_of(mount->device).text);
+	else if (strcmp(mount->type, "btrfs") == 0)
+		each_btrfs_device(mount->source, visit, context);
+}

@@ -1,0 +1,31 @@
+/* Walks the storage stack downwards: from a mount or any block device to the disks beneath. */
+#ifndef AGENT_DISK_STACK_H
+#define AGENT_DISK_STACK_H
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "agent/disk/sysfs.h"
+
+typedef void stack_name_fn(void *context, const char *name);
+
+/* Visits each whole device at the bottom of `name`, which may be that device. One may come twice.
+ */
+void stack_each_leaf(const char *name, stack_name_fn *visit, void *context);
+
+/* The kernel's name for a device number. Empty if it has none. */
+struct sysfs_text stack_name_of(dev_t device);
+
+struct mount {
+	dev_t device;
+	const char *point, *type, *source;
+};
+
+/* In the order of mounting, so a later mount on the same point hides an earlier one. */
+int stack_each_mount(void (*visit)(void *context, const struct mount *mount), void *context,
+		     struct error *err);
+
+/* Visits the block devices that a filesystem lies directly on: none, one, or with btrfs several. */
+void stack_each_device_of(const struct mount *mount, stack_name_fn *visit, void *context);
+
+#endif

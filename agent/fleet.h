@@ -1,0 +1,52 @@
+/* The disks that the agent is watching, shared by all its threads but the tracer. */
+#ifndef AGENT_FLEET_H
+#define AGENT_FLEET_H
+
+#include <stdatomic.h>
+
+#include "agent/disk/inventory.h"
+#include "agent/learn/history.h"
+#include "agent/learn/schedule.h"
+#include "agent/trace/tracer.h"
+
+struct watched {
+	struct disk disk; /* constant but for `paths`, which is the survey's */
+	struct monitor *monitor;
+	struct history history;
+	atomic_uint references;
+
+	/* The survey's. */
+	uint64_t completed_when_measured;
+
+	/* The learner's. Others may read the atomic ones. */
+	atomic_bool resumed; /* any stored or pinned model has been offered */
+	atomic_uint rounds, promotions;
+	struct latency_model *model;
+	struct schedule schedule;
+};
+
+struct fleet {
+	const struct helper *helper;
+	struct tracer *tracer;
+	pthread_mutex_t lock;
+	struct watched *disks[MAX_RINGS];
+	size_t count;
+};
+
+void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer);
+
+/* Only one thread adds and removes. */
+struct watched *fleet_add(struct fleet *fleet, const struct disk *disk, struct error *err);
+void fleet_remove(struct fleet *fleet, struct watched *watched);
+
+/* The disks as of one moment. Each stays valid, though perhaps removed, until the view is closed.
+ */
+struct fleet_view {
+	struct watched *disks[MAX_RINGS];
+	size_t count;
+};
+
+void fleet_open_view(struct fleet *fleet, struct fleet_view *view);
+void fleet_close_view(struct fleet_view *view);
+
+#endif

@@ -1,0 +1,38 @@
+/* The agent's side of the privileged helper. Any thread but the tracer may call it, as calls wait.
+ */
+#ifndef AGENT_HELPER_HELPER_H
+#define AGENT_HELPER_HELPER_H
+
+#include "agent/helper/protocol.h"
+#include "bpf/event.h"
+
+struct helper {
+	pid_t pid;
+	int socket; /* hangs up if the helper dies, which detaches the probes */
+	uint32_t ring_bytes;
+	const struct ring_losses *losses; /* by ring */
+};
+
+/*
+ * Forks the helper and waits until its probes are attached. Call it before starting any thread.
+ * `ring_bytes` is a power of two, a page or more. helper_stop is safe after a failure.
+ */
+int helper_start(struct helper *helper, uint32_t ring_bytes, struct error *err);
+void helper_stop(struct helper *helper);
+
+/* Sends any request. If `fd` is not NULL, it gets the descriptor that comes with the reply. */
+int helper_ask(const struct helper *helper, const struct helper_request *request,
+	       struct helper_reply *reply, int *fd, struct error *err);
+
+/* As in probes.h. */
+int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err);
+int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err);
+int helper_route(const struct helper *helper, uint32_t ring, const struct disk_paths *paths,
+		 struct error *err);
+int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, struct error *err);
+
+/* As in space.h. */
+int helper_space(const struct helper *helper, enum helper_job job, const char *name,
+		 struct space *space, struct error *err);
+
+#endif

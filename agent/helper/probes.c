@@ -1,0 +1,202 @@
+#include "agent/helper/probes.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "bpf/event.h"
+#include "probes.skel.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+struct probes {
+	struct probes_bpf *skeleton;
+	uint32_t ring_bytes;
+	bool ring_used[MAX_RINGS];
+};
+
+static bool has_capability(cap_value_t capability)
+{
+	cap_t all = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+
+	cap_get_flag(all, capability, CAP_EFFECTIVE, &value);
+	cap_free(all);
+	return value == CAP_SET;
+}
+
+static int check_host(struct error *err)
+{
+	struct utsname host;
+
+	if (!has_capability(CAP_SYS_ADMIN) &&
+	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+		return fail(err, "tracing needs root (CAP_BPF and CAP_PERFMON); %s",
+			    geteuid() ? "run blkcast with sudo"
+				      : "grant them to this container or service");
+	if (uname(&host) == 0 && strverscmp(host.release, "5.15") < 0)
+		return fail(err,
+			    "tracing needs Linux 5.15 or later, and this is %s; upgrade the kernel",
+			    host.release);
+	if (access(BTF_PATH, R_OK) < 0)
+		return fail(
+			err,
+			"tracing needs the kernel's BTF, and " BTF_PATH
+			" cannot be read (%m); mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+	return 0;
+}
+
+static int print_warnings(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
+}
+
+static int load(struct probes *probes, struct error *err)
+{
+	libbpf_set_print(print_warnings);
+	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
+	if (!skeleton || getrandom(&skeleton->rodata->secret, sizeof(uint64_t), 0) < 0)
+		return fail(err, "cannot open the BPF probes: %m");
+
+	/* Every ring has to be the size of the template. */
+	bpf_map__set_max_entries(bpf_map__inner_map(skeleton->maps.rings), probes->ring_bytes);
+	if (probes_bpf__load(skeleton) < 0 || probes_bpf__attach(skeleton) < 0)
+		return fail(
+			err, "the kernel refused the BPF probes (%m); %s",
+			errno == EPERM || errno == EACCES
+				? "run as root in the host's user namespace, with bpf() allowed by seccomp and lockdown"
+				: "it needs CONFIG_BPF_EVENTS=y and CONFIG_BPF_JIT=y");
+	return 0;
+}
+
+struct probes *probes_attach(uint32_t ring_bytes, struct error *err)
+{
+	struct probes *probes = calloc(1, sizeof(*probes));
+
+	if (!probes) {
+		(void)fail_no_memory(err);
+		return NULL;
+	}
+	probes->ring_bytes = ring_bytes;
+	if (check_host(err) < 0 || load(probes, err) < 0) {
+		probes_detach(probes);
+		return NULL;
+	}
+	return probes;
+}
+
+void probes_detach(struct probes *probes)
+{
+	if (!probes)
+		return;
+	probes_bpf__destroy(probes->skeleton);
+	free(probes);
+}
+
+int probes_losses_fd(const struct probes *probes, struct error *err)
+{
+	int fd = dup(bpf_map__fd(probes->skeleton->maps.losses));
+
+	return fd < 0 ? fail(err, "cannot share the loss counters: %m") : fd;
+}
+
+int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err)
+{
+	const bool *unused = memchr(probes->ring_used, false, sizeof(probes->ring_used));
+	const struct ring_losses none = {0};
+
+	if (!unused)
+		return fail(err, "over the limit of %d disks", MAX_RINGS);
+	*ring = (uint32_t)(unused - probes->ring_used);
+	int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "blkcast_ring", 0, 0, probes->ring_bytes,
+				NULL);
+	if (fd < 0 ||
+	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.losses), ring, &none, BPF_ANY) <
+		    0 ||
+	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.rings), ring, &fd, BPF_ANY) <
+		    0) {
+		error_format(err, "cannot make a ring buffer: %m");
+		if (fd >= 0)
+			close(fd);
+		return -1;
+	}
+	probes->ring_used[*ring] = true;
+	return fd;
+}
+
+static int check_ring(const struct probes *probes, uint32_t ring, struct error *err)
+{
+	return ring < MAX_RINGS && probes->ring_used[ring] ? 0
+							   : fail(err, "there is no ring %u", ring);
+}
+
+/* The slot near `diskseq` that holds `wanted`, which is that diskseq or 0 for a free one. */
+static struct slot *find_slot(struct slot *slots, uint64_t diskseq, uint64_t wanted)
+{
+	for (uint64_t i = 0; i < SLOT_SEARCH; i++)
+		if (slots[(diskseq + i) % SLOT_COUNT].diskseq == wanted)
+			return &slots[(diskseq + i) % SLOT_COUNT];
+	return NULL;
+}
+
+static bool has_path(const struct disk_paths *paths, uint64_t diskseq)
+{
+	for (size_t i = 0; i < MAX_PATHS; i++)
+		if (paths->diskseqs[i] == diskseq)
+			return true;
+	return false;
+}
+
+int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,
+		 struct error *err)
+{
+	struct slot *slots = probes->skeleton->bss->slots;
+
+	if (check_ring(probes, ring, err) < 0)
+		return -1;
+	for (struct slot *slot = slots; slot < slots + SLOT_COUNT; slot++)
+		if (slot->ring == ring && !has_path(paths, slot->diskseq))
+			__atomic_store_n(&slot->diskseq, 0, __ATOMIC_RELEASE);
+	for (size_t i = 0; i < MAX_PATHS && paths->diskseqs[i]; i++) {
+		uint64_t diskseq = paths->diskseqs[i];
+		struct slot *slot = find_slot(slots, diskseq, diskseq);
+
+		if (!slot)
+			slot = find_slot(slots, diskseq, 0);
+		if (!slot)
+			return fail(err, "the table of traced disks is full");
+		slot->ring = ring;
+		__atomic_store_n(&slot->diskseq, diskseq, __ATOMIC_RELEASE);
+	}
+	return 0;
+}
+
+int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err)
+{
+	if (probes_route(probes, ring, &(struct disk_paths){{0}}, err) < 0)
+		return -1;
+	/* This waits for probes that are still running, so the index is then safe to use again. */
+	if (bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.rings), &ring) < 0)
+		return fail(err, "cannot remove a ring buffer: %m");
+	probes->ring_used[ring] = false;
+	return 0;
+}
+
+int probes_audit(struct probes *probes, uint32_t ring, uint64_t request, struct error *err)
+{
+	uint64_t arguments[] = {ring, request};
+	struct bpf_test_run_opts run = {
+		.sz = sizeof(run), .ctx_in = arguments, .ctx_size_in = sizeof(arguments)};
+
+	if (check_ring(probes, ring, err) < 0)
+		return -1;
+	if (bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.audit), &run) < 0)
+		return fail(err, "cannot audit a request: %m");
+	return 0;
+}

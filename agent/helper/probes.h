@@ -1,0 +1,27 @@
+/* Loads the BPF probes and makes their rings. This needs privilege, so only the helper uses it. */
+#ifndef AGENT_HELPER_PROBES_H
+#define AGENT_HELPER_PROBES_H
+
+#include "agent/helper/protocol.h"
+
+struct probes;
+
+/* If the probes cannot run here, the message says what is missing and what to do. */
+struct probes *probes_attach(uint32_t ring_bytes, struct error *err);
+void probes_detach(struct probes *probes);
+
+/* A descriptor that maps a struct ring_losses for each ring. The caller closes it. */
+int probes_losses_fd(const struct probes *probes, struct error *err);
+
+/* Makes a ring, which no disk feeds yet. Returns its descriptor, which the caller closes. */
+int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err);
+int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err);
+
+/* From now on exactly these feed the ring. */
+int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,
+		 struct error *err);
+
+/* Puts an EVENT_FREE in the ring if the kernel no longer holds the request. */
+int probes_audit(struct probes *probes, uint32_t ring, uint64_t request, struct error *err);
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * What the agent may ask of the helper. Each request carries a socket of its own for the reply, so
+ * any thread can ask, and give up, without confusing another.
+ */
+#ifndef AGENT_HELPER_PROTOCOL_H
+#define AGENT_HELPER_PROTOCOL_H
+
+#include <limits.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "diag/error.h"
+
+#define MAX_PATHS 32
+
+/* The block devices whose requests are one disk's: itself, or with NVMe multipath its paths. */
+struct disk_paths {
+	uint64_t diskseqs[MAX_PATHS]; /* 0 after the last */
+};
+
+enum helper_job {
+	JOB_OPEN_RING = 1, /* the reply has its index and descriptor */
+	JOB_CLOSE_RING,	   /* ring */
+	JOB_ROUTE,	   /* ring, paths */
+	JOB_AUDIT,	   /* ring, request */
+	JOB_FS_SPACE,	   /* name: a mount point */
+	JOB_NVME_SPACE,	   /* name: a namespace, such as nvme0n1 */
+};
+
+struct helper_request {
+	uint32_t job, ring;
+	uint64_t request;
+	struct disk_paths paths;
+	char name[PATH_MAX];
+};
+
+struct space {
+	uint64_t used, size; /* in any one unit */
+};
+
+/* The helper also sends one unasked when it has started, with the loss counters' descriptor. */
+struct helper_reply {
+	int32_t status; /* 0, or -1 with `error` */
+	uint32_t ring;
+	struct space space;
+	struct error error;
+};
+
+/* One message, and a descriptor unless `fd` is -1. It never waits. */
+int message_send(int socket, const void *message, size_t size, int fd);
+
+/* Returns the size sent, which may exceed `size`; 0 when the peer has gone. `*fd` is -1 if none
+ * came. */
+ssize_t message_receive(int socket, void *message, size_t size, int *fd);
+
+#endif

@@ -1,0 +1,145 @@
+#include "agent/helper/server.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/helper/probes.h"
+#include "agent/helper/space.h"
+#include "units/units.h"
+
+#define MAX_CHILDREN 16 /* jobs stuck on hung disks must not pile up */
+#define CHILD_SECONDS 10
+
+struct server {
+	int socket;
+	struct probes *probes;
+	int children;
+};
+
+/* Making rings, NVMe admin commands, and reaching mount points under private folders. */
+static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH};
+
+static int shed_capabilities(struct error *err)
+{
+	cap_t had = cap_get_proc(), kept = cap_init();
+
+	for (size_t i = 0; i < COUNT_OF(needed); i++) {
+		cap_flag_value_t value = CAP_CLEAR;
+
+		cap_get_flag(had, needed[i], CAP_EFFECTIVE, &value);
+		cap_set_flag(kept, CAP_PERMITTED, 1, &needed[i], value);
+		cap_set_flag(kept, CAP_EFFECTIVE, 1, &needed[i], value);
+	}
+	bool failed = cap_set_proc(kept) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0;
+	if (failed)
+		error_format(err, "the helper cannot shed its capabilities: %m");
+	cap_free(had);
+	cap_free(kept);
+	return failed ? -1 : 0;
+}
+
+/* Sends a job's result, which is -1, or else a descriptor to hand over if `is_fd`. */
+static void answer(int socket, struct helper_reply *reply, int result, bool is_fd)
+{
+	reply->status = result < 0 ? -1 : 0;
+	message_send(socket, reply, sizeof(*reply), is_fd ? result : -1);
+	if (is_fd && result >= 0)
+		close(result);
+}
+
+/* In a child, so that a hung disk holds up no other job. */
+static void measure_space(struct server *server, const struct helper_request *request, int asker)
+{
+	struct helper_reply reply = {0};
+
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		server->children--;
+	pid_t child = server->children < MAX_CHILDREN ? fork() : -1;
+	if (child < 0) {
+		answer(asker, &reply, fail(&reply.error, "too many jobs are waiting on disks"),
+		       false);
+	} else if (child > 0) {
+		server->children++;
+	} else {
+		/* Nor may it keep the probes attached once the helper has gone. */
+		close(server->socket);
+		probes_detach(server->probes);
+		alarm(CHILD_SECONDS);
+		answer(asker, &reply,
+		       (request->job == JOB_FS_SPACE ? space_of_filesystem : space_of_namespace)(
+			       request->name, &reply.space, &reply.error),
+		       false);
+		_exit(EXIT_SUCCESS);
+	}
+}
+
+static void do_job(struct server *server, const struct helper_request *request, int asker)
+{
+	struct helper_reply reply = {0};
+	struct error *err = &reply.error;
+	int result;
+
+	switch (request->job) {
+	case JOB_OPEN_RING:
+		result = probes_open_ring(server->probes, &reply.ring, err);
+		break;
+	case JOB_CLOSE_RING:
+		result = probes_close_ring(server->probes, request->ring, err);
+		break;
+	case JOB_ROUTE:
+		result = probes_route(server->probes, request->ring, &request->paths, err);
+		break;
+	case JOB_AUDIT:
+		result = probes_audit(server->probes, request->ring, request->request, err);
+		break;
+	case JOB_FS_SPACE:
+	case JOB_NVME_SPACE:
+		measure_space(server, request, asker);
+		return;
+	default:
+		result = fail(err, "the helper has no such job");
+	}
+	answer(asker, &reply, result, request->job == JOB_OPEN_RING);
+}
+
+static void serve_requests(struct server *server)
+{
+	struct helper_request request;
+	ssize_t size;
+	int asker;
+
+	while ((size = message_receive(server->socket, &request, sizeof(request), &asker)) > 0) {
+		if (asker < 0)
+			continue;
+		if (size != sizeof(request) || !memchr(request.name, '\0', sizeof(request.name)))
+			request.job = 0;
+		do_job(server, &request, asker);
+		close(asker);
+	}
+}
+
+int helper_serve(int socket, uint32_t ring_bytes)
+{
+	struct helper_reply hello = {0};
+	struct server server = {.socket = socket};
+
+	/* Ctrl-C reaches the whole process group, and the agent decides when both stop. */
+	signal(SIGINT, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	prctl(PR_SET_NAME, "blkcast-helper");
+
+	server.probes = probes_attach(ring_bytes, &hello.error);
+	bool ready = server.probes && shed_capabilities(&hello.error) == 0;
+	answer(socket, &hello, ready ? probes_losses_fd(server.probes, &hello.error) : -1, true);
+	if (ready)
+		serve_requests(&server);
+	probes_detach(server.probes);
+	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}

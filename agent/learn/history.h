@@ -1,0 +1,34 @@
+/* A disk's recent I/Os, kept for the learner. One thread adds while another reads. */
+#ifndef AGENT_LEARN_HISTORY_H
+#define AGENT_LEARN_HISTORY_H
+
+#include <pthread.h>
+
+#include "diag/error.h"
+#include "model/latency/workload.h"
+
+#define HISTORY_IOS 65536
+
+struct history {
+	pthread_mutex_t lock;
+	struct io *ios;
+	uint64_t added;
+	struct workload lately;
+};
+
+/* Returns false if out of memory; history_free is safe either way. */
+bool history_init(struct history *history);
+void history_free(struct history *history);
+
+void history_add(struct history *history, const struct io *ios, size_t count);
+
+/* How many have ever been added. */
+uint64_t history_added(struct history *history);
+
+/* The load since the last call that returned true, once that is enough I/O to judge by. */
+bool history_take_workload(struct history *history, struct workload *workload);
+
+/* Copies what it holds, oldest first, for trace_free. `*added` is the count as of the copy. */
+int history_copy(struct history *history, struct trace *copy, uint64_t *added, struct error *err);
+
+#endif

@@ -1,0 +1,69 @@
+#include "agent/learn/store.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "diag/log.h"
+
+#define READABLE_BYTES 100
+#define MAX_SET_ASIDE 1000
+
+struct file_name {
+	char text[NAME_MAX + 1];
+};
+
+/* The identity is a drive's own text, so only its harmless bytes are shown. The hash covers all. */
+static struct file_name name_for(const struct disk *disk, struct latency_task task)
+{
+	const char *id = disk->id.text;
+	char readable[READABLE_BYTES + 1] = "";
+	struct file_name name;
+
+	for (size_t i = 0; id[i] && i < READABLE_BYTES; i++)
+		readable[i] = isalnum((unsigned char)id[i]) ? id[i] : '_';
+	snprintf(name.text, sizeof(name.text), "%s-%08lx-r%zu-k%zu.safetensors", readable,
+		 crc32_z(0, (const Bytef *)id, strlen(id)), task.history, task.run_length);
+	return name;
+}
+
+static void set_aside(const struct disk *disk, const char *name, const struct error *why)
+{
+	char aside[NAME_MAX + 16];
+
+	for (int i = 1; i <= MAX_SET_ASIDE; i++) {
+		snprintf(aside, sizeof(aside), "%s.bad%d", name, i);
+		if (access(aside, F_OK) < 0)
+			break;
+	}
+	if (rename(name, aside) == 0)
+		log_line("%s: cannot use the stored model %s; kept it as %s, and learning afresh",
+			 disk->name, why->text, aside);
+	else
+		log_line("%s: cannot use the stored model %s, nor set it aside: %m", disk->name,
+			 why->text);
+}
+
+struct latency_model *store_load(const struct disk *disk, struct latency_task task)
+{
+	struct file_name name = name_for(disk, task);
+	struct error err;
+
+	if (access(name.text, F_OK) < 0 && errno == ENOENT)
+		return NULL;
+	struct latency_model *model = latency_model_load(name.text, &err);
+	if (!model)
+		set_aside(disk, name.text, &err);
+	return model;
+}
+
+void store_save(const struct disk *disk, const struct latency_model *model)
+{
+	struct error err;
+
+	if (latency_model_save(model, name_for(disk, model->task).text, &err) < 0)
+		log_line("%s: the model will not survive a restart: %s", disk->name, err.text);
+}

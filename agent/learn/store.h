@@ -1,0 +1,17 @@
+/*
+ * Each disk's forecaster, kept between runs under its identity. Names are relative: the agent works
+ * in its models folder, since it may have no right to the folders above.
+ */
+#ifndef AGENT_LEARN_STORE_H
+#define AGENT_LEARN_STORE_H
+
+#include "agent/disk/inventory.h"
+#include "model/latency/model.h"
+
+/* NULL if there is none for this task. A file that cannot be used is logged and set aside. */
+struct latency_model *store_load(const struct disk *disk, struct latency_task task);
+
+/* A failure is logged: the model still serves until the agent stops. */
+void store_save(const struct disk *disk, const struct latency_model *model);
+
+#endif

@@ -1,0 +1,34 @@
+/* The survey thread: keeps the fleet in step with the host's disks, and measures how full they are.
+ */
+#ifndef AGENT_SURVEY_H
+#define AGENT_SURVEY_H
+
+#include "agent/disk/selection.h"
+#include "agent/fleet.h"
+#include "agent/worker.h"
+
+/* Zero it to start. */
+struct survey {
+	struct worker worker;
+	struct inventory inventory;
+	struct selection named, excluded;
+	struct fleet *fleet;
+	struct worker *listener;
+	int64_t scan_at_ns, measure_at_ns;
+};
+
+/* Resolves what the user named, both lists ending in NULL. Fails if that leaves nothing to trace.
+ */
+int survey_choose(struct survey *survey, char *const *named, char *const *excluded,
+		  struct error *err);
+
+/* Adds the chosen disks, failing if one cannot be traced. */
+int survey_first(struct survey *survey, struct fleet *fleet, struct error *err);
+
+/* Goes on in the background, waking `listener` for each new disk. Stop it through its worker. */
+int survey_start(struct survey *survey, struct worker *listener, struct error *err);
+
+/* Also empties the fleet. */
+void survey_free(struct survey *survey);
+
+#endif

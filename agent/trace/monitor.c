@@ -1,0 +1,295 @@
+#include "agent/trace/monitor.h"
+
+#include "agent/clock.h"
+#include "agent/trace/queue.h"
+#include "agent/trace/ring.h"
+#include "agent/trace/seqlock.h"
+#include "agent/trace/stream.h"
+
+#define BATCH_EVENTS 256
+#define BATCHES_A_STEP 16 /* then the other disks get their turn */
+#define MAX_SUSPECTS 1024
+
+#define POLL_NS (1 * NS_PER_MS)	       /* between steps while events flow */
+#define SLOW_POLL_NS (200 * NS_PER_US) /* and during a slow run, to catch its end */
+#define POLL_FOR_NS (4 * NS_PER_MS)    /* after the last event; then the ring wakes us */
+#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
+#define BEHIND_NS (10 * NS_PER_MS) /* a verdict on events older than this is not news */
+#define IDLE_NS NS_PER_S
+#define SWEEP_NS (50 * NS_PER_MS)
+
+struct monitor {
+	const struct helper *helper;
+	uint32_t ring_index;
+	struct ring ring;
+	uint64_t drops_seen;
+	struct stream *stream;
+	struct forecaster *forecaster;
+	struct scorecard card;
+	uint32_t rows_dropped;
+	int64_t next_sweep_ns;
+
+	/* Shared with other threads. */
+	_Atomic(struct forecaster *) offered, retired;
+	_Atomic uint16_t space;
+	struct queue outbox, suspects;
+	SEQLOCK_FOR(struct monitor_status, status);
+};
+
+static void on_row(void *context, const struct io *io, uint8_t said)
+{
+	struct monitor *monitor = context;
+	struct io row = *io;
+
+	if (monitor->forecaster)
+		scorecard_count(&monitor->card, forecaster_model(monitor->forecaster), io, said);
+	if (__builtin_add_overflow(row.lost, monitor->rows_dropped, &row.lost))
+		row.lost = UINT32_MAX;
+	/* A dropped row is two events. */
+	if (queue_push(&monitor->outbox, &row))
+		monitor->rows_dropped = 0;
+	else if (__builtin_add_overflow(row.lost, 2, &monitor->rows_dropped))
+		monitor->rows_dropped = UINT32_MAX;
+}
+
+static int start(struct monitor *monitor, const struct disk_paths *paths,
+		 struct monitor_limits limits, struct error *err)
+{
+	monitor->stream = stream_new(limits.backlog, on_row, monitor);
+	if (!monitor->stream || !queue_init(&monitor->outbox, sizeof(struct io), limits.outbox) ||
+	    !queue_init(&monitor->suspects, sizeof(uint64_t), MAX_SUSPECTS))
+		return fail_no_memory(err);
+	int fd = helper_open_ring(monitor->helper, &monitor->ring_index, err);
+	if (fd < 0 || ring_open(&monitor->ring, fd, monitor->helper->ring_bytes, err) < 0)
+		return -1;
+	return monitor_route(monitor, paths, err);
+}
+
+struct monitor *monitor_new(const struct helper *helper, const struct disk_paths *paths,
+			    struct monitor_limits limits, struct error *err)
+{
+	struct monitor *monitor = calloc(1, sizeof(*monitor));
+
+	if (!monitor) {
+		(void)fail_no_memory(err);
+		return NULL;
+	}
+	monitor->helper = helper;
+	monitor->space = IO_SPACE_UNKNOWN;
+	if (start(monitor, paths, limits, err) < 0) {
+		monitor_free(monitor);
+		return NULL;
+	}
+	return monitor;
+}
+
+void monitor_free(struct monitor *monitor)
+{
+	struct error ignored; /* it fails only if the helper has died, and the ring with it */
+
+	if (!monitor)
+		return;
+	if (monitor->ring.bytes)
+		helper_close_ring(monitor->helper, monitor->ring_index, &ignored);
+	ring_close(&monitor->ring);
+	stream_free(monitor->stream);
+	forecaster_free(monitor->forecaster);
+	forecaster_free(monitor->offered);
+	forecaster_free(monitor->retired);
+	queue_free(&monitor->outbox);
+	queue_free(&monitor->suspects);
+	free(monitor);
+}
+
+static uint64_t read_drops(const struct monitor *monitor)
+{
+	return __atomic_load_n(&monitor->helper->losses[monitor->ring_index].events,
+			       __ATOMIC_ACQUIRE);
+}
+
+static void note_drops(struct monitor *monitor, uint64_t drops)
+{
+	stream_break(monitor->stream, drops - monitor->drops_seen);
+	monitor->drops_seen = drops;
+}
+
+/* Returns whether it reached the end of the ring. */
+static bool drain(struct monitor *monitor)
+{
+	int64_t delay_ns =
+		monitor->forecaster ? forecaster_model(monitor->forecaster)->task.delay_ns : 0;
+	uint64_t drops_before = read_drops(monitor);
+	struct event events[BATCH_EVENTS];
+
+	for (int batch = 0; batch < BATCHES_A_STEP; batch++) {
+		size_t count = ring_read(&monitor->ring, events, BATCH_EVENTS);
+
+		for (const struct event *event = events; event < events + count; event++) {
+			if (event->after_loss)
+				note_drops(monitor, read_drops(monitor));
+			stream_take(monitor->stream, event,
+				    event->kind == EVENT_ISSUE
+					    ? scorecard_said_at(&monitor->card,
+								(int64_t)event->time_ns - delay_ns)
+					    : 0);
+		}
+		if (count == BATCH_EVENTS)
+			continue;
+		/* Drops that no later event has announced came after all that was in the ring. */
+		if (drops_before > monitor->drops_seen)
+			note_drops(monitor, drops_before);
+		return true;
+	}
+	return false;
+}
+
+static void adopt_offer(struct monitor *monitor)
+{
+	if (!atomic_load_explicit(&monitor->offered, memory_order_relaxed) || monitor->retired)
+		return;
+	monitor->retired = monitor->forecaster;
+	monitor->forecaster = atomic_exchange(&monitor->offered, NULL);
+}
+
+static enum verdict judge(struct monitor *monitor, bool caught_up, int64_t now_ns, uint8_t *said)
+{
+	const struct stream_counts *counts = stream_counts(monitor->stream);
+	const struct window *window = stream_window(monitor->stream);
+	int64_t quiet_ns = now_ns - counts->last_event_ns;
+
+	*said = 0;
+	if (!caught_up && quiet_ns > BEHIND_NS)
+		return VERDICT_UNKNOWN;
+	if (window->pending == 0 && quiet_ns > IDLE_NS)
+		return VERDICT_FAST;
+	if (!monitor->forecaster || counts->doubtful || counts->unreported)
+		return VERDICT_UNKNOWN;
+	/* With events still unread, the window is true only of the last one's time. */
+	if (!caught_up || quiet_ns <= 0)
+		now_ns = counts->last_event_ns + 1;
+	enum verdict verdict = forecaster_ask(monitor->forecaster, window, now_ns).verdict;
+	enum verdict rule = forecaster_ask_rule(monitor->forecaster, window, now_ns).verdict;
+	*said = (verdict == VERDICT_SLOW ? SAID_SLOW : 0) |
+		(rule == VERDICT_SLOW ? RULE_SAID_SLOW : 0);
+	return verdict;
+}
+
+static void publish(struct monitor *monitor, enum verdict verdict, uint8_t said, int64_t now_ns)
+{
+	const struct stream_counts *counts = stream_counts(monitor->stream);
+	const struct latency_model *model =
+		monitor->forecaster ? forecaster_model(monitor->forecaster) : NULL;
+	struct monitor_status status = {
+		.completed = counts->completed,
+		.errors = counts->errors,
+		.lost = counts->lost,
+		.pending = stream_window(monitor->stream)->pending,
+		.threads = stream_threads(monitor->stream, now_ns),
+		.space = atomic_load_explicit(&monitor->space, memory_order_relaxed),
+		.verdict = verdict,
+		.verdict_ns = now_ns,
+		.threshold_ns = model ? model->threshold.typical_ns : 0,
+		.forecaster = latency_model_kind(model),
+		.kernels = model && model->net ? forecaster_kernels(monitor->forecaster) : NULL,
+		.score = scorecard_sum(&monitor->card),
+	};
+
+	seqlock_write(monitor->status, &status, sizeof(status));
+	/* Scored from when a reader could first have seen it, not from when the work began. */
+	scorecard_publish(&monitor->card, said, clock_now_ns());
+}
+
+static bool queue_suspect(void *context, uint64_t request)
+{
+	return queue_push(context, &request);
+}
+
+struct monitor_wish monitor_step(struct monitor *monitor)
+{
+	uint8_t said;
+
+	adopt_offer(monitor);
+	stream_set_space(monitor->stream,
+			 atomic_load_explicit(&monitor->space, memory_order_relaxed));
+	int64_t now_ns = clock_now_ns();
+	bool caught_up = drain(monitor);
+	enum verdict verdict = judge(monitor, caught_up, now_ns, &said);
+	if (caught_up && now_ns >= monitor->next_sweep_ns) {
+		stream_each_suspect(monitor->stream, now_ns, queue_suspect, &monitor->suspects);
+		monitor->next_sweep_ns = now_ns + SWEEP_NS;
+	}
+	publish(monitor, verdict, said, now_ns);
+
+	int64_t quiet_ns = now_ns - stream_counts(monitor->stream)->last_event_ns;
+	if (!caught_up)
+		return (struct monitor_wish){MONITOR_AT_ONCE, -1};
+	if (quiet_ns < POLL_FOR_NS)
+		return (struct monitor_wish){
+			now_ns + (verdict == VERDICT_SLOW ? SLOW_POLL_NS : POLL_NS), -1};
+	/* Ages are logarithms to the forecaster, so each doubling of the silence gets one look. */
+	ring_arm(&monitor->ring);
+	return (struct monitor_wish){
+		now_ns + (quiet_ns < LONGEST_SLEEP_NS ? quiet_ns : LONGEST_SLEEP_NS),
+		monitor->ring.fd};
+}
+
+const struct window *monitor_window(const struct monitor *monitor)
+{
+	return stream_window(monitor->stream);
+}
+
+uint32_t monitor_flush(struct monitor *monitor)
+{
+	uint32_t lost;
+
+	stream_flush(monitor->stream, clock_now_ns());
+	if (__builtin_add_overflow(stream_counts(monitor->stream)->unreported,
+				   monitor->rows_dropped, &lost))
+		return UINT32_MAX;
+	return lost;
+}
+
+struct monitor_status monitor_status(const struct monitor *monitor)
+{
+	struct monitor_status status;
+
+	seqlock_read(monitor->status, &status, sizeof(status));
+	return status;
+}
+
+void monitor_set_space(struct monitor *monitor, uint16_t space)
+{
+	monitor->space = space;
+}
+
+int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err)
+{
+	return helper_route(monitor->helper, monitor->ring_index, paths, err);
+}
+
+int monitor_offer(struct monitor *monitor, const struct latency_model *model, struct error *err)
+{
+	struct forecaster *forecaster = forecaster_new(model, err);
+
+	if (!forecaster)
+		return -1;
+	forecaster_free(atomic_exchange(&monitor->offered, forecaster));
+	return 0;
+}
+
+size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most)
+{
+	return queue_pop(&monitor->outbox, rows, most);
+}
+
+void monitor_tend(struct monitor *monitor)
+{
+	uint64_t requests[MAX_SUSPECTS];
+	size_t count = queue_pop(&monitor->suspects, requests, MAX_SUSPECTS);
+	struct error ignored; /* a request that is not audited now is named again */
+
+	forecaster_free(atomic_exchange(&monitor->retired, NULL));
+	for (size_t i = 0; i < count; i++)
+		if (helper_audit(monitor->helper, monitor->ring_index, requests[i], &ignored) < 0)
+			break;
+}

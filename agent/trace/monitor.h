@@ -1,0 +1,73 @@
+/*
+ * One traced disk: its ring, its window, its forecaster and the verdict. The tracer thread steps
+ * it. Other threads reach it only through the calls marked so, none of which can hold the tracer
+ * up.
+ */
+#ifndef AGENT_TRACE_MONITOR_H
+#define AGENT_TRACE_MONITOR_H
+
+#include "agent/helper/helper.h"
+#include "agent/trace/scorecard.h"
+#include "model/latency/forecaster.h"
+
+struct monitor;
+
+/* Both are powers of two, counted in I/Os. */
+struct monitor_limits {
+	size_t backlog; /* see stream_new */
+	size_t outbox;	/* rows that wait for monitor_take_rows; later ones are dropped, and marked
+			   so */
+};
+
+/* Starts tracing those paths. The helper must outlive the monitor. */
+struct monitor *monitor_new(const struct helper *helper, const struct disk_paths *paths,
+			    struct monitor_limits limits, struct error *err);
+void monitor_free(struct monitor *monitor);
+
+/* For the tracer thread, or for its owner while no tracer has it. */
+
+#define MONITOR_AT_ONCE 0 /* events are still waiting */
+
+struct monitor_wish {
+	int64_t next_step_ns;
+	int wake_fd; /* step sooner if it turns readable; -1 while events flow and it is polled */
+};
+
+struct monitor_wish monitor_step(struct monitor *monitor);
+const struct window *monitor_window(const struct monitor *monitor);
+
+/* Ends a recording: hands on what is in flight. Returns the events lost after the last row. */
+uint32_t monitor_flush(struct monitor *monitor);
+
+/* For any thread. */
+
+struct monitor_status {
+	uint64_t completed, errors, lost;
+	uint32_t pending, threads;
+	uint16_t space;
+	enum verdict verdict;
+	int64_t verdict_ns;   /* when it was worked out */
+	int64_t threshold_ns; /* 0 until there is a forecaster */
+	const char *forecaster, *kernels;
+	struct live_score score;
+};
+
+struct monitor_status monitor_status(const struct monitor *monitor);
+void monitor_set_space(struct monitor *monitor, uint16_t space);
+int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err);
+
+/* For one thread at a time, each. */
+
+/* A copy of the model takes over at the next step. */
+int monitor_offer(struct monitor *monitor, const struct latency_model *model, struct error *err);
+
+/* Ended I/Os, in issue order. Returns how many. */
+size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most);
+
+/*
+ * The chores that the tracer may not do: has the kernel say which long-pending requests are gone,
+ * and frees a replaced forecaster. Call it a few times a second.
+ */
+void monitor_tend(struct monitor *monitor);
+
+#endif

@@ -1,0 +1,59 @@
+/* A bounded queue from one thread to one other. Neither side ever waits or takes a lock. */
+#ifndef AGENT_TRACE_QUEUE_H
+#define AGENT_TRACE_QUEUE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct queue {
+	char *items;
+	size_t item_bytes, capacity;
+	atomic_size_t pushed, popped;
+};
+
+/* `capacity` is a power of two. Returns false if out of memory. */
+static inline bool queue_init(struct queue *queue, size_t item_bytes, size_t capacity)
+{
+	*queue = (struct queue){calloc(capacity, item_bytes), item_bytes, capacity, 0, 0};
+	return queue->items;
+}
+
+static inline void queue_free(struct queue *queue)
+{
+	free(queue->items);
+}
+
+static inline char *queue_item(const struct queue *queue, size_t position)
+{
+	return queue->items + (position & (queue->capacity - 1)) * queue->item_bytes;
+}
+
+/* Returns false if the queue is full. */
+static inline bool queue_push(struct queue *queue, const void *item)
+{
+	size_t pushed = atomic_load_explicit(&queue->pushed, memory_order_relaxed);
+
+	if (pushed - atomic_load_explicit(&queue->popped, memory_order_acquire) == queue->capacity)
+		return false;
+	memcpy(queue_item(queue, pushed), item, queue->item_bytes);
+	atomic_store_explicit(&queue->pushed, pushed + 1, memory_order_release);
+	return true;
+}
+
+/* Takes up to `most` items at once, and returns how many. */
+static inline size_t queue_pop(struct queue *queue, void *items, size_t most)
+{
+	size_t popped = atomic_load_explicit(&queue->popped, memory_order_relaxed);
+	size_t count = atomic_load_explicit(&queue->pushed, memory_order_acquire) - popped;
+
+	count = count < most ? count : most;
+	for (size_t i = 0; i < count; i++)
+		memcpy((char *)items + i * queue->item_bytes, queue_item(queue, popped + i),
+		       queue->item_bytes);
+	atomic_store_explicit(&queue->popped, popped + count, memory_order_release);
+	return count;
+}
+
+#endif

@@ -1,0 +1,310 @@
+#include "agent/trace/stream.h"
+
+#include <stdlib.h>
+
+#include "model/latency/threads.h"
+
+#define BUCKET_BITS 12
+#define FIRST_AUDIT_NS (50 * NS_PER_MS)
+#define LONGEST_AUDIT_GAP_NS (2 * NS_PER_S)
+
+/* For this long after the start or a break, a completion without an issue is no further loss. */
+#define ORPHAN_GRACE_NS NS_PER_S
+#define NOT_YET INT64_MAX /* the grace starts with the next event */
+
+struct request {
+	struct window_pending pending; /* first, so that the window's lists lead here */
+	struct request *chain;
+	uint64_t id;
+	uint64_t row;
+	uint64_t breaks; /* the stream's count at issue */
+	int64_t audit_ns;
+	bool requeued, failed;
+};
+
+struct row {
+	struct io io;
+	uint8_t note;
+};
+
+struct stream {
+	struct stream_counts counts;
+	uint64_t breaks;
+	int64_t blind_until_ns;
+	uint16_t space;
+
+	stream_row_fn *on_row;
+	void *context;
+	struct row *rows;
+	size_t backlog;
+	uint64_t first_row, next_row;
+
+	struct window window;
+	struct threads threads;
+
+	/* Spare ones are used again first, so a shallow queue never touches most of the pool. */
+	struct request *spare;
+	size_t pool_used;
+	struct request *buckets[1 << BUCKET_BITS];
+	struct request pool[STREAM_MAX_PENDING];
+};
+
+struct stream *stream_new(size_t backlog, stream_row_fn *on_row, void *context)
+{
+	struct stream *stream = calloc(1, sizeof(*stream));
+	struct row *rows = calloc(backlog, sizeof(*rows));
+
+	if (!stream || !rows) {
+		free(stream);
+		free(rows);
+		return NULL;
+	}
+	stream->rows = rows;
+	stream->backlog = backlog;
+	stream->on_row = on_row;
+	stream->context = context;
+	stream->space = IO_SPACE_UNKNOWN;
+	stream->blind_until_ns = NOT_YET;
+	window_init(&stream->window);
+	threads_init(&stream->threads);
+	return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (stream)
+		free(stream->rows);
+	free(stream);
+}
+
+/* The link that points to the request, or the empty link that ends its bucket. */
+static struct request **find(struct stream *stream, uint64_t id)
+{
+	struct request **link =
+		&stream->buckets[id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+
+	while (*link && (*link)->id != id)
+		link = &(*link)->chain;
+	return link;
+}
+
+static struct row *row_at(const struct stream *stream, uint64_t number)
+{
+	return &stream->rows[number & (stream->backlog - 1)];
+}
+
+static void hand_on_oldest(struct stream *stream, int64_t now_ns)
+{
+	struct row *row = row_at(stream, stream->first_row++);
+
+	if (row->io.outcome == IO_UNFINISHED)
+		row->io.latency_ns = now_ns - row->io.issue_ns;
+	stream->on_row(stream->context, &row->io, row->note);
+}
+
+static bool is_doubtful(const struct stream *stream, const struct request *request)
+{
+	return request->breaks != stream->breaks;
+}
+
+static void end_request(struct stream *stream, struct request **link, enum io_outcome outcome)
+{
+	struct request *request = *link;
+	int64_t now_ns = stream->counts.last_event_ns;
+
+	/* It may have ended and been reused unseen, so its latency cannot be trusted. */
+	if (is_doubtful(stream, request)) {
+		stream->counts.doubtful--;
+		outcome = IO_LOST;
+	} else if (outcome == IO_LOST) {
+		stream->counts.lost++;
+	}
+	window_end(&stream->window, &request->pending, now_ns, outcome);
+	if (request->row >= stream->first_row) {
+		struct io *io = &row_at(stream, request->row)->io;
+
+		io->latency_ns = now_ns - io->issue_ns;
+		io->outcome = (uint8_t)outcome;
+	}
+	*link = request->chain;
+	request->chain = stream->spare;
+	stream->spare = request;
+	while (stream->first_row < stream->next_row &&
+	       row_at(stream, stream->first_row)->io.outcome != IO_UNFINISHED)
+		hand_on_oldest(stream, now_ns);
+}
+
+static void count_lost(struct stream *stream, uint64_t events)
+{
+	uint64_t unreported = stream->counts.unreported + events;
+
+	stream->counts.lost += events;
+	stream->counts.unreported = unreported > UINT32_MAX ? UINT32_MAX
+				    : unreported	    ? (uint32_t)unreported
+							    : 1;
+}
+
+static struct request *new_request(struct stream *stream)
+{
+	struct request *request = stream->spare;
+
+	if (!request)
+		return stream->pool_used < STREAM_MAX_PENDING ? &stream->pool[stream->pool_used++]
+							      : NULL;
+	stream->spare = request->chain;
+	return request;
+}
+
+static void take_issue(struct stream *stream, struct request **link, const struct event *event,
+		       uint8_t note)
+{
+	if (*link && (*link)->requeued && (*link)->pending.op == event->op) {
+		(*link)->requeued = false;
+		return;
+	}
+	/* The address is in use again, so the end of its last use was missed. */
+	if (*link) {
+		end_request(stream, link, IO_LOST);
+		stream->counts.last_event_ns++;
+		link = find(stream, event->request);
+	}
+	int64_t now_ns = stream->counts.last_event_ns;
+	struct request *request = *link = new_request(stream);
+	if (!request) {
+		count_lost(stream, 1);
+		return;
+	}
+	if (stream->next_row - stream->first_row == stream->backlog)
+		hand_on_oldest(stream, now_ns);
+	*request = (struct request){
+		.id = event->request,
+		.row = stream->next_row++,
+		.breaks = stream->breaks,
+		.audit_ns = now_ns + FIRST_AUDIT_NS,
+	};
+	struct row *row = row_at(stream, request->row);
+	row->note = note;
+	row->io = (struct io){
+		.issue_ns = now_ns,
+		.bytes = event->bytes,
+		.tid = event->tid,
+		.lost = stream->counts.unreported,
+		.threads = threads_saw(&stream->threads, event->tid, now_ns),
+		.space = stream->space,
+		.op = event->op,
+		.outcome = IO_UNFINISHED,
+	};
+	stream->counts.unreported = 0;
+	window_issue(&stream->window, &request->pending, &row->io);
+}
+
+/*
+ * A read or write that ends with no bytes is not an I/O done. If it is not pending, it is an empty
+ * flush or the second end of a write in a flush sequence. If it is, NVMe has taken its data back
+ * for another path.
+ */
+static void take_completion(struct stream *stream, struct request **link, const struct event *event)
+{
+	bool transfer = event->op <= IO_WRITE, failed = event->failed || (*link && (*link)->failed);
+
+	if (transfer && event->bytes) {
+		stream->counts.completed++;
+		stream->counts.errors += failed;
+	}
+	if (*link)
+		end_request(stream, link,
+			    failed			? IO_ERROR
+			    : transfer && !event->bytes ? IO_FAILOVER
+							: IO_OK);
+	else if (transfer && event->bytes && !failed &&
+		 stream->counts.last_event_ns > stream->blind_until_ns)
+		count_lost(stream, 1);
+}
+
+void stream_take(struct stream *stream, const struct event *event, uint8_t note)
+{
+	struct request **link = find(stream, event->request), *request = *link;
+	int64_t time_ns = (int64_t)event->time_ns, *last_ns = &stream->counts.last_event_ns;
+
+	/* An audit speaks only of a request that was already there when it looked. */
+	if (event->kind == EVENT_FREE && !(request && request->pending.issue_ns < time_ns))
+		return;
+	/*
+	 * Times from different CPUs can arrive a little out of order. Making them rise strictly in
+	 * the ring's order lets a replay, which has only the times, find the same order.
+	 */
+	*last_ns = time_ns > *last_ns ? time_ns : *last_ns + 1;
+	if (stream->blind_until_ns == NOT_YET)
+		stream->blind_until_ns = *last_ns + ORPHAN_GRACE_NS;
+	if (event->kind == EVENT_ISSUE)
+		take_issue(stream, link, event, note);
+	else if (event->kind == EVENT_COMPLETE)
+		take_completion(stream, link, event);
+	else if (event->kind == EVENT_FREE)
+		end_request(stream, link, IO_LOST);
+	else if (request && event->kind == EVENT_REQUEUE)
+		request->requeued = true;
+	else if (request)
+		request->failed |= event->failed;
+}
+
+void stream_break(struct stream *stream, uint64_t dropped)
+{
+	count_lost(stream, dropped);
+	stream->breaks++;
+	stream->counts.doubtful = stream->window.pending;
+	stream->blind_until_ns = NOT_YET;
+}
+
+void stream_set_space(struct stream *stream, uint16_t space)
+{
+	stream->space = space;
+}
+
+void stream_flush(struct stream *stream, int64_t now_ns)
+{
+	if (now_ns <= stream->counts.last_event_ns)
+		now_ns = stream->counts.last_event_ns + 1;
+	while (stream->first_row < stream->next_row)
+		hand_on_oldest(stream, now_ns);
+}
+
+static void visit_suspects(struct window_pending *oldest, int64_t now_ns,
+			   bool (*visit)(void *, uint64_t), void *context)
+{
+	for (struct window_pending *pending = oldest; pending;
+	     pending = TAILQ_NEXT(pending, link)) {
+		struct request *request = (struct request *)pending;
+		int64_t age_ns = now_ns - pending->issue_ns;
+
+		if (age_ns < FIRST_AUDIT_NS ||
+		    (now_ns >= request->audit_ns && !visit(context, request->id)))
+			return;
+		if (now_ns >= request->audit_ns)
+			request->audit_ns =
+				now_ns +
+				(age_ns < LONGEST_AUDIT_GAP_NS ? age_ns : LONGEST_AUDIT_GAP_NS);
+	}
+}
+
+void stream_each_suspect(struct stream *stream, int64_t now_ns,
+			 bool (*visit)(void *context, uint64_t request), void *context)
+{
+	visit_suspects(TAILQ_FIRST(&stream->window.transfers), now_ns, visit, context);
+	visit_suspects(TAILQ_FIRST(&stream->window.others), now_ns, visit, context);
+}
+
+const struct stream_counts *stream_counts(const struct stream *stream)
+{
+	return &stream->counts;
+}
+
+const struct window *stream_window(const struct stream *stream)
+{
+	return &stream->window;
+}
+
+uint16_t stream_threads(struct stream *stream, int64_t now_ns)
+{
+	return threads_active(&stream->threads, now_ns);
+}

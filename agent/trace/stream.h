@@ -1,0 +1,51 @@
+/*
+ * Pairs one disk's events into I/Os. It keeps the disk's window up to date, and hands on each I/O,
+ * in issue order, once it has ended. It makes no system call and allocates only when created.
+ */
+#ifndef AGENT_TRACE_STREAM_H
+#define AGENT_TRACE_STREAM_H
+
+#include "bpf/event.h"
+#include "model/latency/window.h"
+
+#define STREAM_MAX_PENDING 65536
+
+struct stream;
+
+/* `note` is what came with the I/O's issue event. */
+typedef void stream_row_fn(void *context, const struct io *io, uint8_t note);
+
+/*
+ * An I/O still in flight after `backlog` later ones (a power of two) is handed on as unfinished,
+ * though it stays pending. NULL if out of memory.
+ */
+struct stream *stream_new(size_t backlog, stream_row_fn *on_row, void *context);
+void stream_free(struct stream *stream);
+
+void stream_take(struct stream *stream, const struct event *event, uint8_t note);
+
+/* Says that events were dropped at this point. What is in flight becomes doubtful. */
+void stream_break(struct stream *stream, uint64_t dropped);
+
+void stream_set_space(struct stream *stream, uint16_t space);
+
+/* Hands on all that is left, with what is in flight as unfinished. */
+void stream_flush(struct stream *stream, int64_t now_ns);
+
+/* Names the requests that have been pending long enough for an audit, less often as they age. */
+void stream_each_suspect(struct stream *stream, int64_t now_ns,
+			 bool (*visit)(void *context, uint64_t request), void *context);
+
+struct stream_counts {
+	uint64_t completed, errors; /* reads and writes */
+	uint64_t lost;		    /* events dropped, or found to be missing */
+	uint32_t doubtful;	    /* pending since before a break, and perhaps long gone */
+	uint32_t unreported;	    /* lost since the last row, so that no row says so yet */
+	int64_t last_event_ns;
+};
+
+const struct stream_counts *stream_counts(const struct stream *stream);
+const struct window *stream_window(const struct stream *stream);
+uint16_t stream_threads(struct stream *stream, int64_t now_ns);
+
+#endif

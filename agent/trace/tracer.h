@@ -1,0 +1,25 @@
+/* The tracer thread: steps each monitor when it is due, and sleeps in between. */
+#ifndef AGENT_TRACE_TRACER_H
+#define AGENT_TRACE_TRACER_H
+
+#include "agent/trace/monitor.h"
+
+struct tracer;
+
+/*
+ * The load must not starve the thread that watches it, and only root can raise a priority. So the
+ * caller raises its own while it still can, the thread inherits that, and the caller goes back to
+ * the nice value that the first call returned.
+ */
+int tracer_raise_priority(void);
+struct tracer *tracer_start(int caller_nice, struct error *err);
+void tracer_stop(struct tracer *tracer);
+
+/* Each returns when the thread has done it. A removed monitor belongs to the caller again. */
+void tracer_add(struct tracer *tracer, struct monitor *monitor);
+void tracer_remove(struct tracer *tracer, struct monitor *monitor);
+
+/* Steps every monitor now, so that its status is current and an offered model is in use. */
+void tracer_refresh(struct tracer *tracer);
+
+#endif

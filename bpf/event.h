@@ -1,0 +1,50 @@
+/* What the probes and user space share: the event record and the table of traced disks. */
+#ifndef BPF_EVENT_H
+#define BPF_EVENT_H
+
+#include <linux/types.h>
+
+enum event_kind {
+	EVENT_ISSUE,
+	EVENT_PARTIAL,	/* some of the bytes are done */
+	EVENT_COMPLETE, /* all that were left are */
+	EVENT_REQUEUE,
+	EVENT_FREE, /* an audit found that the request no longer exists */
+};
+
+#define EVENT_MAX_TID 0x3fffff /* the kernel's PID_MAX_LIMIT */
+
+struct event {
+	__u64 time_ns; /* CLOCK_MONOTONIC */
+	__u64 request; /* its address, scrambled: unique while it is in flight, and then reused */
+	__u32 bytes;
+	__u32 tid : 22;
+	__u32 op : 2; /* enum io_op, which numbers read, write, flush and discard as the kernel does
+		       */
+	__u32 kind : 3;
+	__u32 failed : 1;
+	__u32 after_loss : 1; /* the ring had no room for an earlier event */
+};
+
+#define MAX_RINGS 1024
+
+/*
+ * Disks are known by diskseq, because a hidden NVMe path has no device number. A disk's slot is
+ * among the few that follow its diskseq in the table, so finding it takes loads and no helper call.
+ */
+#define SLOT_COUNT 4096
+#define SLOT_SEARCH 8
+
+struct slot {
+	__u64 diskseq; /* 0 when free */
+	__u32 ring;
+};
+
+/* One for each ring, and a cache line each, since many CPUs write them when a ring is full. */
+struct ring_losses {
+	__u64 events;
+	__u64 unannounced; /* set until an event has carried after_loss */
+	__u64 unused[6];
+};
+
+#endif

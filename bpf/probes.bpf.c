@@ -1,0 +1,183 @@
+/*
+ * Follows block requests into one ring for each disk. The probes keep no table of requests in
+ * flight, which is the main cost of other tracers: user space pairs the events. They use no
+ * per-CPU scratch space either, because programs can nest before Linux 6.1.
+ */
+#include "vmlinux/vmlinux.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "bpf/event.h"
+
+#define SUBMITTER_BITS 15
+#define OTHER_OP 3
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* Random, and mixed into every request's address, so that the agent never sees a kernel pointer. */
+const volatile __u64 secret = 0;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_RINGS);
+	__type(key, __u32);
+	__type(value, struct ring_losses);
+} losses SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_RINGS);
+	__type(key, __u32);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_RINGBUF);
+			__uint(max_entries, 1 << 16);
+		});
+} rings SEC(".maps");
+
+struct slot slots[SLOT_COUNT];
+
+/* Who submitted each bio lately: a check value above the thread id. A collision loses one name. */
+__u64 submitters[1 << SUBMITTER_BITS];
+
+static __always_inline __u64 hash_of(const struct bio *bio)
+{
+	return (__u64)bio * 0x9e3779b97f4a7c15ULL;
+}
+
+static __always_inline __u64 *submitter_cell(__u64 hash)
+{
+	return &submitters[hash >> (64 - SUBMITTER_BITS)];
+}
+
+static __always_inline __u32 take_submitter(const struct request *rq)
+{
+	__u64 hash = hash_of(rq->bio), *cell = submitter_cell(hash),
+	      noted = *(volatile __u64 *)cell;
+
+	if (noted && (noted ^ hash) <= EVENT_MAX_TID) {
+		*cell = 0;
+		return noted & EVENT_MAX_TID;
+	}
+	/* A clone or a flush has no noted bio. A kworker that issues it is no submitter. */
+	const struct task_struct *task = bpf_get_current_task_btf();
+	return task->flags & PF_KTHREAD ? 0 : task->pid;
+}
+
+/* MAX_RINGS if the disk is not traced. */
+static __always_inline __u32 ring_of(__u64 diskseq)
+{
+	for (__u32 i = 0; diskseq && i < SLOT_SEARCH; i++) {
+		const struct slot *slot = &slots[(diskseq + i) % SLOT_COUNT];
+
+		if (slot->diskseq == diskseq)
+			return slot->ring;
+	}
+	return MAX_RINGS;
+}
+
+/*
+ * The kernel wakes the reader only if it had consumed every earlier event. The reader holds one
+ * back while it is polling, so a busy disk pays for no wake-ups.
+ */
+static __always_inline void emit(__u32 index, struct event *event)
+{
+	struct ring_losses *lost = bpf_map_lookup_elem(&losses, &index);
+	void *ring = bpf_map_lookup_elem(&rings, &index);
+
+	if (!ring || !lost)
+		return;
+	struct event *record = bpf_ringbuf_reserve(ring, sizeof(*record), 0);
+	if (!record) {
+		__sync_fetch_and_add(&lost->events, 1);
+		lost->unannounced = 1;
+		return;
+	}
+	if (lost->unannounced) {
+		lost->unannounced = 0;
+		event->after_loss = 1;
+	}
+	*record = *event;
+	bpf_ringbuf_submit(record, 0);
+}
+
+static __always_inline int report(const struct request *rq, enum event_kind kind, __u32 bytes,
+				  bool failed)
+{
+	__u32 op = rq->cmd_flags & REQ_OP_MASK;
+
+	/* Passthrough commands, SMART polls among them, are not I/O. */
+	if (op == REQ_OP_DRV_IN || op == REQ_OP_DRV_OUT)
+		return 0;
+	/* A queue with no disk reads as diskseq 0. */
+	__u32 ring = ring_of(rq->q->disk->diskseq);
+	if (ring >= MAX_RINGS)
+		return 0;
+	struct event event = {
+		.time_ns = bpf_ktime_get_ns(),
+		.request = (__u64)rq ^ secret,
+		.bytes = bytes,
+		.tid = kind == EVENT_ISSUE ? take_submitter(rq) : 0,
+		.op = op < OTHER_OP ? op : OTHER_OP,
+		.kind = kind,
+		.failed = failed,
+	};
+	emit(ring, &event);
+	return 0;
+}
+
+/* This runs in the submitter on every kernel, while a scheduler may leave the issue to anyone. */
+SEC("tp_btf/block_getrq")
+int BPF_PROG(on_submit, struct bio *bio)
+{
+	__u64 hash = hash_of(bio);
+
+	*submitter_cell(hash) =
+		(hash & ~(__u64)EVENT_MAX_TID) | (bpf_get_current_pid_tgid() & EVENT_MAX_TID);
+	return 0;
+}
+
+SEC("tp_btf/block_rq_issue")
+int BPF_PROG(on_issue, struct request *rq)
+{
+	return report(rq, EVENT_ISSUE, rq->__data_len, false);
+}
+
+SEC("tp_btf/block_rq_requeue")
+int BPF_PROG(on_requeue, struct request *rq)
+{
+	return report(rq, EVENT_REQUEUE, 0, false);
+}
+
+/* `status` is an errno on 5.15 and a blk_status_t later. The length has not been reduced yet. */
+SEC("tp_btf/block_rq_complete")
+int BPF_PROG(on_complete, struct request *rq, int status, unsigned int bytes)
+{
+	return report(rq, bytes < rq->__data_len ? EVENT_PARTIAL : EVENT_COMPLETE, bytes,
+		      status != 0);
+}
+
+/*
+ * Never attached: the helper runs it for a request that has been pending for long, to tell a stall
+ * from a missed completion. The answer goes through the ring, in order with the request's events.
+ */
+SEC("raw_tp")
+int BPF_PROG(audit, __u32 ring, __u64 request)
+{
+	const struct request *rq = (const void *)(request ^ secret);
+	struct event event = {
+		.time_ns = bpf_ktime_get_ns(), .request = request, .kind = EVENT_FREE};
+	int references = 0;
+
+	bpf_core_read(&references, sizeof(references), &rq->ref);
+	/* Disks on one controller share their requests. */
+	if (references == 0 || ring_of(BPF_CORE_READ(rq, q, disk, diskseq)) != ring)
+		emit(ring, &event);
+	return 0;
+}

@@ -1,0 +1,47 @@
+/*
+ * The few kernel types that the probes read. Only the names matter: CO-RE looks each field up in
+ * the running kernel's BTF. All of them exist from Linux 5.15 on.
+ */
+#ifndef VMLINUX_H
+#define VMLINUX_H
+
+#include <linux/types.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct gendisk {
+	__u64 diskseq;
+};
+
+/* Not request.rq_disk, which went in 5.17. */
+struct request_queue {
+	struct gendisk *disk;
+};
+
+struct bio;
+
+struct request {
+	struct request_queue *q;
+	unsigned int cmd_flags;
+	unsigned int __data_len;
+	struct bio *bio;
+	/* A refcount_t before 5.17 and an atomic_t since: one int either way, 0 when it is free. */
+	struct {
+		int value;
+	} ref;
+};
+
+struct task_struct {
+	unsigned int flags;
+	int pid;
+};
+
+#pragma clang attribute pop
+
+/* Flag bits move between versions. These values do not. */
+#define REQ_OP_MASK 0xff
+#define REQ_OP_DRV_IN 34
+#define REQ_OP_DRV_OUT 35
+#define PF_KTHREAD 0x00200000
+
+#endif

@@ -1,0 +1,89 @@
+#include "tools/command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "diag/log.h"
+#include "model/latency/train.h"
+#include "tools/progress.h"
+
+int command_exit(int result, const struct error *err)
+{
+	if (result >= 0)
+		return EXIT_SUCCESS;
+	log_line("%s", err->text);
+	return EXIT_FAILURE;
+}
+
+int task_options_resolve(const struct usage_text *usage, const struct task_options *options,
+			 bool has_model, struct latency_task *task, struct threshold_method *method)
+{
+	if (has_model && (options->threshold || options->history || options->run_length))
+		return options_complain(usage,
+					"--model brings its own threshold, history and run length");
+	if (options->history)
+		task->history = options->history;
+	if (options->run_length)
+		task->run_length = options->run_length;
+	if (!threshold_method_parse(options->threshold ? options->threshold : "tangent", method))
+		return options_complain(
+			usage,
+			"--threshold is \"%s\", expected tangent, a percentile such as p90, or a time such as 250us",
+			options->threshold);
+	return OPTIONS_PARSED;
+}
+
+uint32_t ring_size_round_up(uint64_t bytes)
+{
+	return UINT32_C(1) << (64 - __builtin_clzll(bytes - 1));
+}
+
+void command_warn_of_gaps(const char *path, struct trace_summary summary)
+{
+	if (summary.lost_events)
+		log_line(
+			"%s: %" PRIu64
+			" events were lost while recording (see its lost column); a larger --ring-size helps",
+			path, summary.lost_events);
+	if (summary.unfinished)
+		log_line("%s: %" PRIu64
+			 " I/Os were still in flight, or ended unseen (see its outcome column)",
+			 path, summary.unfinished);
+}
+
+int command_load_trace(struct trace *trace, const char *path, struct error *err)
+{
+	if (trace_load(trace, path, err) < 0)
+		return -1;
+	command_warn_of_gaps(path, trace_summarise(*trace));
+	return 0;
+}
+
+static bool show_training(void *context, double done, double loss)
+{
+	progress_show(context, "training: %2.0f%%, loss %.4f", 100 * done, loss);
+	return true;
+}
+
+struct latency_model *command_learn(struct trace trace, struct latency_task task,
+				    struct threshold_method method, uint64_t seed,
+				    struct error *err)
+{
+	struct progress progress = progress_begin();
+	struct train_options options = {TRAIN_EXAMPLES_OFFLINE, seed, show_training, &progress};
+	struct threshold threshold;
+
+	if (threshold_fit(&threshold, method, trace, err) < 0)
+		return NULL;
+	log_line("learning from %" PRIu64 " I/Os with %s kernels; slow is over %s%s",
+		 trace_summarise(trace).reads_and_writes, nn_kernels_best()->name,
+		 format_duration(threshold.typical_ns).text,
+		 method.kind == THRESHOLD_TANGENT ? " for the commonest kind" : "");
+	struct latency_model *model = latency_model_new(task, &threshold);
+	int result = model ? latency_train(model, trace, &options, err) : fail_no_memory(err);
+	progress_end(&progress);
+	if (result == 0)
+		return model;
+	latency_model_free(model);
+	return NULL;
+}

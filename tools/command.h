@@ -1,0 +1,56 @@
+/* The subcommands, and what several of them share. Each returns an exit status. */
+#ifndef TOOLS_COMMAND_H
+#define TOOLS_COMMAND_H
+
+#include "model/latency/label.h"
+#include "model/latency/model.h"
+#include "model/latency/trace.h"
+#include "tools/options.h"
+
+int command_run(int argc, char **argv);
+int command_status(int argc, char **argv);
+int command_record(int argc, char **argv);
+int command_train(int argc, char **argv);
+int command_predict(int argc, char **argv);
+int command_eval(int argc, char **argv);
+
+/* Logs the message if `result` is negative. */
+int command_exit(int result, const struct error *err);
+
+/* The options that say what a model is to learn. Zero and NULL mean that one was not given. */
+struct task_options {
+	uint64_t history, run_length;
+	const char *threshold;
+};
+
+/* clang-format off */
+#define TASK_OPTION_ROWS(options) \
+	{"threshold", "HOW", "what counts as slow: tangent (the default; by direction\nand size), or for all I/O a percentile (p90) or a time (250us)", OPTION_TEXT, &(options).threshold}, \
+	{"history", "R", "recent I/Os that the net sees (default 20)", OPTION_COUNT, &(options).history, MIN_HISTORY, WINDOW_DEPTH}, \
+	{"run-length", "K", "slow I/Os in a row that make a run (default 5)", OPTION_COUNT, &(options).run_length, 1, LABEL_MAX_RUN}
+
+#define DELAY_OPTION_ROW(delay_ns, usual) \
+	{"delay", "TIME", "how old a verdict is when it is read (default " usual ")", OPTION_DURATION, &(delay_ns), 0, 3600 * NS_PER_S}
+
+#define RING_OPTION_ROW(bytes, usual) \
+	{"ring-size", "SIZE", "kernel buffer for each disk, at 64 bytes an I/O (default " usual ")", OPTION_SIZE, &(bytes), 1 << 16, 1 << 30}
+/* clang-format on */
+
+/* Returns OPTIONS_PARSED, or EXIT_USAGE after a complaint. A stored model sets all three itself. */
+int task_options_resolve(const struct usage_text *usage, const struct task_options *options,
+			 bool has_model, struct latency_task *task,
+			 struct threshold_method *method);
+
+/* The kernel wants a power of two. */
+uint32_t ring_size_round_up(uint64_t bytes);
+
+/* Loads a trace, and warns if it admits to gaps. */
+int command_load_trace(struct trace *trace, const char *path, struct error *err);
+void command_warn_of_gaps(const char *path, struct trace_summary summary);
+
+/* Fits the threshold and trains the net, showing progress. */
+struct latency_model *command_learn(struct trace trace, struct latency_task task,
+				    struct threshold_method method, uint64_t seed,
+				    struct error *err);
+
+#endif

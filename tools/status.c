@@ -1,0 +1,97 @@
+#include <stdlib.h>
+
+#include "agent/control.h"
+#include "agent/folders.h"
+#include "file/json.h"
+#include "tools/command.h"
+
+static const struct usage_text usage = {
+	"blkcast status",
+	"[--run-dir DIR] [--json]",
+	"Asks the running agent for each disk's counts, verdict and forecaster. Precision and\n"
+	"recall score the verdicts that it published over the last 30 s of traffic; RULE is\n"
+	"the same for the simple rule. Needs root, or membership of the agent's group.",
+};
+
+#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %6s\n"
+
+static const char *text_in(json_object *object, const char *key)
+{
+	const char *text = json_object_get_string(json_object_object_get(object, key));
+
+	return text ? text : "-";
+}
+
+static struct quantity share_in(json_object *object, const char *key)
+{
+	json_object *value = json_object_object_get(object, key);
+	struct quantity share = {"-"};
+
+	if (value)
+		snprintf(share.text, sizeof(share.text), "%.2f", json_object_get_double(value));
+	return share;
+}
+
+static void print_device(json_object *device)
+{
+	int64_t threshold_ns =
+		json_object_get_int64(json_object_object_get(device, "threshold_ns"));
+	json_object *rule = json_object_object_get(device, "rule");
+	char rule_score[2 * sizeof(struct quantity)];
+
+	snprintf(rule_score, sizeof(rule_score), "%s/%s", share_in(rule, "precision").text,
+		 share_in(rule, "recall").text);
+	printf(ROW, text_in(device, "name"), text_in(device, "state"),
+	       text_in(device, "forecaster"),
+	       threshold_ns ? format_duration(threshold_ns).text : "-",
+	       share_in(device, "precision").text, share_in(device, "recall").text, rule_score,
+	       text_in(device, "completed"), text_in(device, "pending"), text_in(device, "threads"),
+	       text_in(device, "lost"));
+}
+
+static void print_table(json_object *status, json_object *devices)
+{
+	printf("blkcast %s, up %s s, %s kernels%s\n", text_in(status, "version"),
+	       text_in(status, "uptime_s"), text_in(status, "kernels"),
+	       json_object_get_boolean(json_object_object_get(status, "pinned")) ? ", model pinned"
+										 : "");
+	printf(ROW, "DISK", "STATE", "FORECASTER", "THRESHOLD", "PRECISION", "RECALL", "RULE P/R",
+	       "COMPLETED", "PENDING", "THREADS", "LOST");
+	for (size_t i = 0; i < json_object_array_length(devices); i++)
+		print_device(json_object_array_get_idx(devices, i));
+}
+
+static int show(const char *run_dir, bool as_json, struct error *err)
+{
+	char *reply = control_ask(run_dir, "status", err);
+
+	if (!reply)
+		return -1;
+	json_object *status = json_tokener_parse(reply),
+		    *devices = json_object_object_get(status, "devices");
+	bool whole = json_object_is_type(devices, json_type_array);
+	if (whole && as_json)
+		puts(reply);
+	else if (whole)
+		print_table(status, devices);
+	json_object_put(status);
+	free(reply);
+	return whole ? 0 : fail(err, "the agent in %s broke off its answer; try again", run_dir);
+}
+
+int command_status(int argc, char **argv)
+{
+	const char *run_dir = DEFAULT_RUN_DIR;
+	bool as_json = false;
+	const struct option_row table[] = {
+		{"run-dir", "DIR", "the agent's run directory (default " DEFAULT_RUN_DIR ")",
+		 OPTION_TEXT, &run_dir},
+		{"json", NULL, "print every field, as JSON", OPTION_FLAG, &as_json},
+		{0},
+	};
+	struct text_list operands;
+	struct error err;
+	int status = options_parse(&usage, table, argc, argv, &operands);
+
+	return status != OPTIONS_PARSED ? status : command_exit(show(run_dir, as_json, &err), &err);
+}

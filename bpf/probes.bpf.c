@@ -34,11 +34,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, MAX_RINGS);
 	__type(key, __u32);
-	__array(
-		values, struct {
-			__uint(type, BPF_MAP_TYPE_RINGBUF);
-			__uint(max_entries, 1 << 16);
-		});
+	__type(value, __u32);
 } rings SEC(".maps");
 
 struct slot slots[SLOT_COUNT];

@@ -57,6 +57,11 @@ static int print_warnings(enum libbpf_print_level level, const char *format, va_
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
 }
 
+static int make_ring(const struct probes *probes)
+{
+	return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "blkcast_ring", 0, 0, probes->ring_bytes, NULL);
+}
+
 static int load(struct probes *probes, struct error *err)
 {
 	libbpf_set_print(print_warnings);
@@ -64,9 +69,14 @@ static int load(struct probes *probes, struct error *err)
 	if (!skeleton || getrandom(&skeleton->rodata->secret, sizeof(uint64_t), 0) < 0)
 		return fail(err, "cannot open the BPF probes: %m");
 
-	/* Every ring has to be the size of the template. */
-	bpf_map__set_max_entries(bpf_map__inner_map(skeleton->maps.rings), probes->ring_bytes);
-	if (probes_bpf__load(skeleton) < 0 || probes_bpf__attach(skeleton) < 0)
+	/* The kernel checks each later ring against this one. */
+	int pattern = make_ring(probes);
+	bool loaded = pattern >= 0 &&
+		      bpf_map__set_inner_map_fd(skeleton->maps.rings, pattern) == 0 &&
+		      probes_bpf__load(skeleton) == 0 && probes_bpf__attach(skeleton) == 0;
+	if (pattern >= 0)
+		close(pattern);
+	if (!loaded)
 		return fail(
 			err, "the kernel refused the BPF probes (%m); %s",
 			errno == EPERM || errno == EACCES
@@ -114,8 +124,7 @@ int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err)
 	if (!unused)
 		return fail(err, "over the limit of %d disks", MAX_RINGS);
 	*ring = (uint32_t)(unused - probes->ring_used);
-	int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "blkcast_ring", 0, 0, probes->ring_bytes,
-				NULL);
+	int fd = make_ring(probes);
 	if (fd < 0 ||
 	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.losses), ring, &none, BPF_ANY) <
 		    0 ||

@@ -28,6 +28,7 @@ static json_object *describe(const struct watched *watched)
 	json_put_count(device, "completed", now.completed);
 	json_put_count(device, "errors", now.errors);
 	json_put_count(device, "lost", now.lost);
+	json_put_count(device, "untimed", now.untimed);
 	json_put_count(device, "pending", now.pending);
 	json_put_count(device, "threads", now.threads);
 	json_put_figure(device, "space_used",

@@ -13,7 +13,7 @@ static const struct usage_text usage = {
 	"the same for the simple rule. Needs root, or membership of the agent's group.",
 };
 
-#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %6s\n"
+#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s\n"
 
 static const char *text_in(json_object *object, const char *key)
 {
@@ -46,7 +46,7 @@ static void print_device(json_object *device)
 	       threshold_ns ? format_duration(threshold_ns).text : "-",
 	       share_in(device, "precision").text, share_in(device, "recall").text, rule_score,
 	       text_in(device, "completed"), text_in(device, "pending"), text_in(device, "threads"),
-	       text_in(device, "lost"));
+	       text_in(device, "lost"), text_in(device, "untimed"));
 }
 
 static void print_table(json_object *status, json_object *devices)
@@ -56,7 +56,7 @@ static void print_table(json_object *status, json_object *devices)
 	       json_object_get_boolean(json_object_object_get(status, "pinned")) ? ", model pinned"
 										 : "");
 	printf(ROW, "DISK", "STATE", "FORECASTER", "THRESHOLD", "PRECISION", "RECALL", "RULE P/R",
-	       "COMPLETED", "PENDING", "THREADS", "LOST");
+	       "COMPLETED", "PENDING", "THREADS", "LOST", "UNTIMED");
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
 }

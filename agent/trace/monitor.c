@@ -15,7 +15,7 @@
 #define POLL_FOR_NS (4 * NS_PER_MS)    /* after the last event; then the ring wakes us */
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 #define BEHIND_NS (10 * NS_PER_MS) /* a verdict on events older than this is not news */
-#define IDLE_NS NS_PER_S
+#define IDLE_NS (50 * NS_PER_MS)
 #define SWEEP_NS (50 * NS_PER_MS)
 
 struct monitor {
@@ -147,8 +147,12 @@ static void adopt_offer(struct monitor *monitor)
 {
 	if (!atomic_load_explicit(&monitor->offered, memory_order_relaxed) || monitor->retired)
 		return;
-	monitor->retired = monitor->forecaster;
+	struct forecaster *before = monitor->forecaster;
 	monitor->forecaster = atomic_exchange(&monitor->offered, NULL);
+	/* A score that stands beside the word "mobilenet" must not be the rule's. */
+	if (before && !forecaster_model(before)->net != !forecaster_model(monitor->forecaster)->net)
+		scorecard_clear(&monitor->card);
+	monitor->retired = before;
 }
 
 static enum verdict judge(struct monitor *monitor, bool caught_up, int64_t now_ns, uint8_t *said)
@@ -160,7 +164,8 @@ static enum verdict judge(struct monitor *monitor, bool caught_up, int64_t now_n
 	*said = 0;
 	if (!caught_up && quiet_ns > BEHIND_NS)
 		return VERDICT_UNKNOWN;
-	if (window->pending == 0 && quiet_ns > IDLE_NS)
+	const struct window_completed *last = window_completed(window, 0);
+	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
 		return VERDICT_FAST;
 	if (!monitor->forecaster || counts->doubtful || counts->unreported)
 		return VERDICT_UNKNOWN;
@@ -182,6 +187,7 @@ static void publish(struct monitor *monitor, enum verdict verdict, uint8_t said,
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
+		.untimed = counts->untimed,
 		.lost = counts->lost,
 		.pending = stream_window(monitor->stream)->pending,
 		.threads = stream_threads(monitor->stream, now_ns),

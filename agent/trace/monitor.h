@@ -42,7 +42,7 @@ uint32_t monitor_flush(struct monitor *monitor);
 /* For any thread. */
 
 struct monitor_status {
-	uint64_t completed, errors, lost;
+	uint64_t completed, errors, untimed, lost;
 	uint32_t pending, threads;
 	uint16_t space;
 	enum verdict verdict;

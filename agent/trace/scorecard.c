@@ -1,5 +1,7 @@
 #include "agent/trace/scorecard.h"
 
+#include <string.h>
+
 void scorecard_publish(struct scorecard *card, uint8_t said, int64_t now_ns)
 {
 	if (said == scorecard_said_at(card, now_ns))
@@ -51,4 +53,9 @@ struct live_score scorecard_sum(const struct scorecard *card)
 		confusion_merge(&sum.rule, &card->periods[i].rule);
 	}
 	return sum;
+}
+
+void scorecard_clear(struct scorecard *card)
+{
+	memset(card->periods, 0, sizeof(card->periods));
 }

@@ -45,5 +45,6 @@ void scorecard_count(struct scorecard *card, const struct latency_model *model, 
 		     uint8_t said);
 
 struct live_score scorecard_sum(const struct scorecard *card);
+void scorecard_clear(struct scorecard *card);
 
 #endif

@@ -116,8 +116,9 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 	if (is_doubtful(stream, request)) {
 		stream->counts.doubtful--;
 		outcome = IO_LOST;
-	} else if (outcome == IO_LOST) {
-		stream->counts.lost++;
+	} else if (outcome == IO_LOST && request->pending.op <= IO_WRITE && !request->requeued) {
+		stream->counts.completed++;
+		stream->counts.untimed++;
 	}
 	window_end(&stream->window, &request->pending, now_ns, outcome);
 	if (request->row >= stream->first_row) {

@@ -42,9 +42,28 @@ struct slot slots[SLOT_COUNT];
 /* Who submitted each bio lately: a check value above the thread id. A collision loses one name. */
 __u64 submitters[1 << SUBMITTER_BITS];
 
+/* Older verifiers allow no sums on a pointer, but let the difference of two be a number. */
+static __always_inline __u64 number_of(const void *pointer)
+{
+	__u64 number = (__u64)pointer;
+
+	asm("%0 -= %1" : "+r"(number) : "r"(slots));
+	return number;
+}
+
+/* The way back. A pointer copied as bytes is a number too. */
+static __always_inline const void *pointer_of(__u64 number)
+{
+	const void *base = slots;
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &base);
+	return (const void *)(address + number); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static __always_inline __u64 hash_of(const struct bio *bio)
 {
-	return (__u64)bio * 0x9e3779b97f4a7c15ULL;
+	return number_of(bio) * 0x9e3779b97f4a7c15ULL;
 }
 
 static __always_inline __u64 *submitter_cell(__u64 hash)
@@ -117,7 +136,7 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 		return 0;
 	struct event event = {
 		.time_ns = bpf_ktime_get_ns(),
-		.request = (__u64)rq ^ secret,
+		.request = number_of(rq) ^ secret,
 		.bytes = bytes,
 		.tid = kind == EVENT_ISSUE ? take_submitter(rq) : 0,
 		.op = op < OTHER_OP ? op : OTHER_OP,
@@ -166,7 +185,7 @@ int BPF_PROG(on_complete, struct request *rq, int status, unsigned int bytes)
 SEC("raw_tp")
 int BPF_PROG(audit, __u32 ring, __u64 request)
 {
-	const struct request *rq = (const void *)(request ^ secret);
+	const struct request *rq = pointer_of(request ^ secret);
 	struct event event = {
 		.time_ns = bpf_ktime_get_ns(), .request = request, .kind = EVENT_FREE};
 	int references = 0;

@@ -105,6 +105,8 @@ static int record(struct session *session, const char *path, struct error *err)
 	struct trace_summary summary = recorder_summary(session->recorder);
 	log_line("wrote %" PRIu64 " reads and writes to %s", summary.reads_and_writes, path);
 	command_warn_of_gaps(path, summary);
+	if (!session->command)
+		return 0;
 	if (WIFSIGNALED(session->child_status))
 		return fail(err, "%s was killed by signal %d; the trace up to then is kept",
 			    session->command[0], WTERMSIG(session->child_status));

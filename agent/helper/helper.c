@@ -92,9 +92,9 @@ int helper_ask(const struct helper *helper, const struct helper_request *request
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(err, "cannot reach the privileged helper: %m");
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
-	int result = message_send(helper->socket, request, sizeof(*request), ends[1]);
-	if (result < 0)
-		error_format(err, "cannot reach the privileged helper: %m");
+	int result = message_send(helper->socket, request, sizeof(*request), ends[1]) < 0
+			     ? fail(err, "cannot reach the privileged helper: %m")
+			     : 0;
 	close(ends[1]);
 	if (result == 0)
 		result = await_reply(ends[0], reply, fd, err);

@@ -11,6 +11,12 @@
 #include <unistd.h>
 
 #include "bpf/event.h"
+
+/* The analyser takes libbpf's headers for the system's, and so misses that this one frees. */
+#ifdef __clang_analyzer__
+void destroy_skeleton(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton destroy_skeleton
+#endif
 #include "probes.skel.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"

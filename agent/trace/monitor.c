@@ -244,6 +244,11 @@ const struct window *monitor_window(const struct monitor *monitor)
 	return stream_window(monitor->stream);
 }
 
+int64_t monitor_last_event_ns(const struct monitor *monitor)
+{
+	return stream_counts(monitor->stream)->last_event_ns;
+}
+
 uint32_t monitor_flush(struct monitor *monitor)
 {
 	uint32_t lost;

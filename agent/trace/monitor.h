@@ -35,6 +35,7 @@ struct monitor_wish {
 
 struct monitor_wish monitor_step(struct monitor *monitor);
 const struct window *monitor_window(const struct monitor *monitor);
+int64_t monitor_last_event_ns(const struct monitor *monitor);
 
 /* Ends a recording: hands on what is in flight. Returns the events lost after the last row. */
 uint32_t monitor_flush(struct monitor *monitor);

@@ -109,7 +109,7 @@ void nn_backward(struct nn_tape *tape, const float *d_output, float *d_weights)
 		const struct nn_layer *layer = &net->layers[i];
 		struct nn_pass *pass = &tape->passes[i];
 
-		if (!layer->kind->backward)
+		if (!tape->gradients[i])
 			continue;
 		if (layer->relu)
 			undo_relu(tape->gradients[i], pass->out,

@@ -1,0 +1,80 @@
+#!/bin/bash
+# The agent learns an emulated SSD by itself, and keeps what it learned.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+start_load() {
+	EMULATED_SSD=$DISK LOAD_SECONDS=300 start fio --thread "$ROOT/tools/emussd/load.fio" --output=fio.log
+	LOAD=$STARTED
+}
+
+test_it_learns_within_a_minute_and_resumes_after_a_restart() {
+	needs_root
+	make_emulated_ssd
+	start_agent "$DISK"
+	disk_is '.forecaster == "rule" and .precision == null'
+	start_load
+	if is_sanitized; then
+		within 240 disk_is '.forecaster == "mobilenet" and .hits > 0'
+	else
+		within 60 disk_is '.forecaster == "mobilenet" and .scored > 25000 and
+			.precision > 0.6 and .recall > 0.6 and .rule.recall > 0'
+	fi
+
+	local kernels=portable
+	! grep -qw avx2 /proc/cpuinfo || kernels=avx2+fma
+	! grep -qw avx512f /proc/cpuinfo || kernels=avx512
+	disk_is ".kernels == \"$kernels\""
+	grep -qF "with $kernels kernels" agent.log
+	stop_agent
+	halt "$LOAD" || true
+	same "$(find state -perm /077)" ""
+
+	start_agent "$DISK"
+	jq -e '.devices[0] | .forecaster == "mobilenet" and .rounds == 0' status.json
+	stop_agent
+
+	# A damaged model is set aside, whole.
+	local model=(state/latency-models/*.safetensors)
+	cp "${model[0]}" good.safetensors
+	truncate -s 5000 "${model[0]}"
+	start_agent "$DISK"
+	disk_is '.forecaster == "rule"'
+	grep -q 'cannot use the stored model.*cut short' agent.log
+	same "$(stat -c %s "${model[0]}.bad1")" 5000
+	stop_agent
+
+	start_agent "$DISK" --model good.safetensors
+	start_load
+	within 20 disk_is '.forecaster == "mobilenet" and .hits > 500 and .rounds == 0'
+	stop_agent
+	[[ ! -e ${model[0]} ]] || fail "a pinned model was stored"
+}
+
+test_a_change_of_workload_brings_a_new_round() {
+	needs_root
+	[[ $BUILD != build/thread ]] || return 0
+	make_emulated_ssd --gc-every 0
+	start_agent "$DISK"
+	load --time_based --runtime=7 --rate_iops=2000
+	start fio --thread --name=writes --filename="$DISK" --direct=1 --rw=randwrite --bs=4k --time_based \
+		--runtime=60 --rate_iops=2000 --output=fio.log
+	within 30 grep -q 'the share of writes has changed' agent.log
+	stop_agent
+}
+
+test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {
+	needs_root
+	! is_sanitized || return 0
+	mkdir tmp
+	# As a terminal does it: the signal goes to the whole process group.
+	TMPDIR=$PWD/tmp start env --default-signal=INT setsid "$ROOT/tools/demo" >agent.log 2>&1
+	within 20 grep -Eq 's +(rule|mobilenet) +[0-9]+( +[0-9]+%){4}' agent.log
+	DISK=$(grep -om1 '^/dev/loop[0-9]*' agent.log)
+	kill -INT -- "-$STARTED"
+	wait "$STARTED" || same $? 130
+	same "$(pgrep --session "$STARTED" -r DRS)$(ls tmp)" ""
+	[[ ! -e /sys/block/${DISK#/dev/}/loop ]] || fail "$DISK is still attached"
+}
+
+run_tests "$@"

@@ -1,0 +1,88 @@
+#!/bin/bash
+# train, predict and eval, on a made-up trace and on real ones.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+SHARED=${BLKCAST_SHARED:-$ROOT/../shared}
+
+# An I/O every 200 us. After every 500th, a stall of 60 slow ones. Every 97th is a flush.
+make_trace() {
+	awk 'BEGIN {
+		srand(1); print "issue_ns,latency_ns,op,bytes,tid"
+		for (i = 0; i < 8000; i++)
+			printf "%d,%d,%s,4096,7\n", i * 200000, (i % 500 < 60 ? 1500000 : 50000) + rand() * 9000, i % 97 ? "R" : "F"
+	}' >trace.csv
+}
+
+test_every_command_has_help_and_refuses_wrong_usage() {
+	local command
+	for command in run status record train predict eval; do
+		blkcast --help | grep -q "^  $command "
+		blkcast $command --help | grep -q "^usage: blkcast $command"
+		exits 2 "unknown option --nonsense" blkcast $command --nonsense
+	done
+	exits 2 "usage: blkcast COMMAND" blkcast
+	exits 2 'unknown command "trian"' blkcast trian
+	exits 2 "expected -o MODEL" blkcast train trace.csv
+	exits 2 "expected a MODEL and a TRACE" blkcast predict model
+	exits 2 '--delay is "100", expected a time with its unit' blkcast predict model trace.csv --delay 100
+	exits 2 '--until is "60", expected a share' blkcast eval trace.csv --until 60
+	exits 2 '--threshold is "fast"' blkcast eval trace.csv --threshold fast
+	exits 2 "expected a COMMAND after --" blkcast record sda -o trace.csv --
+}
+
+test_train_predict_and_eval_work_together() {
+	make_trace
+	same "$(blkcast train trace.csv -o model --history 8 --run-length 3)" ""
+	blkcast predict model trace.csv >scores.csv
+	same "$(head -n 1 scores.csv)" issue_ns,score,slow
+	cmp <(grep -v ,F, trace.csv | cut -d, -f1) <(cut -d, -f1 scores.csv)
+	same "$(tail -n +2 scores.csv | cut -d, -f3 | sort -u | xargs)" "0 1"
+	! blkcast predict model trace.csv --delay 5ms | cmp -s - scores.csv || fail "--delay does nothing"
+	exits 1 "cannot write the output" sh -c 'blkcast predict model trace.csv >/dev/full'
+
+	blkcast eval trace.csv --json >eval.json
+	jq -e '.model.average_precision > 0.8 and (.rules | length) == 5 and all(.rules[]; .recall > 0)' eval.json
+	blkcast eval trace.csv --model model | grep -Eq '^oldest in flight +0\.[0-9]+'
+}
+
+test_until_keeps_the_rest_of_the_trace_out_of_the_model() {
+	make_trace
+	awk -F, -v OFS=, 'NR > 4900 { $2 *= 7; $4 = 512 } 1' trace.csv >other.csv
+	blkcast train trace.csv -o first --until 0.6
+	blkcast train other.csv -o second --until 0.6
+	cmp first second
+}
+
+test_a_failure_leaves_the_old_model() {
+	make_trace
+	echo old >model
+	sed '812s/,[0-9]*,/,n\/a,/' trace.csv >bad.csv
+	exits 1 'bad.csv:812: latency_ns is "n/a", expected a number' blkcast train bad.csv -o model
+	exits 1 "nothing to learn" blkcast train trace.csv -o model --threshold 1s
+	exits 1 "would replace its own trace" blkcast train trace.csv -o ./trace.csv
+	exits 1 "absent/model: cannot write" blkcast train trace.csv -o absent/model
+	exits 1 "model: byte 0: not a safetensors file" blkcast predict model trace.csv
+	same "$(<model)" old
+}
+
+test_real_traces_are_forecast_better_than_by_any_rule() {
+	[[ -d $SHARED/data/traces ]] || skip "needs the real traces; see BLKCAST_SHARED in docs/testing.md"
+	local traces=("$SHARED"/data/traces/*.csv.gz) trace
+	! is_sanitized || traces=("$SHARED"/data/traces/nvme-tencent-379.csv.gz)
+	for trace in "${traces[@]}"; do
+		blkcast train "$trace" -o model --until 0.6 --threshold p90
+		blkcast predict model "$trace" >scores.csv
+		"$SHARED/tools/score-latency" "$trace" scores.csv | tee theirs.json >>all.json
+
+		# Our scoring must agree with the independent one, which alone labels the last four I/Os.
+		blkcast eval "$trace" --model model --json >ours.json
+		jq -se '.[0] as $ours | .[1] | .threshold_ns == $ours.threshold_ns and
+			(.model - $ours.model.average_precision | fabs) < 0.01 and
+			(.best_rule - ([$ours.rules[1:][].average_precision] | max) | fabs) < 0.01' ours.json theirs.json
+	done
+	cat all.json
+	jq -se '(map(.model) | add / length) as $mean | $mean >= 0.28 and $mean > (map(.best_rule) | add / length)' all.json
+}
+
+run_tests "$@"

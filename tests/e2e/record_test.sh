@@ -1,0 +1,87 @@
+#!/bin/bash
+# Recording a disk, and what the trace then says.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+rows_where() {
+	awk -F, "NR > 1 && ($2) { n++ } END { print n + 0 }" "$1"
+}
+
+test_it_records_for_as_long_as_the_command_runs() {
+	needs_root
+	make_loop 256M
+	echo mq-deadline >"/sys/block/${DISK#/dev/}/queue/scheduler"
+	local before
+	before=$(kernel_count)
+	blkcast record "$DISK" -o trace.csv.gz -- fio --name=load --filename="$DISK" --direct=1 --rw=randrw \
+		--bs=8k --ioengine=libaio --iodepth=16 --numjobs=4 --number_ios=5000 --output=fio.log
+	gzip -d trace.csv.gz
+	same "$(head -n 1 trace.csv | cut -d, -f1-5)" issue_ns,latency_ns,op,bytes,tid
+	same "$(rows_where trace.csv 1)" $(($(kernel_count) - before))
+	same "$(tail -n +2 trace.csv | cut -d, -f3 | sort -u | xargs)" "R W"
+	tail -n +2 trace.csv | sort -c -n -u -t, -k1,1
+
+	# Behind a scheduler a kworker often issues, yet each row names the job that submitted it.
+	same "$(awk -F, 'NR > 1 { n[$5]++ } END { for (t in n) jobs += n[t] > 4500 && n[t] <= 5000; print jobs }' trace.csv)" 4
+}
+
+test_the_file_appears_only_when_whole() {
+	needs_root
+	make_loop 256M
+	start blkcast record "$DISK" -o trace.csv 2>agent.log
+	within 10 grep -q recording agent.log
+	load --number_ios=1000
+	[[ ! -e trace.csv ]] || fail "the trace has its name too soon"
+	kill -INT "$STARTED"
+	wait "$STARTED"
+	same "$(rows_where trace.csv 1)" 1000
+
+	cp trace.csv before.csv
+	start blkcast record "$DISK" -o trace.csv 2>second.log
+	within 10 grep -q recording second.log
+	kill -KILL "$STARTED"
+	exits 1 "cannot run absent-program" blkcast record "$DISK" -o trace.csv -- absent-program
+	cmp trace.csv before.csv
+	exits 1 "is a block device" blkcast record "$DISK" -o "$DISK"
+}
+
+test_a_full_disk_leaves_no_trace() {
+	needs_root
+	make_loop 256M
+	mount_at none small -t tmpfs -o size=64k
+	exits 1 "No space left" blkcast record "$DISK" -o small/trace.csv -- \
+		fio --thread --name=load --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 --output=fio.log
+	same "$(ls -A small)" ""
+}
+
+test_a_failed_command_keeps_its_trace_and_a_duration_stops_one() {
+	needs_root
+	make_loop 256M
+	exits 1 "sh failed with status 3" blkcast record "$DISK" -o failed.csv -- sh -c 'exit 3'
+	test -s failed.csv
+	exits 0 "wrote 0 reads and writes" timeout 20 blkcast record "$DISK" -o timed.csv --duration 300ms -- sleep 100
+}
+
+# shellcheck disable=SC2016 # the dollars are awk's
+test_a_trace_owns_up_to_lost_events_and_unfinished_io() {
+	needs_root
+	make_loop 256M
+	start blkcast record "$DISK" -o lossy.csv --ring-size 64k 2>agent.log
+	within 10 grep -q recording agent.log
+	kill -STOP "$STARTED"
+	load --ioengine=libaio --iodepth=8 --number_ios=5000
+	halt "$STARTED"
+	grep -q 'lossy.csv: [0-9]* events were lost' agent.log
+	same "$(rows_where lossy.csv '$8 > 7000')" 1
+	blkcast train lossy.csv -o model 2>&1 | grep 'events were lost' || test "${PIPESTATUS[1]}" = 0
+
+	make_emulated_ssd --gc-every 4k --gc-latency 3s
+	start blkcast record "$DISK" -o stuck.csv --duration 2s 2>stuck.log
+	within 10 grep -q recording stuck.log
+	load --rw=write --number_ios=1
+	wait "$STARTED"
+	grep -q '1 I/Os were still in flight' stuck.log
+	same "$(rows_where stuck.csv '$7 == "unfinished" && $2 > 100e6')" 1
+}
+
+run_tests "$@"

@@ -1,0 +1,179 @@
+# shellcheck shell=bash
+# For the test scripts. Each function named test_* runs in a subshell, in an empty folder, and what
+# it started is undone when it ends. Name tests as arguments to run only those.
+
+ROOT=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
+BUILD=${BUILD:-build}
+PATH=$ROOT/$BUILD:$PATH:/usr/sbin:/sbin
+SKIPPED=77
+
+fail() {
+	echo "FAILED: $*" >&2
+	exit 1
+}
+
+skip() {
+	[[ -z ${CI:-} ]] || fail "in CI nothing may be skipped: $*"
+	echo "$*"
+	exit $SKIPPED
+}
+
+needs_root() {
+	((EUID == 0)) || skip "needs root"
+	[[ -r /sys/kernel/btf/vmlinux ]] || skip "needs a kernel with BTF"
+}
+
+is_sanitized() {
+	[[ $BUILD != build ]]
+}
+
+# Runs a command when the test ends, before those deferred earlier.
+defer() {
+	UNDO="$(printf '%q ' "$@") 2>/dev/null; ${UNDO:-}"
+}
+
+halt() {
+	kill -CONT "$1" && kill "$1" && wait "$1"
+}
+
+# Runs a command in the background until the test ends. Sets STARTED to its process id.
+start() {
+	"$@" &
+	STARTED=$!
+	defer halt $STARTED
+}
+
+# within SECONDS COMMAND...: returns once the command succeeds.
+within() {
+	local deadline=$((SECONDS + $1 * ${PATIENCE:-1}))
+	until "${@:2}" >/dev/null 2>&1; do
+		((SECONDS <= deadline)) || fail "not within $1 s: ${*:2}"
+		sleep 0.1
+	done
+}
+
+same() {
+	[[ $1 == "$2" ]] || fail "expected \"$2\", got \"$1\""
+}
+
+# exits STATUS WORDS COMMAND...: the command exits so, and says so on standard error.
+exits() {
+	local status=0
+	"${@:3}" >out 2>err || status=$?
+	same "$status: $(grep -oF -m1 -- "$2" err || cat err)" "$1: $2"
+}
+
+# Sets DISK to a new loop device of that size, on a file in memory.
+make_loop() {
+	local file
+	file=$(mktemp -p /dev/shm blkcast-test-XXXXXX)
+	defer rm -f "$file"
+	truncate -s "$1" "$file"
+	DISK=$(losetup --find --show --partscan "$file")
+	defer detach_loops "$file"
+	echo none >"/sys/block/${DISK#/dev/}/queue/scheduler"
+	settle
+}
+
+detach_loops() {
+	losetup --associated "$1" --noheadings --output NAME | xargs -r losetup --detach
+}
+
+# Sets DISK to a new emulated SSD, made with these options.
+make_emulated_ssd() {
+	rm -f emussd.out
+	start blkcast-emussd "$@" >emussd.out
+	within 10 test -s emussd.out
+	DISK=$(<emussd.out)
+	settle
+}
+
+# Where udev runs, it reads each new disk.
+settle() {
+	! command -v udevadm >/dev/null || udevadm settle || true
+}
+
+mount_at() {
+	mkdir -p "$2"
+	mount "$@"
+	defer umount "$PWD/$2"
+}
+
+status() {
+	blkcast status --run-dir run --json >status.new && mv status.new status.json
+}
+
+# Sets AGENT.
+start_agent() {
+	start blkcast run --state-dir state --run-dir run "$@" 2>>agent.log
+	AGENT=$STARTED
+	within 20 agent_answers_or_is_gone
+	status
+}
+
+agent_answers_or_is_gone() {
+	status || ! kill -0 "$AGENT"
+}
+
+# It must exit cleanly, which under a sanitizer also means that nothing was found.
+stop_agent() {
+	halt "$AGENT" || fail "the agent exited with status $?"
+}
+
+# Whether a jq condition holds for DISK, as the agent sees it now.
+disk_is() {
+	status && jq -e --arg name "${DISK#/dev/}" \
+		"first(.devices[] | select(.name == \$name) | $1) // false" status.json >/dev/null
+}
+
+agent_traces() {
+	status && [[ $(jq -r '[.devices[].name] | sort | join(" ")' status.json) == "$1" ]]
+}
+
+# Direct I/O on DISK, of 4 KiB random reads unless the options say otherwise.
+load() {
+	fio --name=load --filename="$DISK" --direct=1 --rw=randread --bs=4k --io_size=1T \
+		--norandommap --randrepeat=0 --output=fio.log "$@"
+}
+
+# The reads and writes that the kernel has counted on DISK.
+kernel_count() {
+	awk '{ print $1 + $5 }' "/sys/block/${DISK#/dev/}/stat"
+}
+
+run_test() {
+	set -euo pipefail
+	WORK=$(mktemp -d)
+	cd "$WORK"
+	trap 'finish_test $?' EXIT
+	trap 'exit 130' INT TERM
+	"$1"
+}
+
+finish_test() {
+	set +e
+	(($1 == 0 || $1 == SKIPPED)) || tail -n 40 agent.log status.json 2>/dev/null
+	eval "${UNDO:-}"
+	cd / && rm -rf --one-file-system "$WORK"
+	exit "$1"
+}
+
+run_tests() {
+	local name result began failures=0 log
+	log=$(mktemp)
+	# shellcheck disable=SC2046 # function names hold no spaces
+	(($#)) || set -- $(compgen -A function test_)
+	for name in "$@"; do
+		began=$SECONDS
+		(run_test "$name") >"$log" 2>&1
+		case $? in
+		0) result=passed ;;
+		"$SKIPPED") result=skipped ;;
+		*) result=failed failures=1 ;;
+		esac
+		echo "$result $name ($((SECONDS - began)) s)" | tee -a "${RESULTS:-/dev/null}"
+		[[ $result == passed ]] || sed 's/^/    /' "$log"
+	done
+	rm -f "$log"
+	return $failures
+}

@@ -1,0 +1,190 @@
+#!/bin/bash
+# What loop devices cannot show: NVMe, SCSI faults, md, dm and hot-plugging. tests/vm/boot runs it.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+[[ -d ${KERNEL:-} ]] || fail "this writes to the disks that it finds, so only tests/vm/boot may run it"
+
+modules() {
+	modprobe -d "$KERNEL" "$@"
+}
+
+nvme_with_serial() {
+	local disk
+	for disk in /sys/block/nvme*; do
+		if [[ -e $disk/dev ]] && grep -qs "^$1 *$" "$disk/device/serial"; then
+			DISK=/dev/${disk##*/}
+			return
+		fi
+	done
+	return 1
+}
+
+read_blocks() {
+	dd if="$DISK" of=/dev/null bs=4k count="$1" iflag=direct status=none
+}
+
+start_scsi() {
+	modules -a sd_mod
+	modules scsi_debug dev_size_mb=32 delay=0
+	defer modules -r scsi_debug
+	SCSI=/sys/bus/pseudo/drivers/scsi_debug
+	DISK=/dev/sda
+	within 5 read_blocks 1
+}
+
+test_nvme_counts_are_exact_and_admin_commands_are_not_io() {
+	nvme_with_serial single
+	start_agent "$DISK"
+	read_blocks 2000
+	nvme smart-log "$DISK" >/dev/null
+	nvme read "$DISK" --data-size=512 --data=/dev/null
+	dd if=/dev/zero of="$DISK" bs=4k count=300 oflag=direct,dsync status=none
+	blkdiscard --force --length 1M "$DISK"
+	within 3 disk_is '.completed >= 2300 and .pending == 0'
+	local probed
+	probed=$(jq '.devices[0].completed' status.json)
+	read_blocks 100
+	nvme read "$DISK" --data-size=512 --data=/dev/null
+	within 3 disk_is ".completed == $probed + 100 and .lost == 0 and .pending == 0"
+	# With no filesystem, this is the namespace's own figure, which QEMU gives as full.
+	within 7 disk_is '.space_used == 1 and (.id | startswith("wwid:"))'
+	stop_agent
+}
+
+test_both_paths_of_a_multipath_namespace_are_one_disk() {
+	nvme_with_serial dual
+	echo round-robin >"/sys/block/${DISK#/dev/}/device/iopolicy"
+	start_agent "$DISK"
+	read_blocks 2000
+	within 3 disk_is '.completed == 2000 and .lost == 0 and .pending == 0'
+	same "$(awk '$1 > 900' /sys/block/"$(basename "${DISK%n*}")"c*/stat | wc -l)" 2
+	stop_agent
+}
+
+flap() {
+	while sleep 0.1; do
+		echo inaccessible >"$1"
+		sleep 0.1
+		echo optimized >"$1"
+	done
+}
+
+# The kernel's own NVMe target, over the virtual machine's loopback, can take a path away on demand.
+test_a_failover_is_not_a_fast_read() {
+	modules -a configfs nvmet-tcp nvme-tcp
+	mount_at none config -t configfs
+	local subsystem=config/nvmet/subsystems/failover port paths
+	truncate -s 64M backing
+	mkdir "$subsystem" "$subsystem/namespaces/1"
+	echo 1 >"$subsystem/attr_allow_any_host"
+	echo failover >"$subsystem/attr_serial"
+	echo -n "$PWD/backing" >"$subsystem/namespaces/1/device_path"
+	echo 1 >"$subsystem/namespaces/1/buffered_io"
+	echo 1 >"$subsystem/namespaces/1/enable"
+	defer nvme disconnect --nqn=failover
+	for port in 1 2; do
+		mkdir config/nvmet/ports/$port
+		for setting in trtype=tcp adrfam=ipv4 traddr=127.0.0.1 trsvcid=442$port; do
+			echo "${setting#*=}" >"config/nvmet/ports/$port/addr_${setting%=*}"
+		done
+		ln -s "$PWD/$subsystem" config/nvmet/ports/$port/subsystems/
+		echo "transport=tcp,traddr=127.0.0.1,trsvcid=442$port,nqn=failover" >/dev/nvme-fabrics
+	done
+	within 5 nvme_with_serial failover
+	nvme_with_serial failover
+	echo round-robin >"/sys/block/${DISK#/dev/}/device/iopolicy"
+	paths=config/nvmet/ports/1/ana_groups/1/ana_state
+
+
+	start flap "$paths"
+	blkcast record "$DISK" -o trace.csv -- fio --name=load --filename="$DISK" --direct=1 \
+		--rw=randread --ioengine=libaio --iodepth=32 --number_ios=8000 --output=fio.log
+	halt "$STARTED" || true
+	same "$(grep -Ec ',R,4096,.*,(ok|lost),' trace.csv)" 8000
+	grep -q ,failover, trace.csv
+
+	start_agent
+	jq -e --arg name "${DISK#/dev/}" 'all(.devices[]; .name != $name)' status.json || fail "a network disk is not local"
+	stop_agent
+}
+
+test_scsi_requeues_and_errors_are_counted_once() {
+	start_scsi
+	start_agent "$DISK"
+	# The host says that it is busy for every tenth command.
+	echo 0x8000 >$SCSI/opts
+	echo 10 >$SCSI/every_nth
+	read_blocks 300
+	within 3 disk_is '.completed == 300 and .errors == 0 and .untimed == 0 and .lost == 0 and .pending == 0'
+
+	# Sector 0x1234 is unreadable, so a read across it completes in pieces, the last of which fails.
+	echo 0 >$SCSI/every_nth
+	echo 2 >$SCSI/opts
+	exits 1 "error reading" dd if="$DISK" of=/dev/null bs=64k skip=36 count=1 iflag=direct
+	within 3 disk_is '.completed == 301 and .errors == 1 and .untimed == 0 and .lost == 0 and .pending == 0'
+	stop_agent
+}
+
+test_md_dm_and_btrfs_lead_to_the_disks_beneath() {
+	modules -a raid1 dm-mod crc32c_generic btrfs zram
+	MDADM_NO_UDEV=1 mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 /dev/vda /dev/vdb
+	echo "0 65536 linear /dev/md0 0" | dmsetup create volume --noudevsync
+	start_agent /dev/dm-0
+	agent_traces "vda vdb"
+	DISK=/dev/dm-0 read_blocks 500
+	status
+	same "$(jq '[.devices[].completed] | add' status.json)" 500
+	stop_agent
+	exits 1 "lies on several disks" blkcast record /dev/md0 -o trace.csv
+	dmsetup remove volume --noudevsync
+	MDADM_NO_UDEV=1 mdadm --quiet --stop /dev/md0
+
+	mkfs.btrfs -qf /dev/vdb /dev/vdc
+	mount_at /dev/vdb pool -o device=/dev/vdc
+	start_agent "$PWD/pool"
+	agent_traces "vdb vdc"
+	stop_agent
+
+	echo 16M >/sys/block/zram0/disksize
+	exits 1 "zram0 is sent no block requests" blkcast run /dev/zram0
+}
+
+test_disks_that_come_and_go_are_followed_and_keep_their_identity() {
+	local id fixed
+	fixed="$(cd /dev && echo nvme*n1) vda vdb"
+	start_agent --exclude /dev/vdc
+	agent_traces "$fixed"
+	same "$(jq '[.devices[].id] | unique | length' status.json)" 4
+
+	start_scsi
+	within 7 disk_is '.id | startswith("wwid:")'
+	id=$(jq -r '.devices[] | select(.name == "sda") | .id' status.json)
+
+	# Pulled out under load. An open descriptor keeps its name taken, so it comes back as sdb.
+	exec 9<"$DISK"
+	start read_blocks 8000
+	echo 1 >/sys/block/sda/device/delete
+	within 7 agent_traces "$fixed"
+	echo "- - -" >"$(echo $SCSI/adapter0/host*/scsi_host/*/scan)"
+	exec 9<&-
+	DISK=/dev/sdb
+	within 7 disk_is ".id == \"$id\""
+	stop_agent
+}
+
+test_a_ring_overflow_is_recovered_from() {
+	DISK=/dev/vdc
+	start_agent "$DISK" --ring-size 64k
+	kill -STOP "$AGENT"
+	load --ioengine=libaio --iodepth=32 --number_ios=3000
+	kill -CONT "$AGENT"
+	within 3 disk_is '.lost > 3000 and .pending == 0 and (.id | startswith("path:pci"))'
+	stop_agent
+}
+
+echo "Linux $(uname -r)"
+modules -a nvme virtio_blk
+within 10 nvme_with_serial dual
+within 10 nvme_with_serial single
+run_tests "$@"

@@ -172,6 +172,12 @@ static int take_row(struct table *table, struct error *err)
 	return table->on_row(table->context, picked, err);
 }
 
+/* Not any #: a spreadsheet's #VALUE! stands where a number should, and must be refused. */
+static bool is_note(const struct table *table)
+{
+	return table->line[0] == '#' && (table->line_length == 1 || table->line[1] == ' ');
+}
+
 static int end_line(struct table *table, struct error *err)
 {
 	int result = 0;
@@ -181,7 +187,7 @@ static int end_line(struct table *table, struct error *err)
 		return fail(err, "more than %d lines in a row hold no data", MAX_IDLE_LINES);
 	if (!table->width)
 		result = seek_header(table, err);
-	else if (table->line_length && table->line[0] != '#')
+	else if (table->line_length && !is_note(table))
 		result = take_row(table, err);
 	table->line_length = 0;
 	return result;

@@ -1,7 +1,7 @@
 /*
  * Reads named columns from a CSV file as people really save one: perhaps compressed, with a byte
  * order mark (UTF-8 or UTF-16), any line ending, commas, semicolons, tabs or bars between cells,
- * columns in any order and letter case, title lines above the header, and empty or # rows.
+ * columns in any order and letter case, title lines above the header, and empty or "# " rows.
  */
 #ifndef FILE_TABLE_H
 #define FILE_TABLE_H

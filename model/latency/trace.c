@@ -15,6 +15,9 @@
 #define MAX_ISSUE_NS (UINT64_C(8) * 1000000000 * 1000000000)
 #define MAX_LATENCY_NS (UINT64_C(1000000000) * 1000000000)
 
+#define DIGITS "0123456789"
+#define SPREADSHEET_ROUNDS_FROM 1e11
+
 enum { ISSUE, LATENCY, OP, BYTES, TID, SPACE, OUTCOME, LOST };
 
 static const struct table_column columns[] = {
@@ -38,31 +41,52 @@ static int fail_cell(const char *const *cells, int column, const char *expected,
 		    expected);
 }
 
+/* For a cell in which a comma cannot be grouping thousands. */
+static bool parse_decimal(const char *cell, double *number)
+{
+	char text[48];
+
+	if ((size_t)snprintf(text, sizeof(text), "%s", cell) >= sizeof(text))
+		return false;
+	char *comma = strchr(text, ',');
+	if (comma)
+		*comma = '.';
+	return parse_number(text, number);
+}
+
 /*
- * Spreadsheets and data frames write 100 as 100.0 or 100,00. With three zeros, as in 4.000, the
- * mark might group thousands, and 1.2E+09 has lost digits: neither is guessed at.
+ * Spreadsheets and data frames also write 100000 as 100000.0 or 1e+05. Two forms are not guessed
+ * at: in 4.000 the mark may group thousands, and 1.23457E+11 is how a spreadsheet drops digits.
  */
+static bool parse_respelled(const char *cell, uint64_t *value)
+{
+	size_t whole = strspn(cell, DIGITS), decimals = cell[whole] && strchr(".,", cell[whole])
+								? strspn(cell + whole + 1, DIGITS)
+								: 0;
+	double number;
+
+	if (!parse_decimal(cell, &number) || number != floor(number) || number > 0x1p53 ||
+	    strpbrk(cell, "xX"))
+		return false;
+	*value = (uint64_t)number;
+	if (!strpbrk(cell, "eE"))
+		return decimals != 3;
+	return number < SPREADSHEET_ROUNDS_FROM || number < pow(10, (double)(whole + decimals));
+}
+
 static int whole_number(const char *const *cells, int column, uint64_t max, uint64_t *value,
 			struct error *err)
 {
 	const char *cell = cells[column];
-	char digits[24];
+	size_t digits = strspn(cell, DIGITS);
 
-	if (parse_count(cell, max, value))
+	if (parse_count(cell, max, value) || (parse_respelled(cell, value) && *value <= max))
 		return 0;
-	size_t length = strspn(cell, "0123456789");
-	if (length && !cell[length])
+	if (digits && !cell[digits])
 		return fail(err, "%s is %.40s, over the limit of %" PRIu64, columns[column].name,
 			    cell, max);
-	if (length && length < sizeof(digits) && strchr(".,", cell[length])) {
-		size_t zeros = strspn(cell + length + 1, "0");
-
-		snprintf(digits, length + 1, "%s", cell);
-		if (zeros != 3 && !cell[length + 1 + zeros] && parse_count(digits, max, value))
-			return 0;
-	}
 	return fail_cell(cells, column,
-			 length ? "a whole number in plain digits" : "a number, zero or more", err);
+			 digits ? "a whole number in plain digits" : "a number, zero or more", err);
 }
 
 static bool pick(const char *cell, const char *const *names, size_t count, uint8_t *index)
@@ -78,18 +102,12 @@ static bool pick(const char *cell, const char *const *names, size_t count, uint8
 
 static bool parse_space(const char *cell, uint16_t *space)
 {
-	char text[32];
 	double share;
 
 	*space = IO_SPACE_UNKNOWN;
 	if (!*cell)
 		return true;
-	snprintf(text, sizeof(text), "%s", cell);
-	/* No share has thousands, so a comma can only be a decimal mark. */
-	char *comma = strchr(text, ',');
-	if (comma)
-		*comma = '.';
-	if (!parse_number(text, &share) || share > 1)
+	if (!parse_decimal(cell, &share) || share > 1)
 		return false;
 	*space = (uint16_t)lround(share * IO_SPACE_FULL);
 	return true;

@@ -12,7 +12,6 @@
 #include "model/nn/tape.h"
 
 /* Chosen on splits inside the first 60% of each real trace. */
-* /
 #define BATCH ((size_t)64)
 #define EPOCHS 10
 #define MIN_STEPS 500
@@ -26,15 +25,9 @@
 
 #define REPORT_EVERY 50
 
-	/* Only the first is read after training. The others give the net more to learn from each
-	   I/O. */
-	enum output {
-		OUT_RUN,
-		OUT_OWN,
-		OUT_LEAST,
-		OUT_MEAN,
-		OUTPUTS
-	};
+/* Only the first is read after training. The others give the net more to learn from each
+   I/O. */
+enum output { OUT_RUN, OUT_OWN, OUT_LEAST, OUT_MEAN, OUTPUTS };
 
 #define MOBILENET                                     \
 	"steps = input steps=%zu channels=%d; "       \

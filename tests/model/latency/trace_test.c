@@ -40,11 +40,13 @@ Test(trace, spreadsheet_spellings_mean_the_same)
 	struct trace trace;
 	struct error err;
 
-	write_text("t.csv",
-		   "issue_ns;latency_ns;op;bytes;tid;space_used\n10.0;20,00;write;4096;;0,25\n");
+	write_text(
+		"t.csv",
+		"issue_ns;latency_ns;op;bytes;tid;space_used\n10.0;20,00;write;4,096E+03;;0,25\n");
 	assert_ok(trace_load(&trace, "t.csv", &err));
 	cr_assert(trace.count == 1 && trace.ios->issue_ns == 10 && trace.ios->latency_ns == 20);
-	cr_assert(trace.ios->op == IO_WRITE && trace.ios->tid == 0 && trace.ios->space == 2500);
+	cr_assert(trace.ios->op == IO_WRITE && trace.ios->bytes == 4096 && trace.ios->tid == 0 &&
+		  trace.ios->space == 2500);
 	trace_free(&trace);
 }
 
@@ -53,10 +55,11 @@ Test(trace, a_bad_cell_is_named_with_its_place)
 	const char *cases[][2] = {
 		{HEADER "1,2,R,4096,7\n2,n/a,R,4096,7\n",
 		 "t.csv:3: latency_ns is \"n/a\", expected a number"},
+		{HEADER "#VALUE!,2,R,4096,7\n", "issue_ns is \"#VALUE!\""},
 		{HEADER "1,-2,R,4096,7\n", "latency_ns is \"-2\""},
 		{HEADER "1,,R,4096,7\n", "latency_ns is \"\""},
-		{HEADER "1.2E+09,2,R,4096,7\n",
-		 "issue_ns is \"1.2E+09\", expected a whole number in plain"},
+		{HEADER "1.2E+11,2,R,4096,7\n",
+		 "issue_ns is \"1.2E+11\", expected a whole number in plain"},
 		{HEADER "1,2,R,4.000,7\n", "bytes is \"4.000\""},
 		{HEADER "1,2,X,4096,7\n", "op is \"X\", expected R, W, F or D"},
 		{HEADER "9223372036854775807,2,R,4096,7\n", "over the limit"},

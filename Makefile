@@ -9,7 +9,8 @@ BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O3 -g
-MACHINE := $(shell $(CC) -dumpmachine)
+# Not from the compiler, which `make deps` may be about to install.
+MACHINE := $(shell uname -m)
 
 PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-c-dev libcsv-dev \
 	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev fio jq
@@ -33,7 +34,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lcap -lm
 BPF_FLAGS := -target bpf -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -I. \
-	-idirafter /usr/include/$(MACHINE)
+	-idirafter /usr/include/$(MACHINE)-linux-gnu
 
 find = $(sort $(shell find $(1) -name '$(2)'))
 objects = $(1:%.c=$(BUILD)/%.o)
@@ -109,7 +110,7 @@ test-programs: all $(BUILD)/unit-tests
 test: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -j$$(nproc) all
 	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=address test-programs
-	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=thread test-programs
+	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=thread all
 	@tests/run $(SUITES)
 
 FORMATTED = $(call find,agent bpf diag file model tests tools units vmlinux,*.[ch])

@@ -13,7 +13,6 @@
 
 #include "units/units.h"
 
-#define SOCKET_NAME "agent.sock"
 #define PATIENCE_S 5
 
 struct client {
@@ -37,7 +36,7 @@ static struct sockaddr_un address_in(int run_dir)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" SOCKET_NAME,
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" CONTROL_SOCKET,
 		 run_dir);
 	return address;
 }
@@ -46,12 +45,12 @@ static int listen_in(int listener, int run_dir, gid_t readers)
 {
 	struct sockaddr_un address = address_in(run_dir);
 
-	unlinkat(run_dir, SOCKET_NAME, 0);
+	unlinkat(run_dir, CONTROL_SOCKET, 0);
 	mode_t mask = umask(0117);
 	int result = bind(listener, (struct sockaddr *)&address, sizeof(address));
 	umask(mask);
 	if (result < 0 ||
-	    fchownat(run_dir, SOCKET_NAME, (uid_t)-1, readers, AT_SYMLINK_NOFOLLOW) < 0)
+	    fchownat(run_dir, CONTROL_SOCKET, (uid_t)-1, readers, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
 	return listen(listener, SOMAXCONN);
 }
@@ -71,7 +70,7 @@ struct control *control_open(int run_dir, gid_t readers, control_answer_fn *answ
 		control->clients[i].fd = -1;
 	control->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (control->listener < 0 || listen_in(control->listener, run_dir, readers) < 0) {
-		error_format(err, "cannot make " SOCKET_NAME " in the run directory: %m");
+		error_format(err, "cannot make " CONTROL_SOCKET " in the run directory: %m");
 		control_close(control);
 		return NULL;
 	}

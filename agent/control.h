@@ -11,6 +11,7 @@
 
 #include "diag/error.h"
 
+#define CONTROL_SOCKET "agent.sock"
 #define CONTROL_MAX_CLIENTS 64
 #define CONTROL_WATCH_COUNT (1 + CONTROL_MAX_CLIENTS)
 

@@ -11,9 +11,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/control.h"
+#include "diag/log.h"
 #include "file/output.h"
 
-#define MODELS "latency-models"
+#define MODELS "disks"
+#define RUN_MODE 0750
 
 static int open_folder(const char *path, mode_t mode, gid_t group, struct error *err)
 {
@@ -35,6 +38,16 @@ static int open_folder(const char *path, mode_t mode, gid_t group, struct error 
 	if (fd >= 0)
 		close(fd);
 	return -1;
+}
+
+/* One that an earlier run made follows a change of --group. */
+static void regroup(int run, gid_t readers)
+{
+	struct stat folder;
+
+	if (fstat(run, &folder) == 0 && (folder.st_mode & 07777) == RUN_MODE &&
+	    faccessat(run, CONTROL_SOCKET, F_OK, 0) == 0 && fchown(run, (uid_t)-1, readers) < 0)
+		log_line("cannot give the run directory to the agent's group: %m");
 }
 
 static int lock_folder(int fd, const char *path, struct error *err)
@@ -99,9 +112,10 @@ static bool same_folder(int a, int b)
 int folders_open(struct folders *folders, const char *state_dir, const char *run_dir,
 		 const struct account *account, struct error *err)
 {
-	*folders = (struct folders){-1, open_folder(run_dir, 0750, account->readers, err)};
+	*folders = (struct folders){-1, open_folder(run_dir, RUN_MODE, account->readers, err)};
 	if (folders->run < 0 || lock_folder(folders->run, run_dir, err) < 0)
 		return -1;
+	regroup(folders->run, account->readers);
 	folders->state = open_folder(state_dir, 0700, (gid_t)-1, err);
 	if (folders->state < 0 || (!same_folder(folders->state, folders->run) &&
 				   lock_folder(folders->state, state_dir, err) < 0))

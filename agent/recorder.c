@@ -24,6 +24,7 @@ struct recorder {
 	struct monitor *monitor;
 	struct tracer *tracer;
 	struct worker surveyor;
+	atomic_bool disk_gone;
 	struct trace_summary summary;
 
 	/* The newest row waits here, so that the last one can own up to losses after it. */
@@ -70,6 +71,8 @@ static int64_t survey_disk(void *context)
 
 		if (now && now->diskseq == recorder->disk.diskseq)
 			monitor_route(recorder->monitor, &now->paths, &ignored);
+		else
+			recorder->disk_gone = true;
 	}
 	return USAGE_PERIOD_NS;
 }
@@ -115,6 +118,11 @@ struct recorder *recorder_start(const char *device, const char *path, uint32_t r
 const char *recorder_disk_name(const struct recorder *recorder)
 {
 	return recorder->disk.name;
+}
+
+bool recorder_disk_has_gone(const struct recorder *recorder)
+{
+	return recorder->disk_gone;
 }
 
 static size_t release_held(struct recorder *recorder, char *text)
@@ -168,6 +176,8 @@ int recorder_finish(struct recorder *recorder, struct error *err)
 	struct monitor *monitor = recorder->monitor;
 
 	stop_threads(recorder);
+	if (sysfs_number("/sys/block/%s/diskseq", recorder->disk.name) != recorder->disk.diskseq)
+		recorder->disk_gone = true;
 	if (monitor_route(monitor, &(struct disk_paths){{0}}, err) < 0)
 		return -1;
 	for (bool more = true; more;) {

@@ -14,6 +14,7 @@ struct recorder *recorder_start(const char *device, const char *path, uint32_t r
 				struct error *err);
 
 const char *recorder_disk_name(const struct recorder *recorder);
+bool recorder_disk_has_gone(const struct recorder *recorder);
 
 /* Writes what has ended so far. Call it about this often. */
 #define RECORDER_PERIOD_MS 20

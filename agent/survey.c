@@ -26,9 +26,12 @@ int survey_choose(struct survey *survey, char *const *named, char *const *exclud
 	for (; *named; named++)
 		if (selection_add(&survey->named, *named, &survey->inventory, err) < 0)
 			return -1;
-	for (; *excluded; excluded++)
-		if (selection_add(&survey->excluded, *excluded, &survey->inventory, err) < 0)
-			return fail_at(err, "--exclude");
+	for (; *excluded && survey->absent_count < MAX_RINGS; excluded++) {
+		if (selection_add(&survey->excluded, *excluded, &survey->inventory, err) == 0)
+			continue;
+		log_line("--exclude %s; it will be left out if it comes", err->text);
+		survey->absent[survey->absent_count++] = *excluded;
+	}
 	for (size_t i = 0; i < survey->inventory.count; i++)
 		if (is_chosen(survey, &survey->inventory.disks[i]))
 			return 0;
@@ -63,6 +66,16 @@ static void drop_departed(struct survey *survey)
 	}
 }
 
+/* The agent may have started in the middle of a hang. */
+static void check_for_older_io(struct watched *watched)
+{
+	if (monitor_status(watched->monitor).completed == 0)
+		monitor_set_busy_before(
+			watched->monitor,
+			strpbrk(sysfs_read("/sys/block/%s/inflight", watched->disk.name).text,
+				"123456789"));
+}
+
 static int follow(struct survey *survey, const struct disk *disk, struct error *err)
 {
 	struct watched *watched = find_watched(survey->fleet, disk->diskseq);
@@ -72,10 +85,14 @@ static int follow(struct survey *survey, const struct disk *disk, struct error *
 			return fail_at(err, "%s: cannot follow its paths", disk->name);
 		watched->disk.paths = disk->paths;
 	}
+	if (watched)
+		check_for_older_io(watched);
 	if (watched || !is_chosen(survey, disk))
 		return 0;
-	if (!fleet_add(survey->fleet, disk, err))
+	watched = fleet_add(survey->fleet, disk, err);
+	if (!watched)
 		return fail_at(err, "%s: cannot trace it", disk->name);
+	check_for_older_io(watched);
 	log_line("%s: tracing %s", disk->name, disk->id.text);
 	if (survey->listener)
 		worker_wake(survey->listener);
@@ -99,6 +116,10 @@ static void rescan(struct survey *survey)
 		log_line("cannot look for new disks: %s", err.text);
 		return;
 	}
+	for (size_t i = survey->absent_count; i-- > 0;)
+		if (selection_add(&survey->excluded, survey->absent[i], &survey->inventory, &err) ==
+		    0)
+			survey->absent[i] = survey->absent[--survey->absent_count];
 	drop_departed(survey);
 	for (size_t i = 0; i < survey->inventory.count; i++)
 		if (follow(survey, &survey->inventory.disks[i], &err) < 0)

@@ -12,6 +12,8 @@ struct survey {
 	struct worker worker;
 	struct inventory inventory;
 	struct selection named, excluded;
+	const char *absent[MAX_RINGS]; /* exclusions that lead to no disk yet */
+	size_t absent_count;
 	struct fleet *fleet;
 	struct worker *listener;
 	int64_t scan_at_ns, measure_at_ns;

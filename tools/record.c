@@ -1,18 +1,24 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/clock.h"
+#include "agent/disk/sysfs.h"
 #include "agent/recorder.h"
 #include "agent/signals.h"
 #include "diag/log.h"
 #include "tools/command.h"
 #include "tools/progress.h"
 
+#define STOP_POLL_MS 200
 #define GRACE_MS 5000 /* between asking the command to stop and killing it */
 
 static const struct usage_text usage = {
@@ -40,6 +46,7 @@ static int spawn_command(struct session *session, struct error *err)
 	posix_spawnattr_t attributes;
 	sigset_t set;
 
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	posix_spawnattr_init(&attributes);
 	sigemptyset(&set);
 	posix_spawnattr_setsigmask(&attributes, &set);
@@ -53,18 +60,29 @@ static int spawn_command(struct session *session, struct error *err)
 	return result;
 }
 
-/* A command that we cut short has not failed. */
-static void stop_command(const struct session *session)
+/* Signals each child of this process, and returns whether there was one. */
+static bool signal_children(int signal_number)
 {
-	if (!session->child)
-		return;
-	kill(session->child, SIGTERM);
-	for (int waited_ms = 0; waitpid(session->child, NULL, WNOHANG) == 0;
-	     waited_ms += RECORDER_PERIOD_MS) {
-		if (waited_ms == GRACE_MS)
-			kill(session->child, SIGKILL);
-		poll(NULL, 0, RECORDER_PERIOD_MS);
+	glob_t all = sysfs_glob("/proc/[0-9]*");
+	bool found = false;
+
+	for (size_t i = 0; i < all.gl_pathc; i++) {
+		pid_t pid = (pid_t)strtol(basename(all.gl_pathv[i]), NULL, 10);
+
+		/* This fails for any process but a child, and reaps one that has ended. */
+		if (waitpid(pid, NULL, WNOHANG) == 0)
+			found |= kill(pid, signal_number) == 0;
 	}
+	globfree(&all);
+	return found;
+}
+
+/* What the command started falls to us as each parent dies, so a wrapped workload stops too. */
+static void stop_command(void)
+{
+	for (int waited_ms = 0; signal_children(waited_ms < GRACE_MS ? SIGTERM : SIGKILL);
+	     waited_ms += STOP_POLL_MS)
+		poll(NULL, 0, STOP_POLL_MS);
 }
 
 static int keep_recording(struct session *session, struct error *err)
@@ -74,6 +92,7 @@ static int keep_recording(struct session *session, struct error *err)
 	int result = 0;
 
 	while (result == 0 && elapsed_ns < session->duration_ns &&
+	       !recorder_disk_has_gone(session->recorder) &&
 	       poll(&(struct pollfd){session->signals, POLLIN, 0}, 1, RECORDER_PERIOD_MS) <= 0) {
 		if (session->child &&
 		    waitpid(session->child, &session->child_status, WNOHANG) != 0) {
@@ -98,13 +117,16 @@ static int record(struct session *session, const char *path, struct error *err)
 		return -1;
 	int result =
 		keep_recording(session, err) < 0 ? -1 : recorder_finish(session->recorder, err);
-	stop_command(session);
+
 	if (result < 0)
 		return -1;
 
 	struct trace_summary summary = recorder_summary(session->recorder);
 	log_line("wrote %" PRIu64 " reads and writes to %s", summary.reads_and_writes, path);
 	command_warn_of_gaps(path, summary);
+	if (recorder_disk_has_gone(session->recorder))
+		return fail(err, "%s has gone; the trace up to then is kept",
+			    recorder_disk_name(session->recorder));
 	if (!session->command)
 		return 0;
 	if (WIFSIGNALED(session->child_status))
@@ -143,6 +165,11 @@ int command_record(int argc, char **argv)
 		return options_complain(&usage, "expected %s",
 					path ? "a COMMAND after --" : "-o TRACE");
 
+	/* A pipe waits for its reader. Let that be while Ctrl-C still works. */
+	struct stat target;
+	if (stat(path, &target) == 0 && S_ISFIFO(target.st_mode) &&
+	    open(path, O_WRONLY | O_CLOEXEC) < 0)
+		return command_exit(fail(&err, "%s: cannot write: %m", path), &err);
 	session.signals = signals_open(&err);
 	if (session.signals < 0)
 		return command_exit(-1, &err);
@@ -150,6 +177,9 @@ int command_record(int argc, char **argv)
 		recorder_start(operands.items[0], path, ring_size_round_up(ring_bytes), &err);
 	status = command_exit(session.recorder ? record(&session, path, &err) : -1, &err);
 	recorder_free(session.recorder);
+	/* A command that we cut short has not failed. */
+	if (session.child)
+		stop_command();
 	close(session.signals);
 	return status;
 }

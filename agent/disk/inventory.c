@@ -69,9 +69,11 @@ static void recognise(struct disk *disk, const struct inventory *before)
 	if (known && known->diskseq == disk->diskseq) {
 		disk->id = known->id;
 		disk->claimed = known->claimed;
+		disk->placed = known->placed;
 		disk->local = known->local;
 	} else {
 		disk->claimed = identity_of(disk->name);
+		disk->placed = identity_placed(&disk->claimed, disk->name);
 		disk->local = is_local(disk->name);
 	}
 }
@@ -84,7 +86,7 @@ static void settle_identity(struct disk *disk, const struct inventory *inventory
 
 	for (const struct disk *other = inventory->disks; other < end; other++)
 		if (other != disk && strcmp(other->claimed.text, disk->claimed.text) == 0)
-			id = identity_placed(&disk->claimed, disk->name);
+			id = disk->placed;
 	/* Even the place can be shared, by two namespaces or partitions of one device. */
 	for (const struct disk *other = inventory->disks; other < end; other++)
 		if (strcmp(other->id.text, id.text) == 0)

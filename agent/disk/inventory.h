@@ -11,7 +11,9 @@ struct disk {
 	char name[DISK_NAME_BYTES];
 	uint64_t diskseq; /* new whenever the name passes to another disk or medium */
 	struct identity id;
-	struct identity claimed; /* what it says of itself; `id` differs if another says the same */
+	/* What it says of itself, and that with its place. `id` is the second if another says the
+	 * same. */
+	struct identity claimed, placed;
 	struct disk_paths paths;
 	bool local; /* and so traced unless the user names others */
 };

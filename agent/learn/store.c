@@ -17,9 +17,9 @@ struct file_name {
 };
 
 /* The identity is a drive's own text, so only its harmless bytes are shown. The hash covers all. */
-static struct file_name name_for(const struct disk *disk, struct latency_task task)
+static struct file_name name_for(const struct identity *identity, struct latency_task task)
 {
-	const char *id = disk->id.text;
+	const char *id = identity->text;
 	char readable[READABLE_BYTES + 1] = "";
 	struct file_name name;
 
@@ -28,6 +28,11 @@ static struct file_name name_for(const struct disk *disk, struct latency_task ta
 	snprintf(name.text, sizeof(name.text), "%s-%08lx-r%zu-k%zu.safetensors", readable,
 		 crc32_z(0, (const Bytef *)id, strlen(id)), task.history, task.run_length);
 	return name;
+}
+
+static bool is_absent(const char *name)
+{
+	return access(name, F_OK) < 0 && errno == ENOENT;
 }
 
 static void set_aside(const struct disk *disk, const char *name, const struct error *why)
@@ -49,10 +54,16 @@ static void set_aside(const struct disk *disk, const char *name, const struct er
 
 struct latency_model *store_load(const struct disk *disk, struct latency_task task)
 {
-	struct file_name name = name_for(disk, task);
+	struct file_name name = name_for(&disk->id, task);
 	struct error err;
 
-	if (access(name.text, F_OK) < 0 && errno == ENOENT)
+	/* A twin may have come or gone since. Its model is a fair start, and has to keep its place.
+	 */
+	if (is_absent(name.text))
+		name = name_for(strcmp(disk->id.text, disk->claimed.text) == 0 ? &disk->placed
+									       : &disk->claimed,
+				task);
+	if (is_absent(name.text))
 		return NULL;
 	struct latency_model *model = latency_model_load(name.text, &err);
 	if (!model)
@@ -64,6 +75,6 @@ void store_save(const struct disk *disk, const struct latency_model *model)
 {
 	struct error err;
 
-	if (latency_model_save(model, name_for(disk, model->task).text, &err) < 0)
+	if (latency_model_save(model, name_for(&disk->id, model->task).text, &err) < 0)
 		log_line("%s: the model will not survive a restart: %s", disk->name, err.text);
 }

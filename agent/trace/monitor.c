@@ -32,6 +32,7 @@ struct monitor {
 	/* Shared with other threads. */
 	_Atomic(struct forecaster *) offered, retired;
 	_Atomic uint16_t space;
+	atomic_bool busy_before;
 	struct queue outbox, suspects;
 	SEQLOCK_FOR(struct monitor_status, status);
 };
@@ -116,8 +117,6 @@ static void note_drops(struct monitor *monitor, uint64_t drops)
 /* Returns whether it reached the end of the ring. */
 static bool drain(struct monitor *monitor)
 {
-	int64_t delay_ns =
-		monitor->forecaster ? forecaster_model(monitor->forecaster)->task.delay_ns : 0;
 	uint64_t drops_before = read_drops(monitor);
 	struct event events[BATCH_EVENTS];
 
@@ -130,7 +129,8 @@ static bool drain(struct monitor *monitor)
 			stream_take(monitor->stream, event,
 				    event->kind == EVENT_ISSUE
 					    ? scorecard_said_at(&monitor->card,
-								(int64_t)event->time_ns - delay_ns)
+								(int64_t)event->time_ns -
+									DEFAULT_DELAY_NS)
 					    : 0);
 		}
 		if (count == BATCH_EVENTS)
@@ -166,7 +166,8 @@ static enum verdict judge(struct monitor *monitor, bool caught_up, int64_t now_n
 		return VERDICT_UNKNOWN;
 	const struct window_completed *last = window_completed(window, 0);
 	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
-		return VERDICT_FAST;
+		return counts->completed == 0 && monitor->busy_before ? VERDICT_UNKNOWN
+								      : VERDICT_FAST;
 	if (!monitor->forecaster || counts->doubtful || counts->unreported)
 		return VERDICT_UNKNOWN;
 	/* With events still unread, the window is true only of the last one's time. */
@@ -271,6 +272,11 @@ struct monitor_status monitor_status(const struct monitor *monitor)
 void monitor_set_space(struct monitor *monitor, uint16_t space)
 {
 	monitor->space = space;
+}
+
+void monitor_set_busy_before(struct monitor *monitor, bool busy)
+{
+	monitor->busy_before = busy;
 }
 
 int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err)

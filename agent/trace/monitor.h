@@ -57,6 +57,9 @@ struct monitor_status monitor_status(const struct monitor *monitor);
 void monitor_set_space(struct monitor *monitor, uint16_t space);
 int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err);
 
+/* Says whether I/O from before the tracing is in flight, in which case silence is not idleness. */
+void monitor_set_busy_before(struct monitor *monitor, bool busy);
+
 /* For one thread at a time, each. */
 
 /* A copy of the model takes over at the next step. */

@@ -60,12 +60,15 @@ test_only_the_helper_stays_root() {
 	blkcast status --run-dir run | grep -Eq "^${DISK#/dev/} +fast +rule"
 
 	kill -KILL "$helper"
-	wait "$AGENT" || grep -q "helper has died" agent.log
+	ends_with 1 "$AGENT"
+	grep -q "helper has died" agent.log
 }
 
 test_the_group_may_ask_and_a_killed_agent_takes_its_helper_along() {
 	needs_root
 	make_loop 256M
+	start_agent "$DISK"
+	stop_agent
 	start_agent "$DISK" --group nogroup
 	lend_program
 	as_nobody ./blkcast status --run-dir run | grep -q "${DISK#/dev/}"
@@ -113,6 +116,17 @@ test_a_disk_is_followed_to_a_new_name() {
 	load --number_ios=100
 	within 3 disk_is '.completed >= 100'
 	same "$(jq -r '.devices[0].id' status.json)" "$id"
+	stop_agent
+}
+
+test_a_disk_that_comes_later_can_be_excluded() {
+	needs_root
+	make_loop 16M
+	chmod 755 .
+	start_agent "$DISK" --exclude "$PWD/link"
+	agent_traces "${DISK#/dev/}"
+	ln -s "$DISK" link
+	within 7 agent_traces ""
 	stop_agent
 }
 

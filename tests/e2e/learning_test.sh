@@ -35,7 +35,7 @@ test_it_learns_within_a_minute_and_resumes_after_a_restart() {
 	stop_agent
 
 	# A damaged model is set aside, whole.
-	local model=(state/latency-models/*.safetensors)
+	local model=(state/disks/*-k5.safetensors)
 	cp "${model[0]}" good.safetensors
 	truncate -s 5000 "${model[0]}"
 	start_agent "$DISK"
@@ -53,7 +53,7 @@ test_it_learns_within_a_minute_and_resumes_after_a_restart() {
 
 test_a_change_of_workload_brings_a_new_round() {
 	needs_root
-	[[ $BUILD != build/thread ]] || return 0
+	plain_build_only
 	make_emulated_ssd --gc-every 0
 	start_agent "$DISK"
 	load --time_based --runtime=7 --rate_iops=2000
@@ -65,14 +65,14 @@ test_a_change_of_workload_brings_a_new_round() {
 
 test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {
 	needs_root
-	! is_sanitized || return 0
+	plain_build_only
 	mkdir tmp
 	# As a terminal does it: the signal goes to the whole process group.
 	TMPDIR=$PWD/tmp start env --default-signal=INT setsid "$ROOT/tools/demo" >agent.log 2>&1
 	within 20 grep -Eq 's +(rule|mobilenet) +[0-9]+( +[0-9]+%){4}' agent.log
 	DISK=$(grep -om1 '^/dev/loop[0-9]*' agent.log)
 	kill -INT -- "-$STARTED"
-	wait "$STARTED" || same $? 130
+	ends_with 130 "$STARTED"
 	same "$(pgrep --session "$STARTED" -r DRS)$(ls tmp)" ""
 	[[ ! -e /sys/block/${DISK#/dev/}/loop ]] || fail "$DISK is still attached"
 }

@@ -54,12 +54,16 @@ test_a_full_disk_leaves_no_trace() {
 	same "$(ls -A small)" ""
 }
 
+# shellcheck disable=SC2016 # the inner shell expands it
 test_a_failed_command_keeps_its_trace_and_a_duration_stops_one() {
 	needs_root
 	make_loop 256M
 	exits 1 "sh failed with status 3" blkcast record "$DISK" -o failed.csv -- sh -c 'exit 3'
 	test -s failed.csv
-	exits 0 "wrote 0 reads and writes" timeout 20 blkcast record "$DISK" -o timed.csv --duration 300ms -- sleep 100
+	exits 0 "wrote 0 reads and writes" timeout 20 blkcast record "$DISK" -o timed.csv --duration 300ms -- \
+		sh -c 'sleep 100 & echo $! >grandchild; wait'
+	[[ ! -e /proc/$(<grandchild) ]] || fail "what the command started is still running"
+	exits 1 "has gone; the trace up to then is kept" blkcast record "$DISK" -o gone.csv -- losetup --detach "$DISK"
 }
 
 # shellcheck disable=SC2016 # the dollars are awk's

@@ -13,7 +13,7 @@ counts_at_full_speed() {
 	defer sh -c "echo 0 >$queue/nomerges"
 	start_agent "$DISK"
 	load --ioengine=libaio --iodepth=32 --number_ios=200000
-	within 3 disk_is '.completed == 200000 and .lost == 0 and .pending == 0'
+	within 3 disk_is ".completed == 200000 and $SOUND"
 
 	start load --ioengine=libaio --iodepth=16 --numjobs=8 --time_based --runtime=4
 	within 4 disk_is '.threads == 8'
@@ -40,7 +40,7 @@ test_nothing_stays_pending_after_fsyncs_on_ext4() {
 	start_agent "$PWD/mnt"
 	fio --name=sync --directory=mnt --size=32M --rw=randwrite --bs=4k --fsync=1 --numjobs=4 \
 		--number_ios=1500 --output=fio.log
-	within 3 disk_is '.completed > 6000 and .lost == 0 and .pending == 0'
+	within 3 disk_is ".completed > 6000 and $SOUND"
 
 	# The test's folder is private to root, so this figure has to come through the helper.
 	local used
@@ -63,7 +63,7 @@ test_an_overflow_is_counted_and_recovered_from() {
 	local completed lost
 	read -r completed lost < <(jq -r '.devices[0] | "\(.completed) \(.lost)"' status.json)
 	load --number_ios=500
-	within 3 disk_is ".completed == $completed + 500 and .lost == $lost and .pending == 0"
+	within 3 disk_is ".completed == $completed + 500 and .lost == $lost and .pending == 0 and .untimed < 100"
 	stop_agent
 }
 
@@ -83,6 +83,17 @@ test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 	disk_is '.pending == 1 and .state == "slow" and .lost == 0'
 	wait "$STARTED"
 	within 3 disk_is '.pending == 0 and .completed == 1101 and .lost == 0'
+	stop_agent
+}
+
+test_a_hang_from_before_the_start_is_unknown_and_not_fast() {
+	needs_root
+	make_emulated_ssd --gc-every 4k --gc-latency 4s
+	start load --rw=write --number_ios=1
+	within 3 grep -q 1 "/sys/block/${DISK#/dev/}/inflight"
+	start_agent "$DISK"
+	disk_is '.state == "unknown"'
+	within 12 disk_is '.state == "fast"'
 	stop_agent
 }
 

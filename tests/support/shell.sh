@@ -6,6 +6,7 @@ ROOT=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=${BUILD:-build}
 PATH=$ROOT/$BUILD:$PATH:/usr/sbin:/sbin
 SKIPPED=77
+LEFT_OUT=78
 
 fail() {
 	echo "FAILED: $*" >&2
@@ -25,6 +26,11 @@ needs_root() {
 
 is_sanitized() {
 	[[ $BUILD != build ]]
+}
+
+# For a test that a sanitizer adds nothing to. It runs, and is counted, with the plain build.
+plain_build_only() {
+	! is_sanitized || exit $LEFT_OUT
 }
 
 # Runs a command when the test ends, before those deferred earlier.
@@ -61,6 +67,13 @@ exits() {
 	local status=0
 	"${@:3}" >out 2>err || status=$?
 	same "$status: $(grep -oF -m1 -- "$2" err || cat err)" "$1: $2"
+}
+
+# ends_with STATUS PID
+ends_with() {
+	local status=0
+	wait "$2" || status=$?
+	same "$status" "$1"
 }
 
 # Sets DISK to a new loop device of that size, on a file in memory.
@@ -126,6 +139,10 @@ disk_is() {
 		"first(.devices[] | select(.name == \$name) | $1) // false" status.json >/dev/null
 }
 
+# Nothing was lost, and nearly every completion was paired with its issue.
+# shellcheck disable=SC2034 # for the test scripts
+SOUND='.lost == 0 and .pending == 0 and .untimed <= .completed / 100'
+
 agent_traces() {
 	status && [[ $(jq -r '[.devices[].name] | sort | join(" ")' status.json) == "$1" ]]
 }
@@ -152,7 +169,7 @@ run_test() {
 
 finish_test() {
 	set +e
-	(($1 == 0 || $1 == SKIPPED)) || tail -n 40 agent.log status.json 2>/dev/null
+	(($1 == 0 || $1 >= SKIPPED && $1 <= LEFT_OUT)) || tail -n 40 agent.log status.json 2>/dev/null
 	eval "${UNDO:-}"
 	cd / && rm -rf --one-file-system "$WORK"
 	exit "$1"
@@ -169,6 +186,7 @@ run_tests() {
 		case $? in
 		0) result=passed ;;
 		"$SKIPPED") result=skipped ;;
+		"$LEFT_OUT") continue ;;
 		*) result=failed failures=1 ;;
 		esac
 		echo "$result $name ($((SECONDS - began)) s)" | tee -a "${RESULTS:-/dev/null}"

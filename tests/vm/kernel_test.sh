@@ -46,7 +46,7 @@ test_nvme_counts_are_exact_and_admin_commands_are_not_io() {
 	probed=$(jq '.devices[0].completed' status.json)
 	read_blocks 100
 	nvme read "$DISK" --data-size=512 --data=/dev/null
-	within 3 disk_is ".completed == $probed + 100 and .lost == 0 and .pending == 0"
+	within 3 disk_is ".completed == $probed + 100 and $SOUND"
 	# With no filesystem, this is the namespace's own figure, which QEMU gives as full.
 	within 7 disk_is '.space_used == 1 and (.id | startswith("wwid:"))'
 	stop_agent
@@ -57,7 +57,7 @@ test_both_paths_of_a_multipath_namespace_are_one_disk() {
 	echo round-robin >"/sys/block/${DISK#/dev/}/device/iopolicy"
 	start_agent "$DISK"
 	read_blocks 2000
-	within 3 disk_is '.completed == 2000 and .lost == 0 and .pending == 0'
+	within 3 disk_is ".completed == 2000 and $SOUND"
 	same "$(awk '$1 > 900' /sys/block/"$(basename "${DISK%n*}")"c*/stat | wc -l)" 2
 	stop_agent
 }

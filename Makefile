@@ -6,6 +6,8 @@ VERSION := 0.1.0
 SANITIZE ?=
 BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O3 -g
@@ -13,18 +15,18 @@ CFLAGS ?= -O3 -g
 MACHINE := $(shell uname -m)
 
 PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-c-dev libcsv-dev \
-	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev fio jq
+	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev fio jq
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
-	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs fdisk
+	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \
 	-Wno-format-truncation
-LANGUAGE := -std=c17 -D_GNU_SOURCE -DBLKCAST_VERSION='"$(VERSION)"' -I. -isystem build/bpf \
+LANGUAGE := -std=c17 -D_GNU_SOURCE -DBLKCAST_VERSION='"$(VERSION)"' -I. -Iclient -isystem build/bpf \
 	-isystem /usr/include/fuse3
 # No fused or reordered arithmetic but what the kernels ask for, so results do not vary by CPU.
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
-HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+HARDENING := -fPIC -fno-semantic-interposition -fstack-protector-strong -fstack-clash-protection \
 	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
 SANITIZER_address := -O2 -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
@@ -37,6 +39,7 @@ BPF_FLAGS := -target bpf -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-par
 	-idirafter /usr/include/$(MACHINE)-linux-gnu
 
 find = $(sort $(shell find $(1) -name '$(2)'))
+pkg_config = sed 's|@INCLUDEDIR@|$(1)|; s|@LIBDIR@|$(2)|; s|@VERSION@|$(VERSION)|' client/blkcast.pc.in
 objects = $(1:%.c=$(BUILD)/%.o)
 
 X86_ONLY := model/nn/kernels_avx2.c model/nn/kernels_avx512.c
@@ -44,20 +47,29 @@ CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
 	$(call find,agent diag file model units,*.c))
 COMMAND := $(wildcard tools/*.c)
 EMUSSD := $(wildcard tools/emussd/*.c)
-TESTS := $(call find,tests,*.c)
-SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(TESTS)
-SCRIPTS := .ci/run tools/demo $(wildcard tests/run tests/vm/boot tests/vm/init) $(call find,tests,*.sh)
+LOADGEN := $(wildcard tools/loadgen/*.c)
+CLIENT := $(wildcard client/*.c)
+# Programs of one file, which use only the client library.
+SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
+TESTS := $(filter-out $(SMALL),$(call find,tests,*.c))
+SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(CLIENT) $(SMALL) $(TESTS)
+SCRIPTS := .ci/run bench/run tools/demo tools/install-packages tests/run tests/vm/boot tests/vm/init \
+	$(call find,bench tests tools,*.sh)
 
 model/nn/kernels_avx2.c_FLAGS := -mavx2 -mfma
 model/nn/kernels_avx512.c_FLAGS := -mavx512f
 
-.PHONY: all help deps demo test test-programs lint format clean $(SOURCES:%=tidy/%)
+.PHONY: all help deps demo test test-programs bench-programs install lint format clean $(SOURCES:%=tidy/%)
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/blkcast $(BUILD)/blkcast-emussd
+PROGRAMS := $(addprefix $(BUILD)/,blkcast blkcast-emussd blkcast-loadgen)
+SONAME := libblkcast.so.1
+
+all: $(PROGRAMS) $(addprefix $(BUILD)/,libblkcast.a libblkcast.so blkcast.pc)
 
 help:
-	@echo 'make             build build/blkcast and build/blkcast-emussd'
+	@echo 'make             build the programs and libblkcast, in build/'
+	@echo 'sudo make install  copy blkcast and libblkcast under PREFIX (/usr/local) and DESTDIR'
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
 	@echo 'sudo make demo   watch the agent learn an emulated SSD'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
@@ -89,36 +101,65 @@ $(BUILD)/%.o: %.c Makefile | build/bpf/probes.skel.h
 	@$(COMPILE) $($<_FLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/core.a: $(call objects,$(CORE))
+$(BUILD)/libblkcast.a: $(call objects,$(CLIENT))
+
+$(BUILD)/core.a $(BUILD)/libblkcast.a:
 	@rm -f $@
 	@$(AR) rcs $@ $^
+
+$(BUILD)/libblkcast.so: $(call objects,$(CLIENT)) client/exports.map
+	@echo 'LINK $@'
+	@$(COMPILE) -shared -Wl,-z,relro,-z,now,-soname,$(SONAME),--version-script=client/exports.map \
+		$(LDFLAGS) $(filter %.o,$^) -o $(BUILD)/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+# This one is for using the library where it was built.
+$(BUILD)/blkcast.pc: client/blkcast.pc.in Makefile
+	@mkdir -p $(@D)
+	@$(call pkg_config,$(CURDIR)/client,$(CURDIR)/$(BUILD)) >$@
 
 $(BUILD)/blkcast: $(call objects,$(COMMAND)) $(BUILD)/core.a
 $(BUILD)/blkcast-emussd: $(call objects,$(EMUSSD) tools/options.c) $(BUILD)/core.a
 $(BUILD)/blkcast-emussd: LIBS += -lfuse3
-$(BUILD)/unit-tests: $(call objects,$(TESTS) tools/emussd/gc.c) $(BUILD)/core.a
+$(BUILD)/blkcast-loadgen: $(call objects,$(LOADGEN) tools/options.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
+$(BUILD)/blkcast-loadgen: LIBS += -luring
+$(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
+$(BUILD)/unit-tests: $(call objects,$(TESTS) tools/emussd/gc.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 
-$(BUILD)/blkcast $(BUILD)/blkcast-emussd $(BUILD)/unit-tests:
+$(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BUILD)/unit-tests:
 	@echo 'LINK $@'
 	@$(LINK) $^ $(LIBS) -o $@
 
 demo: all
 	@tools/demo
 
-test-programs: all $(BUILD)/unit-tests
+install: all
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/blkcast
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include client/blkcast.h
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man3 client/libblkcast.3
+	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libblkcast.a $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libblkcast.so
+	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
+	$(call pkg_config,$(PREFIX)/include,$(LIBDIR)) >$(DESTDIR)$(LIBDIR)/pkgconfig/blkcast.pc
+	$(if $(DESTDIR),,-ldconfig)
+
+bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL)))
+test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
 
 test: | $(AFTER_DEPS)
-	@$(MAKE) --no-print-directory -j$$(nproc) all
+	@$(MAKE) --no-print-directory -j$$(nproc) test-programs
 	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=address test-programs
-	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=thread all
+	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=thread test-programs
 	@tests/run $(SUITES)
 
-FORMATTED = $(call find,agent bpf diag file model tests tools units vmlinux,*.[ch])
+FORMATTED = $(call find,agent bench bpf client diag examples file model tests tools units vmlinux,*.[ch])
 
 lint: $(SOURCES:%=tidy/%)
 	clang-tidy --quiet bpf/probes.bpf.c -- $(BPF_FLAGS)
 	@clang-format --dry-run --Werror $(FORMATTED)
-	shellcheck -x $(SCRIPTS) tools/install-packages
+	shellcheck -x $(SCRIPTS)
+	mandoc -T lint -W warning client/libblkcast.3
 
 $(SOURCES:%=tidy/%): tidy/%: build/bpf/probes.skel.h
 	@echo 'TIDY $*'

@@ -3,6 +3,7 @@
 #define AGENT_AGENT_H
 
 #include "agent/learn/learner.h"
+#include "agent/steer/steer.h"
 
 struct agent_settings {
 	char *const *devices, *const *excluded; /* each ends in NULL */
@@ -10,6 +11,9 @@ struct agent_settings {
 	const char *user, *group; /* see account_find */
 	uint32_t ring_bytes;
 	struct learner_settings learner;
+	struct steer_settings steer;
+	const char *hook; /* an absolute path, or NULL */
+	int64_t hook_time_limit_ns;
 };
 
 /* Returns 0 after SIGINT or SIGTERM. */

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,12 +12,15 @@
 #include "units/units.h"
 
 #define PATIENCE_S 5
+#define MAX_FOLLOWERS (CONTROL_MAX_CLIENTS / 2)
 
 struct client {
 	int fd; /* -1 when free */
 	int64_t since_ns;
 	char request[64];
 	size_t received;
+	bool asked;
+	struct control_progress progress;
 	char *reply;
 	size_t sent;
 };
@@ -85,17 +86,6 @@ static void dismiss(struct client *client)
 	*client = (struct client){.fd = -1};
 }
 
-void control_close(struct control *control)
-{
-	if (!control)
-		return;
-	for (size_t i = 0; i < CONTROL_MAX_CLIENTS; i++)
-		dismiss(&control->clients[i]);
-	if (control->listener >= 0)
-		close(control->listener);
-	free(control);
-}
-
 void control_prepare(const struct control *control, struct pollfd watch[CONTROL_WATCH_COUNT])
 {
 	watch[0] = (struct pollfd){control->listener, POLLIN, 0};
@@ -104,30 +94,50 @@ void control_prepare(const struct control *control, struct pollfd watch[CONTROL_
 					       control->clients[i].reply ? POLLOUT : POLLIN, 0};
 }
 
-/* Returns whether there is more to do for this client. */
-static bool attend(const struct control *control, struct client *client)
+/* Returns false if the client has gone, or talks when it should listen. */
+static bool listen_to(struct client *client)
 {
-	if (!client->reply) {
-		ssize_t got = recv(client->fd, client->request + client->received,
-				   sizeof(client->request) - 1 - client->received, 0);
+	size_t room = sizeof(client->request) - 1 - client->received;
+	ssize_t got =
+		client->asked ? 0 : recv(client->fd, client->request + client->received, room, 0);
 
-		if (got <= 0)
-			return got < 0 && errno == EAGAIN;
-		client->received += (size_t)got;
-		char *end = strchr(client->request, '\n');
-		if (!end)
-			return true;
+	if (got <= 0)
+		return got < 0 && errno == EAGAIN;
+	client->received += (size_t)got;
+	char *end = strchr(client->request, '\n');
+	if (end)
 		*end = '\0';
-		client->reply = control->answer(control->context, client->request);
+	client->asked = end;
+	return true;
+}
+
+/* Sends all that the socket will take. Returns whether there is, or will be, more. */
+static bool talk_to(const struct control *control, struct client *client)
+{
+	for (;;) {
+		if (!client->reply) {
+			client->reply = control->answer(control->context, client->request,
+							&client->progress);
+			client->progress.calls++;
+			client->sent = 0;
+		}
 		if (!client->reply)
-			return false;
+			return client->progress.follow;
+		const char *rest = client->reply + client->sent;
+		ssize_t sent = send(client->fd, rest, strlen(rest), MSG_NOSIGNAL);
+		if (sent < 0)
+			return errno == EAGAIN;
+		client->sent += (size_t)sent;
+		if (!rest[sent]) {
+			free(client->reply);
+			client->reply = NULL;
+		}
 	}
-	const char *rest = client->reply + client->sent;
-	ssize_t sent = send(client->fd, rest, strlen(rest), MSG_NOSIGNAL);
-	if (sent < 0)
-		return errno == EAGAIN;
-	client->sent += (size_t)sent;
-	return rest[sent];
+}
+
+static int64_t rank_to_stay(const struct client *client)
+{
+	return client->progress.follow ? INT64_MAX : client->since_ns;
 }
 
 /* When all places are taken, the one who has dawdled longest makes way. */
@@ -139,7 +149,7 @@ static void admit(struct control *control, int64_t now_ns)
 	if (fd < 0)
 		return;
 	for (size_t i = 1; i < CONTROL_MAX_CLIENTS; i++)
-		if (control->clients[i].since_ns < place->since_ns)
+		if (rank_to_stay(&control->clients[i]) < rank_to_stay(place))
 			place = &control->clients[i];
 	dismiss(place);
 	*place = (struct client){.fd = fd, .since_ns = now_ns};
@@ -148,15 +158,37 @@ static void admit(struct control *control, int64_t now_ns)
 void control_serve(struct control *control, const struct pollfd watch[CONTROL_WATCH_COUNT],
 		   int64_t now_ns)
 {
+	size_t followers = 0;
+
 	for (size_t i = 0; i < CONTROL_MAX_CLIENTS; i++) {
 		struct client *client = &control->clients[i];
 
-		if (client->fd >= 0 && (now_ns - client->since_ns > PATIENCE_S * NS_PER_S ||
-					(watch[1 + i].revents && !attend(control, client))))
+		if (client->fd < 0)
+			continue;
+		bool stays = client->reply || !watch[1 + i].revents || listen_to(client);
+		stays = stays && (!client->asked || talk_to(control, client));
+		if (!stays ||
+		    (client->progress.follow ? ++followers > MAX_FOLLOWERS
+					     : now_ns - client->since_ns > PATIENCE_S * NS_PER_S))
 			dismiss(client);
 	}
 	if (watch[0].revents)
 		admit(control, now_ns);
+}
+
+void control_close(struct control *control)
+{
+	if (!control)
+		return;
+	for (size_t i = 0; i < CONTROL_MAX_CLIENTS; i++) {
+		/* The last events are those that close the open ones. */
+		if (control->clients[i].progress.follow)
+			talk_to(control, &control->clients[i]);
+		dismiss(&control->clients[i]);
+	}
+	if (control->listener >= 0)
+		close(control->listener);
+	free(control);
 }
 
 static int connect_to(const char *run_dir, struct error *err)
@@ -167,7 +199,7 @@ static int connect_to(const char *run_dir, struct error *err)
 	struct sockaddr_un address = address_in(folder);
 	bool connected =
 		fd >= 0 &&
-		setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
+
 		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
 		connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
 
@@ -186,26 +218,20 @@ static int connect_to(const char *run_dir, struct error *err)
 	return connected ? fd : -1;
 }
 
-char *control_ask(const char *run_dir, const char *request, struct error *err)
+FILE *control_request(const char *run_dir, const char *request, bool impatient, struct error *err)
 {
+	struct timeval patience = {.tv_sec = impatient ? PATIENCE_S : 0};
 	int fd = connect_to(run_dir, err);
-	char line[64], *reply = NULL;
-	size_t room = 0;
+	char line[64];
 
 	if (fd < 0)
 		return NULL;
-	FILE *stream = fdopen(fd, "r");
 	int length = snprintf(line, sizeof(line), "%s\n", request);
-	if (!stream || send(fd, line, (size_t)length, MSG_NOSIGNAL) < 0 ||
-	    getdelim(&reply, &room, '\0', stream) <= 0 || ferror(stream)) {
-		error_format(err, "the agent in %s did not answer; it may be stopped or stuck",
-			     run_dir);
-		free(reply);
-		reply = NULL;
-	}
-	if (stream)
-		fclose(stream);
-	else
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	FILE *stream = send(fd, line, (size_t)length, MSG_NOSIGNAL) < 0 ? NULL : fdopen(fd, "r");
+	if (!stream) {
+		error_format(err, "cannot ask the agent in %s: %m", run_dir);
 		close(fd);
-	return reply;
+	}
+	return stream;
 }

@@ -6,7 +6,9 @@
 #define AGENT_CONTROL_H
 
 #include <poll.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "diag/error.h"
@@ -15,8 +17,16 @@
 #define CONTROL_MAX_CLIENTS 64
 #define CONTROL_WATCH_COUNT (1 + CONTROL_MAX_CLIENTS)
 
-/* Returns the reply, to be freed, or NULL to hang up. */
-typedef char *control_answer_fn(void *context, const char *request);
+/* Where one client's reply has got to. It starts at zero. */
+struct control_progress {
+	uint64_t calls;
+	uint64_t cursor; /* for the answerer's own use */
+	bool follow;	 /* set it to be asked again later, when there is nothing to send now */
+};
+
+/* Returns the next piece of the reply, to be freed, or NULL if there is none. */
+typedef char *control_answer_fn(void *context, const char *request,
+				struct control_progress *progress);
 
 struct control;
 
@@ -30,7 +40,7 @@ void control_prepare(const struct control *control, struct pollfd watch[CONTROL_
 void control_serve(struct control *control, const struct pollfd watch[CONTROL_WATCH_COUNT],
 		   int64_t now_ns);
 
-/* The client's side. Returns the reply, to be freed. */
-char *control_ask(const char *run_dir, const char *request, struct error *err);
+/* The client's side: the reply as a stream. Reads give up after a few seconds if `impatient`. */
+FILE *control_request(const char *run_dir, const char *request, bool impatient, struct error *err);
 
 #endif

@@ -2,16 +2,12 @@
 
 #include <stdlib.h>
 
-/*
- * The outbox is emptied once a second. So a disk of up to 8,192 IOPS is kept whole, and a busier
- * one as an unbroken stretch of each second: its history spans seconds however fast it goes.
- */
-static const struct monitor_limits limits = {.backlog = 8192, .outbox = 8192};
+static const struct monitor_limits limits = {.backlog = 8192, .outbox = FLEET_OUTBOX_IOS};
 
-void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer)
+void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer,
+		struct board_file *board, struct events *events)
 {
-	*fleet = (struct fleet){
-		.helper = helper, .tracer = tracer, .lock = PTHREAD_MUTEX_INITIALIZER};
+	*fleet = (struct fleet){helper, tracer, board, events, PTHREAD_MUTEX_INITIALIZER};
 }
 
 static void release(struct watched *watched)
@@ -34,9 +30,11 @@ struct watched *fleet_add(struct fleet *fleet, const struct disk *disk, struct e
 	}
 	watched->disk = *disk;
 	watched->references = 1;
+	slowness_init(&watched->slowness, &watched->disk, fleet->events);
 	watched->completed_when_measured = UINT64_MAX;
 	if (history_init(&watched->history))
-		watched->monitor = monitor_new(fleet->helper, &disk->paths, limits, err);
+		watched->monitor =
+			monitor_new(fleet->helper, fleet->board, &disk->paths, limits, err);
 	else
 		(void)fail_no_memory(err);
 	if (!watched->monitor) {

@@ -7,12 +7,20 @@
 #include "agent/disk/inventory.h"
 #include "agent/learn/history.h"
 #include "agent/learn/schedule.h"
+#include "agent/slowness.h"
 #include "agent/trace/tracer.h"
+
+/*
+ * The outbox is emptied once a second. So a disk of up to this many IOPS is kept whole, and a
+ * busier one as an unbroken stretch of each second: its history spans seconds however fast it goes.
+ */
+#define FLEET_OUTBOX_IOS 8192
 
 struct watched {
 	struct disk disk; /* constant but for `paths`, which is the survey's */
 	struct monitor *monitor;
 	struct history history;
+	struct slowness slowness;
 	atomic_uint references;
 
 	/* The survey's. */
@@ -23,17 +31,23 @@ struct watched {
 	atomic_uint rounds, promotions;
 	struct latency_model *model;
 	struct schedule schedule;
+	int64_t baseline_due_ns;
+	uint64_t completed_when_stored;
+	bool was_slow;
 };
 
 struct fleet {
 	const struct helper *helper;
 	struct tracer *tracer;
+	struct board_file *board;
+	struct events *events;
 	pthread_mutex_t lock;
 	struct watched *disks[MAX_RINGS];
 	size_t count;
 };
 
-void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer);
+void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer,
+		struct board_file *board, struct events *events);
 
 /* Only one thread adds and removes. */
 struct watched *fleet_add(struct fleet *fleet, const struct disk *disk, struct error *err);

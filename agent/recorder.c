@@ -80,7 +80,7 @@ static int64_t survey_disk(void *context)
 static int start(struct recorder *recorder, const char *device, const char *path,
 		 uint32_t ring_bytes, struct error *err)
 {
-	if (helper_start(&recorder->helper, ring_bytes, err) < 0 ||
+	if (helper_start(&recorder->helper, (struct helper_settings){ring_bytes}, err) < 0 ||
 	    choose_disk(recorder, device, err) < 0)
 		return -1;
 	recorder->output = output_open(path, OUTPUT_BY_NAME, err);
@@ -88,7 +88,8 @@ static int start(struct recorder *recorder, const char *device, const char *path
 	    output_write(recorder->output, TRACE_HEADER, strlen(TRACE_HEADER), err) < 0)
 		return -1;
 	recorder->origin_ns = clock_now_ns();
-	recorder->monitor = monitor_new(&recorder->helper, &recorder->disk.paths, limits, err);
+	recorder->monitor =
+		monitor_new(&recorder->helper, NULL, &recorder->disk.paths, limits, err);
 	if (!recorder->monitor)
 		return -1;
 	/* Before the first step, so that the first row has its space. */

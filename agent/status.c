@@ -5,9 +5,6 @@
 #include "agent/clock.h"
 #include "file/json.h"
 
-/* The tracer looks at each disk four times a second or more. */
-#define STALE_NS NS_PER_S
-
 static void put_score(json_object *object, const struct confusion *verdicts)
 {
 	json_put_figure(object, "precision", confusion_precision(verdicts));
@@ -17,10 +14,11 @@ static void put_score(json_object *object, const struct confusion *verdicts)
 	json_put_count(object, "misses", verdicts->misses);
 }
 
-static json_object *describe(const struct watched *watched)
+static json_object *describe(struct watched *watched)
 {
 	struct monitor_status now = monitor_status(watched->monitor);
-	bool stale = clock_now_ns() - now.verdict_ns > STALE_NS;
+	struct slowness_state slowness = slowness_state(&watched->slowness);
+	int64_t age_ns = clock_now_ns() - now.verdict_ns;
 	json_object *device = json_object_new_object(), *rule = json_object_new_object();
 
 	json_put_text(device, "name", watched->disk.name);
@@ -33,7 +31,12 @@ static json_object *describe(const struct watched *watched)
 	json_put_count(device, "threads", now.threads);
 	json_put_figure(device, "space_used",
 			now.space == IO_SPACE_UNKNOWN ? NAN : (double)now.space / IO_SPACE_FULL);
-	json_put_text(device, "state", verdict_name(stale ? VERDICT_UNKNOWN : now.verdict));
+	json_put_text(device, "state",
+		      verdict_name(age_ns > BOARD_STALE_NS ? VERDICT_UNKNOWN : now.verdict));
+	json_put_count(device, "verdict_age_ns", (uint64_t)age_ns);
+	json_put_figure(device, "share", now.share);
+	json_put_flag(device, "lasting_slow", slowness.slow);
+	json_put_figure(device, "slowness", slowness.ratio);
 	json_put_text(device, "forecaster", now.forecaster);
 	json_put_text(device, "kernels", now.kernels);
 	json_put_count(device, "threshold_ns", (uint64_t)now.threshold_ns);
@@ -56,7 +59,8 @@ char *status_json(struct fleet *fleet, bool pinned, int64_t uptime_ns)
 	json_put_text(status, "version", BLKCAST_VERSION);
 	json_put_count(status, "uptime_s", (uint64_t)(uptime_ns / NS_PER_S));
 	json_put_text(status, "kernels", nn_kernels_best()->name);
-	json_object_object_add(status, "pinned", json_object_new_boolean(pinned));
+	json_put_flag(status, "pinned", pinned);
+	json_put_flag(status, "board_readers", fleet->board->has_readers);
 	json_object_object_add(status, "devices", devices);
 	fleet_open_view(fleet, &view);
 	for (size_t i = 0; i < view.count; i++)

@@ -50,6 +50,19 @@ static struct watched *find_watched(const struct fleet *fleet, uint64_t diskseq)
 	return NULL;
 }
 
+static void link_board(struct survey *survey)
+{
+	struct board_entry entries[MAX_RINGS];
+	struct fleet *fleet = survey->fleet;
+	struct error err;
+
+	for (size_t i = 0; i < fleet->count; i++)
+		entries[i] = (struct board_entry){fleet->disks[i]->disk.name,
+						  monitor_board_slot(fleet->disks[i]->monitor)};
+	if (board_file_link(fleet->board, entries, fleet->count, &err) < 0)
+		log_line("some devices are missing from the board: %s", err.text);
+}
+
 static void drop_departed(struct survey *survey)
 {
 	struct fleet *fleet = survey->fleet;
@@ -62,7 +75,10 @@ static void drop_departed(struct survey *survey)
 			continue;
 		log_line("%s: no longer traced: it has gone, or left the devices named",
 			 watched->disk.name);
+		slowness_end(&watched->slowness, "the disk has gone");
 		fleet_remove(fleet, watched);
+		/* At once, since the next disk may get its slot. */
+		link_board(survey);
 	}
 }
 
@@ -94,6 +110,7 @@ static int follow(struct survey *survey, const struct disk *disk, struct error *
 		return fail_at(err, "%s: cannot trace it", disk->name);
 	check_for_older_io(watched);
 	log_line("%s: tracing %s", disk->name, disk->id.text);
+	survey->stirred = true;
 	if (survey->listener)
 		worker_wake(survey->listener);
 	return 0;
@@ -105,6 +122,7 @@ int survey_first(struct survey *survey, struct fleet *fleet, struct error *err)
 	for (size_t i = 0; i < survey->inventory.count; i++)
 		if (follow(survey, &survey->inventory.disks[i], err) < 0)
 			return -1;
+	link_board(survey);
 	return 0;
 }
 
@@ -124,6 +142,11 @@ static void rescan(struct survey *survey)
 	for (size_t i = 0; i < survey->inventory.count; i++)
 		if (follow(survey, &survey->inventory.disks[i], &err) < 0)
 			log_line("%s", err.text);
+	/* Walking every device is the dear part of a scan, and a quiet host with no reader can skip
+	 * it. */
+	if (survey->stirred || survey->fleet->board->has_readers)
+		link_board(survey);
+	survey->stirred = false;
 }
 
 /* A disk that has done no I/O is as full as it was, and is left to sleep. */
@@ -165,7 +188,8 @@ static int64_t look_around(void *context)
 	struct survey *survey = context;
 	int64_t now_ns = clock_now_ns();
 
-	if (heard_of_disks(survey->worker.trigger_fd) && survey->scan_at_ns > now_ns + SETTLE_NS)
+	survey->stirred |= heard_of_disks(survey->worker.trigger_fd);
+	if (survey->stirred && survey->scan_at_ns > now_ns + SETTLE_NS)
 		survey->scan_at_ns = now_ns + SETTLE_NS;
 	if (now_ns < survey->scan_at_ns && now_ns < survey->measure_at_ns)
 		return (survey->scan_at_ns < survey->measure_at_ns ? survey->scan_at_ns

@@ -16,6 +16,7 @@ struct survey {
 	size_t absent_count;
 	struct fleet *fleet;
 	struct worker *listener;
+	bool stirred; /* devices have changed since the last scan */
 	int64_t scan_at_ns, measure_at_ns;
 };
 

@@ -26,6 +26,8 @@ static void *work(void *context)
 		if (ppoll(watch, COUNT_OF(watch), &rest, NULL) > 0 && watch[0].revents)
 			eventfd_read(worker->doorbell, &rings);
 	}
+	if (worker->finish)
+		worker->finish(worker->context);
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct worker {
 	int trigger_fd; /* the chore is also done when this is readable; -1 for none */
 	int64_t (*chore)(void *context); /* returns how long to rest, in nanoseconds */
 	void *context;
+	void (*finish)(void *context); /* optional: the thread's last act */
 
 	pthread_t thread;
 	int doorbell;

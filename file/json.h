@@ -4,6 +4,7 @@
 
 #include <json-c/json.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 #define JSON_FOR_PEOPLE \
@@ -18,6 +19,11 @@ static inline void json_put_text(json_object *object, const char *key, const cha
 static inline void json_put_count(json_object *object, const char *key, uint64_t count)
 {
 	json_object_object_add(object, key, json_object_new_uint64(count));
+}
+
+static inline void json_put_flag(json_object *object, const char *key, bool flag)
+{
+	json_object_object_add(object, key, json_object_new_boolean(flag));
 }
 
 /* To four decimal places. NaN, a figure that could not be measured, is written as null. */

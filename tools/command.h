@@ -9,6 +9,7 @@
 
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_events(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_predict(int argc, char **argv);
@@ -28,6 +29,9 @@ struct task_options {
 	{"threshold", "HOW", "what counts as slow: tangent (the default; by direction\nand size), or for all I/O a percentile (p90) or a time (250us)", OPTION_TEXT, &(options).threshold}, \
 	{"history", "R", "recent I/Os that the net sees (default 20)", OPTION_COUNT, &(options).history, MIN_HISTORY, WINDOW_DEPTH}, \
 	{"run-length", "K", "slow I/Os in a row that make a run (default 5)", OPTION_COUNT, &(options).run_length, 1, LABEL_MAX_RUN}
+
+#define RUN_DIR_OPTION_ROW(run_dir) \
+	{"run-dir", "DIR", "the agent's socket and board are here (default " DEFAULT_RUN_DIR ")", OPTION_TEXT, &(run_dir)}
 
 #define DELAY_OPTION_ROW(delay_ns, usual) \
 	{"delay", "TIME", "how old a verdict is when it is read (default " usual ")", OPTION_DURATION, &(delay_ns), 0, 3600 * NS_PER_S}

@@ -12,6 +12,7 @@ static const struct {
 	{"run", "trace this host's disks, learn them and forecast slow runs", command_run},
 	{"status", "show what the running agent sees, and how good its forecasts are",
 	 command_status},
+	{"events", "follow lasting slowness and steering, as lines of JSON", command_events},
 	{"record", "write one disk's I/O to a trace file", command_record},
 	{"train", "learn a model from a trace", command_train},
 	{"predict", "print a model's forecast for each I/O of a trace", command_predict},

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/agent.h"
@@ -16,6 +17,24 @@ static const struct usage_text usage = {
 	OPTIONS_MAX_LIST,
 };
 
+static int run(struct agent_settings settings, const char *model_path, const char *hook,
+	       struct error *err)
+{
+	char program[PATH_MAX];
+
+	/* The agent changes directory. */
+	settings.hook = hook ? realpath(hook, program) : NULL;
+	if (hook && !settings.hook)
+		return fail(err,
+			    "--on-event %s: %m; give the path of a program, as no shell is used",
+			    hook);
+	struct latency_model *pinned = model_path ? latency_model_load(model_path, err) : NULL;
+	settings.learner.pinned = pinned;
+	int result = model_path && !pinned ? -1 : agent_run(&settings, err);
+	latency_model_free(pinned);
+	return result;
+}
+
 int command_run(int argc, char **argv)
 {
 	struct text_list devices, excluded = {0};
@@ -24,27 +43,43 @@ int command_run(int argc, char **argv)
 		.excluded = excluded.items,
 		.state_dir = DEFAULT_STATE_DIR,
 		.run_dir = DEFAULT_RUN_DIR,
+		.steer.gap_ns = 30 * NS_PER_S,
+		.hook_time_limit_ns = 10 * NS_PER_S,
 		.learner = {.task = LATENCY_TASK_DEFAULTS, .retrain_ns = 600 * NS_PER_S},
 	};
 	struct task_options task = {0};
-	const char *model_path = NULL, *listen = "off", *smart = "off";
+	const char *model_path = NULL, *listen = "off", *smart = "off", *steer = "off",
+		   *hook = NULL;
 	uint64_t ring_bytes = 4 << 20;
 	const struct option_row table[] = {
 		{"exclude", "DEVICE", "leave out the disks beneath it; may be repeated",
 		 OPTION_LIST, &excluded},
 		{"state-dir", "DIR", "where models are kept (default " DEFAULT_STATE_DIR ")",
 		 OPTION_TEXT, &settings.state_dir},
-		{"run-dir", "DIR", "where the socket is (default " DEFAULT_RUN_DIR ")", OPTION_TEXT,
-		 &settings.run_dir},
+		RUN_DIR_OPTION_ROW(settings.run_dir),
 		{"model", "MODEL", "use this model for every disk, and learn nothing", OPTION_TEXT,
 		 &model_path},
+		{"rule-only", NULL, "stay on the simple rule, and train no net", OPTION_FLAG,
+		 &settings.learner.rule_only},
 		TASK_OPTION_ROWS(task),
 		{"retrain", "TIME", "the longest wait between rounds of learning (default 10m)",
 		 OPTION_DURATION, &settings.learner.retrain_ns, NS_PER_S},
+		{"on-event", "PROGRAM",
+		 "run it for each event, as the agent's user, with the kind, the\ndisk's name and its id as arguments and the JSON as input",
+		 OPTION_TEXT, &hook},
+		{"on-event-limit", "TIME", "kill it after this long (default 10s)", OPTION_DURATION,
+		 &settings.hook_time_limit_ns, NS_PER_MS},
+		{"steer-md", "MODE",
+		 "flag a lastingly slow RAID1 member write-mostly, so that\nit gets no reads: on, dry-run or off (the default)",
+		 OPTION_TEXT, &steer},
+		{"steer-gap", "TIME",
+		 "the least time from a change to an array to a new flag (default 30s)",
+		 OPTION_DURATION, &settings.steer.gap_ns, NS_PER_S, 86400 * NS_PER_S},
 		{"user", "USER", "whom to run as (default blkcast, or else nobody)", OPTION_TEXT,
 		 &settings.user},
-		{"group", "GROUP", "who may ask for status (default blkcast, or else root)",
-		 OPTION_TEXT, &settings.group},
+		{"group", "GROUP",
+		 "who may read status and the board (default blkcast, or else root)", OPTION_TEXT,
+		 &settings.group},
 		RING_OPTION_ROW(ring_bytes, "4MiB"),
 		{"listen", "off", "open no network port, as this version never does", OPTION_TEXT,
 		 &listen},
@@ -52,6 +87,7 @@ int command_run(int argc, char **argv)
 		 &smart},
 		{0},
 	};
+	struct error err;
 	int status = options_parse(&usage, table, argc, argv, &devices);
 
 	if (status == OPTIONS_PARSED)
@@ -63,12 +99,14 @@ int command_run(int argc, char **argv)
 		return options_complain(
 			&usage,
 			"this version has no HTTP server or SMART thread: --listen and --smart take only \"off\"");
+	settings.steer.mode = strcmp(steer, "on") == 0	      ? STEER_ON
+			      : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
+							      : STEER_OFF;
+	if (settings.steer.mode == STEER_OFF && strcmp(steer, "off") != 0)
+		return options_complain(&usage, "--steer-md is \"%s\", expected on, dry-run or off",
+					steer);
+	if (model_path && settings.learner.rule_only)
+		return options_complain(&usage, "--model and --rule-only contradict each other");
 	settings.ring_bytes = ring_size_round_up(ring_bytes);
-
-	struct error err;
-	struct latency_model *pinned = model_path ? latency_model_load(model_path, &err) : NULL;
-	settings.learner.pinned = pinned;
-	status = command_exit(model_path && !pinned ? -1 : agent_run(&settings, &err), &err);
-	latency_model_free(pinned);
-	return status;
+	return command_exit(run(settings, model_path, hook, &err), &err);
 }

@@ -41,7 +41,10 @@ static void print_device(json_object *device)
 
 	snprintf(rule_score, sizeof(rule_score), "%s/%s", share_in(rule, "precision").text,
 		 share_in(rule, "recall").text);
-	printf(ROW, text_in(device, "name"), text_in(device, "state"),
+	printf(ROW, text_in(device, "name"),
+	       json_object_get_boolean(json_object_object_get(device, "lasting_slow"))
+		       ? "lasting"
+		       : text_in(device, "state"),
 	       text_in(device, "forecaster"),
 	       threshold_ns ? format_duration(threshold_ns).text : "-",
 	       share_in(device, "precision").text, share_in(device, "recall").text, rule_score,
@@ -63,11 +66,15 @@ static void print_table(json_object *status, json_object *devices)
 
 static int show(const char *run_dir, bool as_json, struct error *err)
 {
-	char *reply = control_ask(run_dir, "status", err);
+	FILE *stream = control_request(run_dir, "status", true, err);
+	char *reply = NULL;
+	size_t room = 0;
 
-	if (!reply)
+	if (!stream)
 		return -1;
-	json_object *status = json_tokener_parse(reply),
+	bool answered = getdelim(&reply, &room, '\0', stream) > 0;
+	fclose(stream);
+	json_object *status = answered ? json_tokener_parse(reply) : NULL,
 		    *devices = json_object_object_get(status, "devices");
 	bool whole = json_object_is_type(devices, json_type_array);
 	if (whole && as_json)
@@ -76,7 +83,9 @@ static int show(const char *run_dir, bool as_json, struct error *err)
 		print_table(status, devices);
 	json_object_put(status);
 	free(reply);
-	return whole ? 0 : fail(err, "the agent in %s broke off its answer; try again", run_dir);
+	return whole ? 0
+		     : fail(err, "the agent in %s did not answer; it may be stopped or stuck",
+			    run_dir);
 }
 
 int command_status(int argc, char **argv)
@@ -84,8 +93,7 @@ int command_status(int argc, char **argv)
 	const char *run_dir = DEFAULT_RUN_DIR;
 	bool as_json = false;
 	const struct option_row table[] = {
-		{"run-dir", "DIR", "the agent's run directory (default " DEFAULT_RUN_DIR ")",
-		 OPTION_TEXT, &run_dir},
+		RUN_DIR_OPTION_ROW(run_dir),
 		{"json", NULL, "print every field, as JSON", OPTION_FLAG, &as_json},
 		{0},
 	};

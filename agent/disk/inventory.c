@@ -70,10 +70,12 @@ static void recognise(struct disk *disk, const struct inventory *before)
 		disk->id = known->id;
 		disk->claimed = known->claimed;
 		disk->placed = known->placed;
+		disk->model = known->model;
 		disk->local = known->local;
 	} else {
 		disk->claimed = identity_of(disk->name);
 		disk->placed = identity_placed(&disk->claimed, disk->name);
+		disk->model = identity_of_model(disk->name);
 		disk->local = is_local(disk->name);
 	}
 }

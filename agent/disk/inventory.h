@@ -14,6 +14,7 @@ struct disk {
 	/* What it says of itself, and that with its place. `id` is the second if another says the
 	 * same. */
 	struct identity claimed, placed;
+	struct identity model;
 	struct disk_paths paths;
 	bool local; /* and so traced unless the user names others */
 };

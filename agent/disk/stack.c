@@ -33,6 +33,14 @@ struct sysfs_text stack_name_of(dev_t device)
 	return name;
 }
 
+dev_t stack_parse_device(const char *text)
+{
+	char *minor;
+	unsigned major = (unsigned)strtoul(text, &minor, 10);
+
+	return makedev(major, *minor ? (unsigned)strtoul(minor + 1, NULL, 10) : 0);
+}
+
 /* The kernel writes white space and backslashes in these fields as \ and three octal digits. */
 static char *next_field(char **line)
 {
@@ -55,12 +63,10 @@ static char *next_field(char **line)
 static struct mount parse_mount(char *line)
 {
 	struct mount mount;
-	char *minor;
 
 	next_field(&line);
 	next_field(&line);
-	unsigned major = (unsigned)strtoul(next_field(&line), &minor, 10);
-	mount.device = makedev(major, *minor ? (unsigned)strtoul(minor + 1, NULL, 10) : 0);
+	mount.device = stack_parse_device(next_field(&line));
 	next_field(&line);
 	mount.point = next_field(&line);
 	while (line && strcmp(next_field(&line), "-") != 0)

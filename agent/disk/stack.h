@@ -16,6 +16,9 @@ void stack_each_leaf(const char *name, stack_name_fn *visit, void *context);
 /* The kernel's name for a device number. Empty if it has none. */
 struct sysfs_text stack_name_of(dev_t device);
 
+/* From "major:minor". */
+dev_t stack_parse_device(const char *text);
+
 struct mount {
 	dev_t device;
 	const char *point, *type, *source;

@@ -12,7 +12,7 @@
 #define LOSSES_BYTES (MAX_RINGS * sizeof(struct ring_losses))
 #define HELPER_FD 3
 
-/* A disk that takes longer to say how full it is goes without. The other jobs wait on no disk. */
+/* A disk that takes longer to say how full it is goes without. An md flag is worth any wait. */
 #define SPACE_SECONDS 1
 #define JOB_SECONDS 30
 
@@ -35,27 +35,27 @@ static int await_reply(int socket, struct helper_reply *reply, int *fd, struct e
 	return -1;
 }
 
-static _Noreturn void become_helper(int socket, uint32_t ring_bytes)
+static _Noreturn void become_helper(int socket, struct helper_settings settings)
 {
 	/* Locks and pipes that it inherited would outlive the agent. */
 	dup2(socket, HELPER_FD);
 	closefrom(HELPER_FD + 1);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
-	_exit(helper_serve(HELPER_FD, ring_bytes));
+	_exit(helper_serve(HELPER_FD, settings));
 }
 
-int helper_start(struct helper *helper, uint32_t ring_bytes, struct error *err)
+int helper_start(struct helper *helper, struct helper_settings settings, struct error *err)
 {
 	struct helper_reply hello;
 	int ends[2], losses_fd = -1;
 
-	*helper = (struct helper){.ring_bytes = ring_bytes};
+	*helper = (struct helper){.ring_bytes = settings.ring_bytes};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(err, "cannot start the privileged helper: %m");
 	helper->socket = ends[0];
 	helper->pid = fork();
 	if (helper->pid == 0)
-		become_helper(ends[1], ring_bytes);
+		become_helper(ends[1], settings);
 	close(ends[1]);
 	if (helper->pid < 0)
 		return fail(err, "cannot start the privileged helper: %m");
@@ -86,7 +86,9 @@ void helper_stop(struct helper *helper)
 int helper_ask(const struct helper *helper, const struct helper_request *request,
 	       struct helper_reply *reply, int *fd, struct error *err)
 {
-	struct timeval limit = {.tv_sec = request->name[0] ? SPACE_SECONDS : JOB_SECONDS};
+	struct timeval limit = {.tv_sec = request->job >= JOB_MD_SET ? 0
+					  : request->name[0]	     ? SPACE_SECONDS
+								     : JOB_SECONDS};
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -152,5 +154,19 @@ int helper_space(const struct helper *helper, enum helper_job job, const char *n
 	if (helper_ask(helper, &request, &reply, NULL, err) < 0)
 		return -1;
 	*space = reply.space;
+	return 0;
+}
+
+int helper_md_flag(const struct helper *helper, const char *array, const char *member, bool set,
+		   int64_t *pause_ns, struct error *err)
+{
+	struct helper_request request = {.job = set ? JOB_MD_SET : JOB_MD_CLEAR};
+	struct helper_reply reply;
+
+	snprintf(request.name, sizeof(request.name), "%s", array);
+	snprintf(request.member, sizeof(request.member), "%s", member);
+	if (helper_ask(helper, &request, &reply, NULL, err) < 0)
+		return -1;
+	*pause_ns = reply.took_ns;
 	return 0;
 }

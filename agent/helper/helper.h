@@ -15,9 +15,9 @@ struct helper {
 
 /*
  * Forks the helper and waits until its probes are attached. Call it before starting any thread.
- * `ring_bytes` is a power of two, a page or more. helper_stop is safe after a failure.
+ * helper_stop is safe after a failure.
  */
-int helper_start(struct helper *helper, uint32_t ring_bytes, struct error *err);
+int helper_start(struct helper *helper, struct helper_settings settings, struct error *err);
 void helper_stop(struct helper *helper);
 
 /* Sends any request. If `fd` is not NULL, it gets the descriptor that comes with the reply. */
@@ -34,5 +34,9 @@ int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, s
 /* As in space.h. */
 int helper_space(const struct helper *helper, enum helper_job job, const char *name,
 		 struct space *space, struct error *err);
+
+/* As md_flag. The array may hold up I/O for as long as this takes. */
+int helper_md_flag(const struct helper *helper, const char *array, const char *member, bool set,
+		   int64_t *pause_ns, struct error *err);
 
 #endif

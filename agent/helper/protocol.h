@@ -6,6 +6,7 @@
 #define AGENT_HELPER_PROTOCOL_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -18,6 +19,12 @@ struct disk_paths {
 	uint64_t diskseqs[MAX_PATHS]; /* 0 after the last */
 };
 
+/* Fixed before the agent drops root. */
+struct helper_settings {
+	uint32_t ring_bytes; /* a power of two, a page or more */
+	bool may_steer;
+};
+
 enum helper_job {
 	JOB_OPEN_RING = 1, /* the reply has its index and descriptor */
 	JOB_CLOSE_RING,	   /* ring */
@@ -25,13 +32,15 @@ enum helper_job {
 	JOB_AUDIT,	   /* ring, request */
 	JOB_FS_SPACE,	   /* name: a mount point */
 	JOB_NVME_SPACE,	   /* name: a namespace, such as nvme0n1 */
+	JOB_MD_SET,	   /* name: an array; member. Refused unless allowed at the start */
+	JOB_MD_CLEAR,	   /* the same */
 };
 
 struct helper_request {
 	uint32_t job, ring;
 	uint64_t request;
 	struct disk_paths paths;
-	char name[PATH_MAX];
+	char name[PATH_MAX], member[64];
 };
 
 struct space {
@@ -43,6 +52,7 @@ struct helper_reply {
 	int32_t status; /* 0, or -1 with `error` */
 	uint32_t ring;
 	struct space space;
+	int64_t took_ns;
 	struct error error;
 };
 

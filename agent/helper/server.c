@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/clock.h"
+#include "agent/disk/md.h"
 #include "agent/helper/probes.h"
 #include "agent/helper/space.h"
 #include "units/units.h"
@@ -20,9 +22,11 @@ struct server {
 	int socket;
 	struct probes *probes;
 	int children;
+	bool may_steer;
 };
 
-/* Making rings, NVMe admin commands, and reaching mount points under private folders. */
+/* Making rings, NVMe admin commands and md flags, and reaching mount points under private folders.
+ */
 static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH};
 
 static int shed_capabilities(struct error *err)
@@ -53,8 +57,21 @@ static void answer(int socket, struct helper_reply *reply, int result, bool is_f
 		close(result);
 }
 
+static int do_slow_job(const struct server *server, const struct helper_request *request,
+		       struct helper_reply *reply)
+{
+	if (request->job == JOB_MD_SET && !server->may_steer)
+		return fail(&reply->error, "steering was not asked for at the start");
+	if (request->job == JOB_MD_SET || request->job == JOB_MD_CLEAR)
+		return md_flag(request->name, request->member, request->job == JOB_MD_SET,
+			       &reply->error);
+	alarm(CHILD_SECONDS);
+	return (request->job == JOB_FS_SPACE ? space_of_filesystem : space_of_namespace)(
+		request->name, &reply->space, &reply->error);
+}
+
 /* In a child, so that a hung disk holds up no other job. */
-static void measure_space(struct server *server, const struct helper_request *request, int asker)
+static void do_in_child(struct server *server, const struct helper_request *request, int asker)
 {
 	struct helper_reply reply = {0};
 
@@ -70,11 +87,10 @@ static void measure_space(struct server *server, const struct helper_request *re
 		/* Nor may it keep the probes attached once the helper has gone. */
 		close(server->socket);
 		probes_detach(server->probes);
-		alarm(CHILD_SECONDS);
-		answer(asker, &reply,
-		       (request->job == JOB_FS_SPACE ? space_of_filesystem : space_of_namespace)(
-			       request->name, &reply.space, &reply.error),
-		       false);
+		int64_t start_ns = clock_now_ns();
+		int result = do_slow_job(server, request, &reply);
+		reply.took_ns = clock_now_ns() - start_ns;
+		answer(asker, &reply, result, false);
 		_exit(EXIT_SUCCESS);
 	}
 }
@@ -100,7 +116,9 @@ static void do_job(struct server *server, const struct helper_request *request, 
 		break;
 	case JOB_FS_SPACE:
 	case JOB_NVME_SPACE:
-		measure_space(server, request, asker);
+	case JOB_MD_SET:
+	case JOB_MD_CLEAR:
+		do_in_child(server, request, asker);
 		return;
 	default:
 		result = fail(err, "the helper has no such job");
@@ -117,17 +135,18 @@ static void serve_requests(struct server *server)
 	while ((size = message_receive(server->socket, &request, sizeof(request), &asker)) > 0) {
 		if (asker < 0)
 			continue;
-		if (size != sizeof(request) || !memchr(request.name, '\0', sizeof(request.name)))
+		if (size != sizeof(request) || !memchr(request.name, '\0', sizeof(request.name)) ||
+		    !memchr(request.member, '\0', sizeof(request.member)))
 			request.job = 0;
 		do_job(server, &request, asker);
 		close(asker);
 	}
 }
 
-int helper_serve(int socket, uint32_t ring_bytes)
+int helper_serve(int socket, struct helper_settings settings)
 {
 	struct helper_reply hello = {0};
-	struct server server = {.socket = socket};
+	struct server server = {.socket = socket, .may_steer = settings.may_steer};
 
 	/* Ctrl-C reaches the whole process group, and the agent decides when both stop. */
 	signal(SIGINT, SIG_IGN);
@@ -135,7 +154,7 @@ int helper_serve(int socket, uint32_t ring_bytes)
 	signal(SIGHUP, SIG_IGN);
 	prctl(PR_SET_NAME, "blkcast-helper");
 
-	server.probes = probes_attach(ring_bytes, &hello.error);
+	server.probes = probes_attach(settings.ring_bytes, &hello.error);
 	bool ready = server.probes && shed_capabilities(&hello.error) == 0;
 	answer(socket, &hello, ready ? probes_losses_fd(server.probes, &hello.error) : -1, true);
 	if (ready)

@@ -3,9 +3,9 @@
 #ifndef AGENT_HELPER_SERVER_H
 #define AGENT_HELPER_SERVER_H
 
-#include <stdint.h>
+#include "agent/helper/protocol.h"
 
 /* Attaches the probes and serves the socket until the agent closes it. Returns an exit status. */
-int helper_serve(int socket, uint32_t ring_bytes);
+int helper_serve(int socket, struct helper_settings settings);
 
 #endif

@@ -18,9 +18,20 @@ void history_add(struct history *history, const struct io *ios, size_t count)
 {
 	pthread_mutex_lock(&history->lock);
 	for (size_t i = 0; i < count; i++) {
-		history->ios[history->added++ % HISTORY_IOS] = ios[i];
-		workload_add(&history->lately, &ios[i]);
+		struct io *io = &history->ios[history->added++ % HISTORY_IOS];
+
+		*io = ios[i];
+		io->lost |= history->skipped;
+		history->skipped = false;
+		workload_add(&history->lately, io);
 	}
+	pthread_mutex_unlock(&history->lock);
+}
+
+void history_skip(struct history *history)
+{
+	pthread_mutex_lock(&history->lock);
+	history->skipped = true;
 	pthread_mutex_unlock(&history->lock);
 }
 

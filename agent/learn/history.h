@@ -13,6 +13,7 @@ struct history {
 	pthread_mutex_t lock;
 	struct io *ios;
 	uint64_t added;
+	bool skipped;
 	struct workload lately;
 };
 
@@ -21,6 +22,9 @@ bool history_init(struct history *history);
 void history_free(struct history *history);
 
 void history_add(struct history *history, const struct io *ios, size_t count);
+
+/* Says that some I/Os were left out here. */
+void history_skip(struct history *history);
 
 /* How many have ever been added. */
 uint64_t history_added(struct history *history);

@@ -13,6 +13,8 @@
 #define LOWEST_PRIORITY 19
 #define LOOK_NS NS_PER_S
 #define OBSERVE_NS (5 * NS_PER_S)
+#define FIRST_BASELINE_NS (30 * NS_PER_S)
+#define BASELINE_NS (600 * NS_PER_S) /* between two saves of one */
 #define CALIBRATION_IOS 500
 #define LATER_SHARE 0.3 /* of the history, held back to judge on */
 
@@ -39,13 +41,18 @@ static void resume(struct learner *learner, struct watched *watched)
 	const struct learner_settings *settings = &learner->settings;
 	struct error err;
 
+	struct baseline usual;
+	if (store_load_baseline(&watched->disk, &usual))
+		slowness_set_baseline(&watched->slowness, &usual);
+	watched->baseline_due_ns = clock_now_ns() + FIRST_BASELINE_NS;
 	watched->schedule.period_ns = settings->retrain_ns;
 	if (settings->pinned) {
 		if (monitor_offer(watched->monitor, settings->pinned, &err) < 0)
 			log_line("%s: cannot use the model: %s", watched->disk.name, err.text);
 		return;
 	}
-	struct latency_model *stored = store_load(&watched->disk, settings->task);
+	struct latency_model *stored =
+		settings->rule_only ? NULL : store_load(&watched->disk, settings->task);
 	if (!stored)
 		return;
 	/* A time given on the command line holds from the start, and needs no I/O to fit. */
@@ -136,7 +143,8 @@ static int hold_contest(struct learner *learner, struct watched *watched, uint64
 	size_t judged = (size_t)fmin(LATER_SHARE * (double)history.count,
 				     (double)(*added - watched->schedule.added_at_round));
 	int result = contest_hold(contest, watched->model, learner->settings.method, history,
-				  history.count - judged, &options, err);
+				  history.count - judged,
+				  learner->settings.rule_only ? NULL : &options, err);
 	trace_free(&history);
 	return result;
 }
@@ -149,7 +157,8 @@ static void learn(struct learner *learner, struct watched *watched, const char *
 	struct error err;
 
 	if (hold_contest(learner, watched, &added, &contest, &err) == 0) {
-		store_save(&watched->disk, contest.winner);
+		if (!learner->settings.rule_only)
+			store_save(&watched->disk, contest.winner);
 		put_in_use(watched, contest.winner);
 		watched->promotions += contest.outcome == CONTEST_PROMOTED;
 		report(watched, why, &contest);
@@ -191,6 +200,30 @@ static bool learn_neediest(struct learner *learner, const struct fleet_view *vie
 	return true;
 }
 
+static void store_baseline(struct watched *watched, int64_t now_ns)
+{
+	uint64_t completed = monitor_status(watched->monitor).completed;
+	struct baseline usual;
+
+	if (!watched->resumed || completed == watched->completed_when_stored)
+		return;
+	slowness_get_baseline(&watched->slowness, &usual);
+	store_save_baseline(&watched->disk, &usual);
+	watched->completed_when_stored = completed;
+	watched->baseline_due_ns = now_ns + BASELINE_NS;
+}
+
+static void store_baselines(void *context)
+{
+	struct learner *learner = context;
+	struct fleet_view view;
+
+	fleet_open_view(learner->fleet, &view);
+	for (size_t i = 0; i < view.count; i++)
+		store_baseline(view.disks[i], clock_now_ns());
+	fleet_close_view(&view);
+}
+
 static int64_t look_over(void *context)
 {
 	struct learner *learner = context;
@@ -213,6 +246,11 @@ static int64_t look_over(void *context)
 		} else if (watched->model && observing) {
 			observe(watched);
 		}
+		/* Also as soon as it is slow, so that a crash then cannot make that its normal. */
+		bool slow = slowness_state(&watched->slowness).slow;
+		if (now_ns >= watched->baseline_due_ns || (slow && !watched->was_slow))
+			store_baseline(watched, now_ns);
+		watched->was_slow = slow;
 	}
 	bool busy = learn_neediest(learner, &view, now_ns);
 	fleet_close_view(&view);
@@ -223,7 +261,8 @@ int learner_start(struct learner *learner, struct fleet *fleet,
 		  const struct learner_settings *settings, struct error *err)
 {
 	*learner = (struct learner){
-		.worker = {"blkcast-learner", LOWEST_PRIORITY, -1, look_over, learner},
+		.worker = {"blkcast-learner", LOWEST_PRIORITY, -1, look_over, learner,
+			   store_baselines},
 		.fleet = fleet,
 		.settings = *settings,
 		.credit_ns = CPU_SAVINGS_NS,

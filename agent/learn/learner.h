@@ -12,6 +12,7 @@ struct learner_settings {
 	struct latency_task task;
 	struct threshold_method method;
 	int64_t retrain_ns;
+	bool rule_only;			    /* train no net, and leave any stored one alone */
 	const struct latency_model *pinned; /* if set, every disk uses it and nothing is learned */
 };
 

@@ -1,11 +1,12 @@
 /*
- * Each disk's forecaster, kept between runs under its identity. Names are relative: the agent works
- * in its models folder, since it may have no right to the folders above.
+ * Each disk's forecaster and baseline, kept between runs under its identity. Names are relative:
+ * the agent works in its own folder, since it may have no right to the folders above.
  */
 #ifndef AGENT_LEARN_STORE_H
 #define AGENT_LEARN_STORE_H
 
 #include "agent/disk/inventory.h"
+#include "model/latency/baseline.h"
 #include "model/latency/model.h"
 
 /* NULL if there is none for this task. A file that cannot be used is logged and set aside. */
@@ -13,5 +14,9 @@ struct latency_model *store_load(const struct disk *disk, struct latency_task ta
 
 /* A failure is logged: the model still serves until the agent stops. */
 void store_save(const struct disk *disk, const struct latency_model *model);
+
+/* The same for the latency that is usual for it. */
+bool store_load_baseline(const struct disk *disk, struct baseline *usual);
+void store_save_baseline(const struct disk *disk, const struct baseline *usual);
 
 #endif

@@ -1,38 +1,43 @@
 #include "agent/trace/monitor.h"
 
 #include "agent/clock.h"
+#include "agent/trace/pace.h"
 #include "agent/trace/queue.h"
 #include "agent/trace/ring.h"
 #include "agent/trace/seqlock.h"
 #include "agent/trace/stream.h"
+#include "client/blkcast.h"
+#include "model/latency/admission.h"
+
+_Static_assert(BOARD_SLOTS == MAX_RINGS, "a disk's slot is its ring's index");
+_Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT_SLOW,
+	       "one numbering");
 
 #define BATCH_EVENTS 256
 #define BATCHES_A_STEP 16 /* then the other disks get their turn */
 #define MAX_SUSPECTS 1024
 
-#define POLL_NS (1 * NS_PER_MS)	       /* between steps while events flow */
-#define SLOW_POLL_NS (200 * NS_PER_US) /* and during a slow run, to catch its end */
-#define POLL_FOR_NS (4 * NS_PER_MS)    /* after the last event; then the ring wakes us */
-#define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 #define BEHIND_NS (10 * NS_PER_MS) /* a verdict on events older than this is not news */
 #define IDLE_NS (50 * NS_PER_MS)
 #define SWEEP_NS (50 * NS_PER_MS)
 
 struct monitor {
 	const struct helper *helper;
+	struct board_file *board;
 	uint32_t ring_index;
 	struct ring ring;
 	uint64_t drops_seen;
 	struct stream *stream;
 	struct forecaster *forecaster;
 	struct scorecard card;
+	struct admission admission;
 	uint32_t rows_dropped;
 	int64_t next_sweep_ns;
 
 	/* Shared with other threads. */
 	_Atomic(struct forecaster *) offered, retired;
 	_Atomic uint16_t space;
-	atomic_bool busy_before;
+	atomic_bool busy_before, lasting;
 	struct queue outbox, suspects;
 	SEQLOCK_FOR(struct monitor_status, status);
 };
@@ -66,8 +71,9 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 	return monitor_route(monitor, paths, err);
 }
 
-struct monitor *monitor_new(const struct helper *helper, const struct disk_paths *paths,
-			    struct monitor_limits limits, struct error *err)
+struct monitor *monitor_new(const struct helper *helper, struct board_file *board,
+			    const struct disk_paths *paths, struct monitor_limits limits,
+			    struct error *err)
 {
 	struct monitor *monitor = calloc(1, sizeof(*monitor));
 
@@ -76,6 +82,7 @@ struct monitor *monitor_new(const struct helper *helper, const struct disk_paths
 		return NULL;
 	}
 	monitor->helper = helper;
+	monitor->board = board;
 	monitor->space = IO_SPACE_UNKNOWN;
 	if (start(monitor, paths, limits, err) < 0) {
 		monitor_free(monitor);
@@ -155,42 +162,66 @@ static void adopt_offer(struct monitor *monitor)
 	monitor->retired = before;
 }
 
-static enum verdict judge(struct monitor *monitor, bool caught_up, int64_t now_ns, uint8_t *said)
+struct judgement {
+	struct forecast published, rule;
+};
+
+static struct judgement judge(struct monitor *monitor, bool caught_up, int64_t now_ns)
 {
 	const struct stream_counts *counts = stream_counts(monitor->stream);
 	const struct window *window = stream_window(monitor->stream);
+	const struct window_completed *last = window_completed(window, 0);
+	const struct judgement unknown = {.published.verdict = VERDICT_UNKNOWN},
+			       idle = {.published.verdict = VERDICT_FAST};
 	int64_t quiet_ns = now_ns - counts->last_event_ns;
 
-	*said = 0;
 	if (!caught_up && quiet_ns > BEHIND_NS)
-		return VERDICT_UNKNOWN;
-	const struct window_completed *last = window_completed(window, 0);
+		return unknown;
 	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
-		return counts->completed == 0 && monitor->busy_before ? VERDICT_UNKNOWN
-								      : VERDICT_FAST;
+		return counts->completed == 0 && monitor->busy_before ? unknown : idle;
 	if (!monitor->forecaster || counts->doubtful || counts->unreported)
-		return VERDICT_UNKNOWN;
+		return unknown;
 	/* With events still unread, the window is true only of the last one's time. */
 	if (!caught_up || quiet_ns <= 0)
 		now_ns = counts->last_event_ns + 1;
-	enum verdict verdict = forecaster_ask(monitor->forecaster, window, now_ns).verdict;
-	enum verdict rule = forecaster_ask_rule(monitor->forecaster, window, now_ns).verdict;
-	*said = (verdict == VERDICT_SLOW ? SAID_SLOW : 0) |
-		(rule == VERDICT_SLOW ? RULE_SAID_SLOW : 0);
-	return verdict;
+	return (struct judgement){forecaster_ask(monitor->forecaster, window, now_ns),
+				  forecaster_ask_rule(monitor->forecaster, window, now_ns)};
 }
 
-static void publish(struct monitor *monitor, enum verdict verdict, uint8_t said, int64_t now_ns)
+static int64_t oldest_age_ns(const struct window *window, int64_t now_ns)
 {
+	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
+
+	return oldest && oldest->issue_ns < now_ns ? now_ns - oldest->issue_ns : 0;
+}
+
+static int64_t shown_wait_ns(const struct window *window, int64_t now_ns)
+{
+	const struct window_completed *last = window_completed(window, 0);
+	int64_t age_ns = oldest_age_ns(window, now_ns);
+
+	return last && last->latency_ns > age_ns ? last->latency_ns : age_ns;
+}
+
+static void publish(struct monitor *monitor, struct judgement judged, int64_t now_ns)
+{
+	enum verdict verdict = judged.published.verdict;
 	const struct stream_counts *counts = stream_counts(monitor->stream);
 	const struct latency_model *model =
 		monitor->forecaster ? forecaster_model(monitor->forecaster) : NULL;
+	const struct window *window = stream_window(monitor->stream);
+	struct admission_evidence evidence = {verdict == VERDICT_SLOW || judged.published.next_slow,
+					      judged.rule.score, monitor->lasting,
+					      shown_wait_ns(window, now_ns)};
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
 		.untimed = counts->untimed,
 		.lost = counts->lost,
-		.pending = stream_window(monitor->stream)->pending,
+		.discards = counts->discards,
+		.oldest_pending_ns = counts->doubtful ? 0 : oldest_age_ns(window, now_ns),
+		.share = admission_share(&monitor->admission, evidence, now_ns),
+		.pending = window->pending,
 		.threads = stream_threads(monitor->stream, now_ns),
 		.space = atomic_load_explicit(&monitor->space, memory_order_relaxed),
 		.verdict = verdict,
@@ -201,9 +232,22 @@ static void publish(struct monitor *monitor, enum verdict verdict, uint8_t said,
 		.score = scorecard_sum(&monitor->card),
 	};
 
+	if (monitor->board)
+		board_file_publish(
+			monitor->board, monitor->ring_index,
+			(struct board_verdict){
+				.state = verdict,
+				.share = (unsigned)(status.share * BOARD_FULL_SHARE),
+				.wait = (unsigned)(4 * window_log((float)evidence.wait_ns)),
+				.lasting = evidence.lasting},
+			status.threshold_ns, now_ns);
+	memcpy(status.bytes, counts->bytes, sizeof(status.bytes));
 	seqlock_write(monitor->status, &status, sizeof(status));
 	/* Scored from when a reader could first have seen it, not from when the work began. */
-	scorecard_publish(&monitor->card, said, clock_now_ns());
+	scorecard_publish(&monitor->card,
+			  (verdict == VERDICT_SLOW ? SAID_SLOW : 0) |
+				  (judged.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),
+			  clock_now_ns());
 }
 
 static bool queue_suspect(void *context, uint64_t request)
@@ -213,31 +257,31 @@ static bool queue_suspect(void *context, uint64_t request)
 
 struct monitor_wish monitor_step(struct monitor *monitor)
 {
-	uint8_t said;
-
 	adopt_offer(monitor);
 	stream_set_space(monitor->stream,
 			 atomic_load_explicit(&monitor->space, memory_order_relaxed));
 	int64_t now_ns = clock_now_ns();
 	bool caught_up = drain(monitor);
-	enum verdict verdict = judge(monitor, caught_up, now_ns, &said);
+	struct judgement judged = judge(monitor, caught_up, now_ns);
 	if (caught_up && now_ns >= monitor->next_sweep_ns) {
 		stream_each_suspect(monitor->stream, now_ns, queue_suspect, &monitor->suspects);
 		monitor->next_sweep_ns = now_ns + SWEEP_NS;
 	}
-	publish(monitor, verdict, said, now_ns);
+	publish(monitor, judged, now_ns);
 
-	int64_t quiet_ns = now_ns - stream_counts(monitor->stream)->last_event_ns;
 	if (!caught_up)
 		return (struct monitor_wish){MONITOR_AT_ONCE, -1};
-	if (quiet_ns < POLL_FOR_NS)
-		return (struct monitor_wish){
-			now_ns + (verdict == VERDICT_SLOW ? SLOW_POLL_NS : POLL_NS), -1};
-	/* Ages are logarithms to the forecaster, so each doubling of the silence gets one look. */
-	ring_arm(&monitor->ring);
-	return (struct monitor_wish){
-		now_ns + (quiet_ns < LONGEST_SLEEP_NS ? quiet_ns : LONGEST_SLEEP_NS),
-		monitor->ring.fd};
+	struct pace pace = pace_for((struct pace_case){
+		.quiet_ns = now_ns - stream_counts(monitor->stream)->last_event_ns,
+		.has_readers = monitor->board && monitor->board->has_readers,
+		.slow = judged.published.verdict == VERDICT_SLOW,
+		.changing = stream_window(monitor->stream)->pending ||
+			    admission_is_easing(&monitor->admission, now_ns),
+	});
+	if (pace.wake_on_event)
+		ring_arm(&monitor->ring);
+	return (struct monitor_wish){now_ns + pace.rest_ns,
+				     pace.wake_on_event ? monitor->ring.fd : -1};
 }
 
 const struct window *monitor_window(const struct monitor *monitor)
@@ -267,6 +311,16 @@ struct monitor_status monitor_status(const struct monitor *monitor)
 
 	seqlock_read(monitor->status, &status, sizeof(status));
 	return status;
+}
+
+uint32_t monitor_board_slot(const struct monitor *monitor)
+{
+	return monitor->ring_index;
+}
+
+void monitor_set_lasting(struct monitor *monitor, bool slow)
+{
+	monitor->lasting = slow;
 }
 
 void monitor_set_space(struct monitor *monitor, uint16_t space)

@@ -6,6 +6,7 @@
 #ifndef AGENT_TRACE_MONITOR_H
 #define AGENT_TRACE_MONITOR_H
 
+#include "agent/board_file.h"
 #include "agent/helper/helper.h"
 #include "agent/trace/scorecard.h"
 #include "model/latency/forecaster.h"
@@ -19,9 +20,10 @@ struct monitor_limits {
 			   so */
 };
 
-/* Starts tracing those paths. The helper must outlive the monitor. */
-struct monitor *monitor_new(const struct helper *helper, const struct disk_paths *paths,
-			    struct monitor_limits limits, struct error *err);
+/* Starts tracing those paths. The helper and the board, which may be NULL, must outlive it. */
+struct monitor *monitor_new(const struct helper *helper, struct board_file *board,
+			    const struct disk_paths *paths, struct monitor_limits limits,
+			    struct error *err);
 void monitor_free(struct monitor *monitor);
 
 /* For the tracer thread, or for its owner while no tracer has it. */
@@ -44,6 +46,9 @@ uint32_t monitor_flush(struct monitor *monitor);
 
 struct monitor_status {
 	uint64_t completed, errors, untimed, lost;
+	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
+	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
+	double share;		   /* see admission.h */
 	uint32_t pending, threads;
 	uint16_t space;
 	enum verdict verdict;
@@ -54,6 +59,8 @@ struct monitor_status {
 };
 
 struct monitor_status monitor_status(const struct monitor *monitor);
+uint32_t monitor_board_slot(const struct monitor *monitor);
+void monitor_set_lasting(struct monitor *monitor, bool slow);
 void monitor_set_space(struct monitor *monitor, uint16_t space);
 int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err);
 

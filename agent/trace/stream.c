@@ -5,6 +5,8 @@
 #include "model/latency/threads.h"
 
 #define BUCKET_BITS 12
+#define DOZE_NS (100 * NS_PER_MS) /* when Linux first lets an NVMe drive save power */
+#define OTHER_PAGES 1024	  /* the work that a flush or a discard is taken to be */
 #define FIRST_AUDIT_NS (50 * NS_PER_MS)
 #define LONGEST_AUDIT_GAP_NS (2 * NS_PER_S)
 
@@ -156,6 +158,18 @@ static struct request *new_request(struct stream *stream)
 	return request;
 }
 
+static uint16_t work_ahead(const struct window *window, int64_t now_ns)
+{
+	uint64_t transfers = window->pending - window->pending_others,
+		 pages = window->pending_bytes / 4096;
+
+	if (window->pending == 0 && now_ns - window->past.totals.at_ns > DOZE_NS)
+		return IO_AHEAD_ASLEEP;
+	pages = (pages > transfers ? pages : transfers) +
+		(uint64_t)window->pending_others * OTHER_PAGES;
+	return pages < IO_AHEAD_ASLEEP ? (uint16_t)pages : IO_AHEAD_ASLEEP - 1;
+}
+
 static void take_issue(struct stream *stream, struct request **link, const struct event *event,
 		       uint8_t note)
 {
@@ -192,10 +206,13 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 		.lost = stream->counts.unreported,
 		.threads = threads_saw(&stream->threads, event->tid, now_ns),
 		.space = stream->space,
+		.ahead = work_ahead(&stream->window, now_ns),
 		.op = event->op,
 		.outcome = IO_UNFINISHED,
 	};
 	stream->counts.unreported = 0;
+	stream->counts.bytes[event->op] += event->bytes;
+	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &row->io);
 }
 

@@ -38,9 +38,10 @@ void stream_each_suspect(struct stream *stream, int64_t now_ns,
 
 struct stream_counts {
 	uint64_t completed, errors; /* reads and writes */
-	uint64_t untimed;  /* of those, known to have ended though the kernel ran no probe for it */
-	uint64_t lost;	   /* events whose absence leaves I/Os out of the rows or the counts */
-	uint32_t doubtful; /* pending since before a break, and perhaps long gone */
+	uint64_t untimed; /* of those, known to have ended though the kernel ran no probe for it */
+	uint64_t lost;	  /* events whose absence leaves I/Os out of the rows or the counts */
+	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
+	uint32_t doubtful;   /* pending since before a break, and perhaps long gone */
 	uint32_t unreported; /* lost since the last row, so that no row says so yet */
 	int64_t last_event_ns;
 };

@@ -16,7 +16,7 @@
 
 #define PRIORITY_GAIN 10
 #define TIMER_SLACK_NS 1000
-#define EARLY_NS (100 * NS_PER_US) /* a monitor due this soon shares the present wake-up */
+#define EARLY_NS (140 * NS_PER_US) /* a monitor due this soon shares the present wake-up */
 
 enum order { ORDER_NONE, ORDER_ADD, ORDER_REMOVE, ORDER_REFRESH, ORDER_STOP };
 

@@ -45,7 +45,7 @@ static int enter_all(struct field *field, const struct latency_model *incumbent,
 		if (judge(field, OLD, err) < 0)
 			return -1;
 	}
-	if (field->results[RULE].onsets < CONTEST_MIN_RUNS)
+	if (!options || field->results[RULE].onsets < CONTEST_MIN_RUNS)
 		return 0;
 	models[NEW] = latency_model_copy(models[RULE], err);
 	int trained = models[NEW] ? latency_train(models[NEW], earlier, options, err) : -1;

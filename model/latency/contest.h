@@ -17,7 +17,10 @@ struct contest {
 	double new_f1, old_f1, rule_f1; /* the first two are NaN where there was no such net */
 };
 
-/* `later` is the first row of the later part. The incumbent must not have trained past it. */
+/*
+ * `later` is the first row of the later part. The incumbent must not have trained past it. With no
+ * `options`, no new net is trained.
+ */
 int contest_hold(struct contest *contest, const struct latency_model *incumbent,
 		 struct threshold_method method, struct trace history, size_t later,
 		 const struct train_options *options, struct error *err);

@@ -23,8 +23,7 @@ static struct forecast ask(struct trial *trial, const struct window *window, int
 	if (trial->forecaster)
 		return forecaster_ask(trial->forecaster, window, now_ns);
 	float score = trial->rule->score(window, now_ns);
-	return (struct forecast){score, score > trial->rule_cut ? VERDICT_SLOW : VERDICT_FAST,
-				 false};
+	return (struct forecast){score, score > trial->rule_cut ? VERDICT_SLOW : VERDICT_FAST};
 }
 
 static void score_io(void *context, size_t index, const struct window *window, int64_t now_ns)

@@ -72,15 +72,15 @@ const char *forecaster_kernels(const struct forecaster *forecaster)
 }
 
 static struct forecast decide(const struct latency_model *model, const struct window *window,
-			      int64_t now_ns, float score, float cut)
+			      int64_t now_ns, float score, float cut, bool next_slow)
 {
 	if (window->past.completions < model->task.history)
-		return (struct forecast){score, VERDICT_UNKNOWN, false};
+		return (struct forecast){score, VERDICT_UNKNOWN};
 	bool filtered =
 		score > cut && filter_sees_recovery(window, &model->threshold, model->task.history,
 						    model->filter_share, now_ns);
 	return (struct forecast){score, score > cut && !filtered ? VERDICT_SLOW : VERDICT_FAST,
-				 filtered};
+				 next_slow && !filtered, filtered};
 }
 
 struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
@@ -89,7 +89,7 @@ struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
 	const struct latency_model *model = forecaster->model;
 
 	return decide(model, window, now_ns, rule_overdue(window, &model->threshold, now_ns),
-		      RULE_CUT);
+		      RULE_CUT, false);
 }
 
 struct forecast forecaster_ask(struct forecaster *forecaster, const struct window *window,
@@ -105,5 +105,6 @@ struct forecast forecaster_ask(struct forecaster *forecaster, const struct windo
 	latency_model_scale(model, features);
 	memcpy(forecaster->steps, features, step_floats * sizeof(float));
 	memcpy(forecaster->disk, features + step_floats, DISK_FEATURES * sizeof(float));
-	return decide(model, window, now_ns, *nn_forward(forecaster->tape, 1), model->cut);
+	const float *out = nn_forward(forecaster->tape, 1);
+	return decide(model, window, now_ns, out[OUT_RUN], model->cut, out[OUT_OWN] > 0);
 }

@@ -11,7 +11,8 @@ const char *verdict_name(enum verdict verdict);
 struct forecast {
 	float score;	      /* before the filter: the net's logit, or the rule's ratio */
 	enum verdict verdict; /* unknown until the window holds R completions */
-	bool filtered;	      /* it would have been slow but for the filter */
+	bool next_slow; /* the very next I/O is expected to be slow, whether or not a run follows */
+	bool filtered;	/* it would have been slow but for the filter */
 };
 
 struct forecaster;

@@ -21,6 +21,8 @@ enum io_outcome {
 #define IO_SPACE_FULL 10000
 #define IO_SPACE_UNKNOWN UINT16_MAX
 
+#define IO_AHEAD_ASLEEP UINT16_MAX /* none, and for long enough that the drive may have dozed */
+
 struct io {
 	int64_t issue_ns, latency_ns;
 	uint32_t bytes;
@@ -28,6 +30,7 @@ struct io {
 	uint32_t lost;	  /* events missed since the row before, which breaks the sequence */
 	uint16_t threads; /* active on the disk at issue, this one included */
 	uint16_t space;	  /* used, out of IO_SPACE_FULL */
+	uint16_t ahead;	  /* live only: the work in flight at issue, in 4 KiB pages */
 	uint8_t op, outcome;
 };
 

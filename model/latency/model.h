@@ -26,13 +26,19 @@ struct latency_task {
 /* One entry for each step feature, which all steps share, then one for each disk feature. */
 #define SCALING_COUNT ((size_t)STEP_FEATURES + DISK_FEATURES)
 
+/*
+ * The net's outputs: the logit of a run; then log2 of latency over threshold for the next I/O, and
+ * the least and the mean of that over its run. The last two only give training more to learn from.
+ */
+enum latency_output { OUT_RUN, OUT_OWN, OUT_LEAST, OUT_MEAN, OUTPUTS };
+
 struct latency_model {
 	struct latency_task task;
 	struct threshold threshold;
 	double filter_share;
 
 	/* NULL for the rule, which needs none of what follows. */
-	struct nn_net *net; /* inputs "steps" and "disk"; its first output is the logit of a run */
+	struct nn_net *net; /* its inputs are "steps" and "disk" */
 	float centre[SCALING_COUNT], scale[SCALING_COUNT];
 	float cut; /* a logit above it is a slow verdict */
 };

@@ -24,10 +24,8 @@ static void put_thresholds(struct safetensors *file, const struct threshold *thr
 
 int latency_model_save(const struct latency_model *model, const char *path, struct error *err)
 {
-	struct safetensors *file = safetensors_new();
+	struct safetensors *file = safetensors_new(FORMAT, FORMAT_VERSION);
 
-	safetensors_set(file, "format", FORMAT);
-	safetensors_set(file, "format_version", "%d", FORMAT_VERSION);
 	safetensors_set(file, "forecaster", "%s", latency_model_kind(model));
 	safetensors_set(file, "history", "%zu", model->task.history);
 	safetensors_set(file, "run_length", "%zu", model->task.run_length);
@@ -55,24 +53,6 @@ static int get_count(const struct safetensors *file, const char *key, uint64_t m
 	if (!parse_count(text, max, value) || *value < min)
 		return fail(err, "%s is \"%.40s\", expected %" PRIu64 " to %" PRIu64, key, text,
 			    min, max);
-	return 0;
-}
-
-static int check_format(const struct safetensors *file, struct error *err)
-{
-	const char *format = safetensors_setting(file, "format", err);
-	uint64_t version;
-
-	if (!format || strcmp(format, FORMAT) != 0)
-		return fail(err, "format is \"%.40s\", so this is not a blkcast latency model",
-			    format ? format : "");
-	if (get_count(file, "format_version", 1, UINT32_MAX, &version, err) < 0)
-		return -1;
-	if (version > FORMAT_VERSION)
-		return fail(err,
-			    "format_version is %" PRIu64
-			    ", and this blkcast reads up to %d; upgrade it",
-			    version, FORMAT_VERSION);
 	return 0;
 }
 
@@ -139,6 +119,8 @@ static int get_net(const struct safetensors *file, struct latency_model *model, 
 	    safetensors_get(file, "features.centre", model->centre, 1, SCALING_COUNT, err) < 0 ||
 	    safetensors_get(file, "features.scale", model->scale, 1, SCALING_COUNT, err) < 0)
 		return -1;
+	if (nn_shape_size(nn_net_output(model->net)->shape) != OUTPUTS)
+		return fail(err, "the net does not have %d outputs", OUTPUTS);
 	return safetensors_get(file, "verdict.cut", &model->cut, 1, 1, err);
 }
 
@@ -152,8 +134,9 @@ struct latency_model *latency_model_load(const char *path, struct error *err)
 		return NULL;
 	}
 	struct safetensors *file = safetensors_load(path, err);
-	if (!file || check_format(file, err) < 0 || get_settings(file, model, err) < 0 ||
-	    get_net(file, model, err) < 0 || safetensors_verify(file, err) < 0) {
+	if (!file || safetensors_check_format(file, FORMAT, FORMAT_VERSION, err) < 0 ||
+	    get_settings(file, model, err) < 0 || get_net(file, model, err) < 0 ||
+	    safetensors_verify(file, err) < 0) {
 		error_prefix(err, "%s", path);
 		latency_model_free(model);
 		model = NULL;

@@ -25,10 +25,6 @@
 
 #define REPORT_EVERY 50
 
-/* Only the first is read after training. The others give the net more to learn from each
-   I/O. */
-enum output { OUT_RUN, OUT_OWN, OUT_LEAST, OUT_MEAN, OUTPUTS };
-
 #define MOBILENET                                     \
 	"steps = input steps=%zu channels=%d; "       \
 	"disk = input channels=%d; "                  \

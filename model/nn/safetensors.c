@@ -10,6 +10,7 @@
 
 #include "file/input.h"
 #include "file/output.h"
+#include "units/units.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
@@ -67,7 +68,7 @@ static json_object *pair(size_t first, size_t second)
 	return json_tokener_parse(text);
 }
 
-struct safetensors *safetensors_new(void)
+struct safetensors *safetensors_new(const char *format, unsigned version)
 {
 	struct safetensors *file = calloc(1, sizeof(*file));
 
@@ -76,6 +77,8 @@ struct safetensors *safetensors_new(void)
 	file->header = json_object_new_object();
 	add(file, file->header, METADATA, json_object_new_object());
 	file->metadata = json_object_object_get(file->header, METADATA);
+	safetensors_set(file, "format", "%s", format);
+	safetensors_set(file, "format_version", "%u", version);
 	return file;
 }
 
@@ -246,6 +249,23 @@ const char *safetensors_setting(const struct safetensors *file, const char *key,
 	if (!text)
 		error_format(err, "the metadata has no \"%s\"", key);
 	return text;
+}
+
+int safetensors_check_format(const struct safetensors *file, const char *format, unsigned newest,
+			     struct error *err)
+{
+	const char *found = string_in(file->metadata, "format"),
+		   *version = string_in(file->metadata, "format_version");
+	uint64_t number;
+
+	if (!found || strcmp(found, format) != 0)
+		return fail(err, "format is \"%.40s\", so this is not a %s file",
+			    found ? found : "", format);
+	if (!version || !parse_count(version, newest, &number) || number == 0)
+		return fail(err,
+			    "format_version is %.20s, and this blkcast reads up to %u; upgrade it",
+			    version ? version : "missing", newest);
+	return 0;
 }
 
 static bool pair_in(json_object *object, const char *key, uint64_t pair[2])

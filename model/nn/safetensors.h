@@ -14,7 +14,7 @@
 struct safetensors;
 
 /* Writing. Running out of memory in any of these is reported by safetensors_save. */
-struct safetensors *safetensors_new(void);
+struct safetensors *safetensors_new(const char *format, unsigned version);
 PRINTF_LIKE(3)
 void safetensors_set(struct safetensors *file, const char *key, const char *format, ...);
 void safetensors_put(struct safetensors *file, const char *name, const float *values, size_t rows,
@@ -24,6 +24,8 @@ int safetensors_save(struct safetensors *file, const char *path, struct error *e
 
 /* Reading. Messages name the tensor or setting, and leave the path to the caller. */
 struct safetensors *safetensors_load(const char *path, struct error *err);
+int safetensors_check_format(const struct safetensors *file, const char *format, unsigned newest,
+			     struct error *err);
 const char *safetensors_setting(const struct safetensors *file, const char *key, struct error *err);
 int safetensors_get(const struct safetensors *file, const char *name, float *values, size_t rows,
 		    size_t cols, struct error *err);

@@ -28,7 +28,7 @@ static void start_tracing(uint32_t ring_bytes)
 	struct error err;
 
 	require_root();
-	assert_ok(helper_start(&helper, ring_bytes, &err));
+	assert_ok(helper_start(&helper, (struct helper_settings){ring_bytes}, &err));
 	int file = memfd_create("disk", 0), control = open("/dev/loop-control", O_RDWR),
 	    configured = -1;
 	struct loop_config config = {.fd = (uint32_t)file, .info.lo_flags = LO_FLAGS_AUTOCLEAR};
@@ -121,7 +121,7 @@ static struct monitor_status compare_live_with_replay(uint32_t ring_bytes, unsig
 
 	start_tracing(ring_bytes);
 	struct monitor *monitor =
-		monitor_new(&helper, &paths, (struct monitor_limits){1 << 17, 1 << 17}, &err);
+		monitor_new(&helper, NULL, &paths, (struct monitor_limits){1 << 17, 1 << 17}, &err);
 	cr_assert_not_null(monitor, "%s", err.text);
 	size_t count = watch_live(monitor, looks, pause_us, &busy_looks);
 	assert_ok(trace_load(&trace, "t.csv", &err));
@@ -204,6 +204,11 @@ Test(live, the_helper_refuses_what_is_not_its_job)
 	assert_fails(helper_audit(&helper, 0, 0, &err) < 0, "no ring");
 	assert_fails(helper_space(&helper, JOB_NVME_SPACE, "nvme0/../null", &space, &err) < 0,
 		     "not an NVMe namespace");
+	int64_t pause_ns;
+	assert_fails(helper_md_flag(&helper, "md0", "sda", true, &pause_ns, &err) < 0,
+		     "was not asked for");
+	assert_fails(helper_md_flag(&helper, "md0/../../x", "sda", false, &pause_ns, &err) < 0,
+		     "not a running RAID1");
 	assert_ok(helper_space(&helper, JOB_FS_SPACE, "/tmp", &space, &err));
 	cr_assert_gt(space.size, 0);
 }

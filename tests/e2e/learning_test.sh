@@ -40,7 +40,7 @@ test_it_learns_within_a_minute_and_resumes_after_a_restart() {
 	truncate -s 5000 "${model[0]}"
 	start_agent "$DISK"
 	disk_is '.forecaster == "rule"'
-	grep -q 'cannot use the stored model.*cut short' agent.log
+	grep -q 'cannot use the stored .*cut short' agent.log
 	same "$(stat -c %s "${model[0]}.bad1")" 5000
 	stop_agent
 
@@ -68,7 +68,7 @@ test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {
 	plain_build_only
 	mkdir tmp
 	# As a terminal does it: the signal goes to the whole process group.
-	TMPDIR=$PWD/tmp start env --default-signal=INT setsid "$ROOT/tools/demo" >agent.log 2>&1
+	STAGE_DIR=$PWD/tmp start env --default-signal=INT setsid "$ROOT/tools/demo" >agent.log 2>&1
 	within 20 grep -Eq 's +(rule|mobilenet) +[0-9]+( +[0-9]+%){4}' agent.log
 	DISK=$(grep -om1 '^/dev/loop[0-9]*' agent.log)
 	kill -INT -- "-$STARTED"

@@ -16,7 +16,7 @@ make_trace() {
 
 test_every_command_has_help_and_refuses_wrong_usage() {
 	local command
-	for command in run status record train predict eval; do
+	for command in run status events record train predict eval; do
 		blkcast --help | grep -q "^  $command "
 		blkcast $command --help | grep -q "^usage: blkcast $command"
 		exits 2 "unknown option --nonsense" blkcast $command --nonsense

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fuse_lowlevel.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,7 +16,8 @@
 #include "diag/log.h"
 
 #define FILE_INODE 2
-#define MAX_HELD 1024 /* the kernel is told to send no more at once */
+#define MAX_HELD 1024	   /* the kernel is told to send no more at once */
+#define DISCARD_SPEEDUP 64 /* a discard is answered at once, but holds up what follows */
 #define CACHE_SECONDS 1e6
 
 /* The data is stored at once, and only the answer waits, so one thread serves any queue depth. */
@@ -30,9 +32,17 @@ struct drive {
 	const struct drive_settings *settings;
 	char *data;
 	struct gc gc;
+	int64_t bus_free_ns;
 	struct held held[MAX_HELD];
 	size_t held_count;
 };
+
+static volatile sig_atomic_t sick;
+
+static void on_signal(int number)
+{
+	sick = number == SIGUSR1;
+}
 
 static void answer(const struct held *held)
 {
@@ -42,10 +52,23 @@ static void answer(const struct held *held)
 		fuse_reply_write(held->request, held->bytes);
 }
 
+/* Returns how long from now until those bytes have crossed, behind all that came before. */
+static int64_t occupy_bus(struct drive *drive, uint64_t bytes, int64_t now_ns)
+{
+	if (!drive->settings->bandwidth)
+		return 0;
+	if (drive->bus_free_ns < now_ns)
+		drive->bus_free_ns = now_ns;
+	drive->bus_free_ns +=
+		(int64_t)((double)bytes * NS_PER_S / (double)drive->settings->bandwidth);
+	return drive->bus_free_ns - now_ns;
+}
+
 static void answer_in_time(struct drive *drive, struct held held)
 {
 	int64_t now_ns = clock_now_ns();
-	int64_t delay_ns = drive->settings->latency_ns +
+	int64_t delay_ns = (sick ? drive->settings->sick_latency_ns : drive->settings->latency_ns) +
+			   occupy_bus(drive, held.bytes, now_ns) +
 			   gc_delay_ns(&drive->gc, held.read_from ? 0 : held.bytes, now_ns);
 
 	held.due_ns = now_ns + delay_ns;
@@ -147,6 +170,7 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t o
 
 	if (!start)
 		return;
+	occupy_bus(fuse_req_userdata(request), (uint64_t)length / DISCARD_SPEEDUP, clock_now_ns());
 	head = head < length ? head : length;
 	off_t whole = (length - head) / page * page;
 	memset(start, 0, (size_t)head);
@@ -160,6 +184,14 @@ static void serve(struct drive *drive, struct fuse_session *session)
 	struct pollfd kernel = {fuse_session_fd(session), POLLIN, 0};
 	struct fuse_buf buffer = {0};
 
+	sigset_t both;
+
+	sigemptyset(&both);
+	sigaddset(&both, SIGUSR1);
+	sigaddset(&both, SIGUSR2);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+	sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal}, NULL);
+	sigprocmask(SIG_UNBLOCK, &both, NULL);
 	prctl(PR_SET_TIMERSLACK, 1);
 	while (!fuse_session_exited(session)) {
 		int64_t next_ns = answer_due(drive);

@@ -7,7 +7,9 @@
 
 struct drive_settings {
 	uint64_t bytes;
-	int64_t latency_ns; /* added to every I/O */
+	int64_t latency_ns;	 /* added to every I/O */
+	int64_t sick_latency_ns; /* in its place, from SIGUSR1 until SIGUSR2 */
+	uint64_t bandwidth;	 /* bytes a second, shared by all I/O; 0 for no limit */
 	struct gc_settings gc;
 };
 

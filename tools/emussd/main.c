@@ -102,6 +102,8 @@ static int emulate(const struct drive_settings *settings, struct error *err)
 	sigaddset(&stop, SIGTERM);
 	sigaddset(&stop, SIGHUP);
 	sigaddset(&stop, SIGCHLD);
+	sigaddset(&stop, SIGUSR1);
+	sigaddset(&stop, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &stop, NULL);
 	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
 		  NULL);
@@ -114,7 +116,9 @@ static int emulate(const struct drive_settings *settings, struct error *err)
 		return -1;
 	puts(device);
 	fflush(stdout);
-	sigwait(&stop, &signal_number);
+	while (sigwait(&stop, &signal_number) == 0 &&
+	       (signal_number == SIGUSR1 || signal_number == SIGUSR2))
+		kill(child, signal_number);
 	close(loop);
 	waitpid(child, NULL, 0);
 	return signal_number == SIGCHLD ? fail(err, "the process that served the drive has died")
@@ -124,12 +128,17 @@ static int emulate(const struct drive_settings *settings, struct error *err)
 int main(int argc, char **argv)
 {
 	struct drive_settings settings = {.bytes = 256 << 20,
+					  .sick_latency_ns = NS_PER_MS,
 					  .gc = {4 << 20, 20 * NS_PER_MS, 1500 * NS_PER_US, 0, 1}};
 	const struct option_row table[] = {
 		{"size", "SIZE", "the drive's capacity (default 256MiB)", OPTION_SIZE,
 		 &settings.bytes, 1 << 20, UINT64_C(1) << 40},
 		{"latency", "TIME", "added to every I/O (default 0)", OPTION_DURATION,
 		 &settings.latency_ns, 0, 3600 * NS_PER_S},
+		{"sick-latency", "TIME", "the same, from SIGUSR1 until SIGUSR2 (default 1ms)",
+		 OPTION_DURATION, &settings.sick_latency_ns, 0, 3600 * NS_PER_S},
+		{"bandwidth", "SIZE", "bytes a second, shared by all I/O (default 0, no limit)",
+		 OPTION_SIZE, &settings.bandwidth, 0, UINT64_C(1) << 40},
 		{"gc-every", "SIZE", "written between stalls; 0 for none (default 4MiB)",
 		 OPTION_SIZE, &settings.gc.every_bytes, 0, UINT64_C(1) << 40},
 		{"gc-lasts", "TIME", "the length of a stall (default 20ms)", OPTION_DURATION,

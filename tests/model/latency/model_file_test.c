@@ -70,7 +70,7 @@ Test(model_file, a_fault_is_named)
 
 	assert_edit_is_refused("\"format_version\":\"1\"", "\"format_version\":\"9\"",
 			       "bad: format_version is 9");
-	assert_edit_is_refused("blkcast-latency", "someone-else-is", "not a blkcast latency model");
+	assert_edit_is_refused("blkcast-latency", "someone-else-is", "not a blkcast-latency file");
 	assert_edit_is_refused("\"history\":\"20\"", "\"history\":\"21\"",
 			       "no input \"steps\" of 21");
 	assert_edit_is_refused("\"run_length\":\"5\"", "\"run_length\":\"6\"", "checksum");

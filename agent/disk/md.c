@@ -1,0 +1,85 @@
+#include "agent/disk/md.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "units/units.h"
+
+static void read_member(struct md_array *array, const char *folder)
+{
+	struct md_member *member = &array->members[array->count];
+	struct sysfs_text state = sysfs_read("%s/state", folder);
+
+	if (array->count == MD_MAX_MEMBERS ||
+	    !parse_count(sysfs_read("%s/slot", folder).text, UINT32_MAX, &member->slot))
+		return;
+	snprintf(member->name, sizeof(member->name), "%s", basename(folder) + strlen("dev-"));
+	member->in_sync = strstr(state.text, "in_sync") && !strstr(state.text, "faulty");
+	member->write_mostly = strstr(state.text, "write_mostly");
+	array->count++;
+}
+
+bool md_read(const char *name, struct md_array *array)
+{
+	if (strncmp(name, "md", 2) != 0 || strpbrk(name, "/*?[\\") ||
+	    strcmp(sysfs_read("/sys/block/%s/md/level", name).text, "raid1") != 0)
+		return false;
+	*array = (struct md_array){
+		.syncing =
+			strcmp(sysfs_read("/sys/block/%s/md/sync_action", name).text, "idle") != 0,
+		.degraded = strcmp(sysfs_read("/sys/block/%s/md/degraded", name).text, "0") != 0,
+		.write_behind = sysfs_number("/sys/block/%s/md/bitmap/backlog", name) > 0,
+	};
+	snprintf(array->name, sizeof(array->name), "%s", name);
+	snprintf(array->uuid, sizeof(array->uuid), "%s",
+		 sysfs_read("/sys/block/%s/md/uuid", name).text);
+	glob_t found = sysfs_glob("/sys/block/%s/md/dev-*", name);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		read_member(array, found.gl_pathv[i]);
+	globfree(&found);
+	return array->uuid[0];
+}
+
+const char *md_refusal(const struct md_array *array, const struct md_member *member)
+{
+	if (member->write_mostly)
+		return "someone else has already flagged it";
+	if (array->degraded || !member->in_sync)
+		return "the array is degraded";
+	if (array->syncing)
+		return "the array is syncing";
+	if (array->write_behind)
+		return "write-behind is on, so its writes would be acknowledged early";
+	for (size_t i = 0; i < array->count; i++)
+		if (&array->members[i] != member && array->members[i].in_sync &&
+		    !array->members[i].write_mostly)
+			return NULL;
+	return "it is the last member that takes reads";
+}
+
+int md_flag(const char *array_name, const char *member_name, bool set, struct error *err)
+{
+	const char *word = set ? "writemostly" : "-writemostly";
+	struct md_array array = {0};
+	char path[128];
+	size_t at = 0;
+
+	if (!md_read(array_name, &array))
+		return fail(err, "%.40s is not a running RAID1 array", array_name);
+	while (at < array.count && strcmp(array.members[at].name, member_name) != 0)
+		at++;
+	if (at == array.count)
+		return fail(err, "%.40s is not a member of %s", member_name, array.name);
+	const char *refusal = set ? md_refusal(&array, &array.members[at]) : NULL;
+	if (refusal)
+		return fail(err, "%s", refusal);
+	snprintf(path, sizeof(path), "/sys/block/%s/md/dev-%s/state", array.name,
+		 array.members[at].name);
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int result = fd < 0 || write(fd, word, strlen(word)) < 0 ? fail(err, "%s: %m", path) : 0;
+	if (fd >= 0)
+		close(fd);
+	return result;
+}

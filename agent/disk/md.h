@@ -1,0 +1,32 @@
+/* md RAID1 arrays, as sysfs shows them, and when it is safe to flag a member write-mostly. */
+#ifndef AGENT_DISK_MD_H
+#define AGENT_DISK_MD_H
+
+#include "agent/disk/sysfs.h"
+
+#define MD_MAX_MEMBERS 32
+
+struct md_member {
+	char name[DISK_NAME_BYTES];
+	uint64_t slot;
+	bool in_sync, write_mostly;
+};
+
+struct md_array {
+	char name[DISK_NAME_BYTES];
+	char uuid[40];
+	bool syncing, degraded, write_behind;
+	struct md_member members[MD_MAX_MEMBERS]; /* those that hold a slot */
+	size_t count;
+};
+
+/* False unless it is a running RAID1. */
+bool md_read(const char *name, struct md_array *array);
+
+/* Why the flag must not be set on that member now, or NULL if it may. */
+const char *md_refusal(const struct md_array *array, const struct md_member *member);
+
+/* Needs root. Looks at the array afresh, and will not set the flag where md_refusal objects. */
+int md_flag(const char *array_name, const char *member_name, bool set, struct error *err);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * The steering thread: moves md RAID1 reads off a lastingly slow member. Whatever the mode, it
+ * first clears any flag that an earlier run left, and last clears its own.
+ */
+#ifndef AGENT_STEER_STEER_H
+#define AGENT_STEER_STEER_H
+
+#include "agent/fleet.h"
+#include "agent/steer/ledger.h"
+#include "agent/steer/policy.h"
+#include "agent/worker.h"
+
+enum steer_mode { STEER_OFF, STEER_DRY_RUN, STEER_ON };
+
+struct steer_settings {
+	enum steer_mode mode;
+	int64_t gap_ns;
+};
+
+struct steer {
+	struct worker worker;
+	struct steer_settings settings;
+	struct fleet *fleet;
+	bool loaded, broken;
+	struct ledger ledger;
+
+	struct steered_member {
+		struct flag_key key;
+		struct member_memory memory;
+		const char *refusal; /* the last one logged */
+	} members[LEDGER_MAX];
+	size_t count;
+};
+
+/* Stop it through its worker. */
+int steer_start(struct steer *steer, struct fleet *fleet, struct steer_settings settings,
+		struct error *err);
+
+#endif

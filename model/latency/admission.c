@@ -1,0 +1,43 @@
+#include "model/latency/admission.h"
+
+#include <math.h>
+
+#include "units/units.h"
+
+#define HOLD_IN_WAITS 6 /* stalls last several times as long as one of their I/Os */
+#define OBVIOUSLY_OVERDUE 3
+#define EASING_OVERDUE 1.5
+#define LONGEST_HOLD_NS (200 * NS_PER_MS)
+#define LASTING_SHARE (1.0 / 32) /* enough to see a recovery by */
+
+bool admission_is_easing(const struct admission *admission, int64_t now_ns)
+{
+	return now_ns - admission->slow_at_ns < 2 * admission->hold_ns;
+}
+
+double admission_share(struct admission *admission, struct admission_evidence evidence,
+		       int64_t now_ns)
+{
+	bool easing = admission_is_easing(admission, now_ns);
+
+	/* A net cannot overrule the obvious, and a disk just out of trouble gets less benefit of
+	 * doubt. */
+	if (evidence.forecast_slow ||
+	    evidence.overdue > (easing ? EASING_OVERDUE : OBVIOUSLY_OVERDUE)) {
+		if (!easing)
+			*admission = (struct admission){.since_ns = now_ns};
+		/* The longer the trouble has gone on, the rarer the tries. */
+		double hold_ns = fmax(HOLD_IN_WAITS * (double)evidence.wait_ns,
+				      (double)(now_ns - admission->since_ns) / 4);
+		admission->hold_ns =
+			(int64_t)fmin(fmax(hold_ns, (double)admission->hold_ns), LONGEST_HOLD_NS);
+		admission->slow_at_ns = now_ns;
+		return 0;
+	}
+	double climbed = easing ? fmax((double)(now_ns - admission->slow_at_ns) /
+						       (double)admission->hold_ns -
+					       1,
+				       0)
+				: 1;
+	return fmin(climbed * climbed, evidence.lasting ? LASTING_SHARE : 1);
+}

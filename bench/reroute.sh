@@ -34,7 +34,7 @@ report() {
 				p95_us: ($own | map(.p95_us) | median | places(1)),
 				p99_us: ($own | map(.p99_us) | median | places(1)),
 				extra_reads: ($own | map(.extra_reads) | median | places(4)),
-				over_1ms: ($own | map(.over_1ms) | median | places(4)),
+				over_1ms: ($own | map(.stalled) | median | places(4)),
 				off_primary: ($own | map(.off_primary) | median | places(4)),
 				mean_us_min: ($own | map(.mean_us) | min | places(1)),
 				mean_us_max: ($own | map(.mean_us) | max | places(1))})' \
@@ -47,7 +47,7 @@ report() {
 }
 
 benchmark() {
-	local rounds=11 stalls=() files=() devices=() load=() what="two emulated SSDs"
+	local rounds=15 stalls=() files=() devices=() load=() what="two emulated SSDs"
 	local policies=(primary least-outstanding hedge blkcast-rule blkcast blkcast+hedge)
 	while (($#)); do
 		case $1 in
@@ -73,8 +73,8 @@ benchmark() {
 	load+=(--run-dir "$WORK/net" --rule-run-dir "$WORK/rule")
 	warm_up "${load[@]}"
 
-	echo "running $rounds rounds of ${#policies[@]} policies, about $((rounds * 11)) s" >&2
-	blkcast-loadgen "${load[@]}" "${policies[@]/#/--policy=}" --rounds "$rounds" --time 1.5s >"$WORK/runs"
+	echo "running $rounds rounds of ${#policies[@]} policies, about $((rounds * 8)) s" >&2
+	blkcast-loadgen "${load[@]}" "${policies[@]/#/--policy=}" --rounds "$rounds" --time 1s >"$WORK/runs"
 	echo "5,000 reads a second over $what, each with a writer. Medians of $rounds interleaved runs."
 	echo "hedge waits $(jq -s 'map(.hedge_delay_us) | max | round' "$WORK/runs") us." \
 		"At the end, blkcast's forecasters were: $(status_of net | jq -r '[.devices[].forecaster] | join(", ")')."

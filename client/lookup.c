@@ -30,7 +30,8 @@ static struct reading read_slot(const struct board_slot *slot, int64_t now_ns)
 	/* Signed, since the agent may have written after we read the clock. */
 	int64_t age_us = (int64_t)(((uint64_t)now_ns / 1000 - verdict.time_us) << 24) >> 24;
 
-	if (age_us > BOARD_STALE_NS / 1000 || age_us < -BOARD_STALE_NS / 1000)
+	if (verdict.state > BLKCAST_SLOW || age_us > BOARD_STALE_NS / 1000 ||
+	    age_us < -BOARD_STALE_NS / 1000)
 		return nothing;
 	return (struct reading){verdict, age_us > 0 ? age_us * 1000 : 0,
 				atomic_load_explicit(&slot->threshold_ns, memory_order_relaxed)};

@@ -210,9 +210,11 @@ static void publish(struct monitor *monitor, struct judgement judged, int64_t no
 	const struct latency_model *model =
 		monitor->forecaster ? forecaster_model(monitor->forecaster) : NULL;
 	const struct window *window = stream_window(monitor->stream);
-	struct admission_evidence evidence = {verdict == VERDICT_SLOW || judged.published.next_slow,
-					      judged.rule.score, monitor->lasting,
-					      shown_wait_ns(window, now_ns)};
+	struct admission_evidence evidence = {
+		verdict == VERDICT_SLOW || judged.published.next_slow, judged.rule.score,
+		monitor->lasting,
+		model ? admission_fast_streak(&monitor->admission, window, &model->threshold) : 0,
+		shown_wait_ns(window, now_ns)};
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
@@ -280,7 +282,8 @@ struct monitor_wish monitor_step(struct monitor *monitor)
 	});
 	if (pace.wake_on_event)
 		ring_arm(&monitor->ring);
-	return (struct monitor_wish){now_ns + pace.rest_ns,
+	/* On a common beat, so that disks share their wake-ups. */
+	return (struct monitor_wish){(now_ns / pace.rest_ns + 1) * pace.rest_ns,
 				     pace.wake_on_event ? monitor->ring.fd : -1};
 }
 

@@ -16,7 +16,6 @@
 
 #define PRIORITY_GAIN 10
 #define TIMER_SLACK_NS 1000
-#define EARLY_NS (140 * NS_PER_US) /* a monitor due this soon shares the present wake-up */
 
 enum order { ORDER_NONE, ORDER_ADD, ORDER_REMOVE, ORDER_REFRESH, ORDER_STOP };
 
@@ -52,7 +51,7 @@ static int64_t step_due(struct tracer *tracer)
 	int64_t now_ns = clock_now_ns(), next_ns = now_ns + NS_PER_S;
 
 	for (size_t i = 0; i < tracer->count; i++) {
-		if (tracer->due_ns[i] <= now_ns + EARLY_NS || tracer->watch[i].revents) {
+		if (tracer->due_ns[i] <= now_ns || tracer->watch[i].revents) {
 			struct monitor_wish wish = monitor_step(tracer->monitors[i]);
 
 			tracer->due_ns[i] = wish.next_step_ns;

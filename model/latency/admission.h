@@ -1,13 +1,14 @@
 /*
  * The share of its usual reads that a disk should get. Verdicts alone would make readers flap: once
  * all have left, a stalled disk looks fine, and all come back at once. So after a slow verdict the
- * share stays at zero for a hold, and then climbs. The reads that come back are the new evidence.
+ * share stays at zero for a hold, and then climbs: with time, so that reads do come back, and
+ * sooner as I/Os are seen to be fast.
  */
 #ifndef MODEL_LATENCY_ADMISSION_H
 #define MODEL_LATENCY_ADMISSION_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/latency/threshold.h"
+#include "model/latency/window.h"
 
 /* Zero it to start. */
 struct admission {
@@ -16,12 +17,17 @@ struct admission {
 };
 
 struct admission_evidence {
-	bool forecast_slow; /* a run, or just the next I/O: an avoided disk has too few to make a
-			       run */
-	float overdue;	    /* the rule's ratio */
-	bool lasting;	    /* see lasting.h */
-	int64_t wait_ns;    /* the latency that the disk shows now */
+	bool forecast_slow;   /* a run, or just the next I/O: an avoided disk has too few to make a
+				 run */
+	float overdue;	      /* the rule's ratio */
+	bool lasting;	      /* see lasting.h */
+	unsigned fast_streak; /* see admission_fast_streak */
+	int64_t wait_ns;      /* the latency that the disk shows now */
 };
+
+/* How many I/Os in a row have been fast, of those issued since the disk was last thought slow. */
+unsigned admission_fast_streak(const struct admission *admission, const struct window *window,
+			       const struct threshold *threshold);
 
 double admission_share(struct admission *admission, struct admission_evidence evidence,
 		       int64_t now_ns);

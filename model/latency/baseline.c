@@ -34,6 +34,8 @@ void baseline_add_io(struct baseline *spell, const struct io *io)
 	if (!io_moves_data(io) || io->outcome != IO_OK)
 		return;
 	size_t cell = threshold_class(io->op, io->bytes) * BASELINE_DEPTHS + depth_of(io->ahead);
+	uint32_t pages = (io->bytes + 4095) / 4096 + (io->ahead == IO_AHEAD_ASLEEP ? 0 : io->ahead);
+	blend(&spell->log_work[cell], spell->weight[cell], log2f(fmaxf((float)pages, 1)), 1);
 	blend(&spell->log_latency[cell], spell->weight[cell]++,
 	      log2f((float)(io->latency_ns + NOISE_NS)), 1);
 }
@@ -59,17 +61,9 @@ double baseline_count(const struct baseline *spell, enum io_op op)
 	return count;
 }
 
-/* Log2 of a cell's own pages and the most that are ahead of it. */
-static double log_work(size_t size, size_t depth)
-{
-	double ahead = ldexp(1, (int)depth) - 1;
-
-	return log2(ldexp(1, (int)size) + ahead);
-}
-
 /* For a cell that is not known: at worst, latency grows in step with the work. INFINITY if none is.
  */
-static double extrapolate(const struct baseline *usual, size_t base, size_t size, size_t depth)
+static double extrapolate(const struct baseline *usual, size_t base, size_t size, double log_work)
 {
 	double nearest = INFINITY, expected = INFINITY;
 
@@ -80,7 +74,7 @@ static double extrapolate(const struct baseline *usual, size_t base, size_t size
 			if (usual->weight[cell] < KNOWN_WEIGHT)
 				continue;
 			double bigger = (double)size - (double)s,
-			       deeper = log_work(size, depth) - log_work(s, d);
+			       deeper = log_work - usual->log_work[cell];
 			double distance = fabs(bigger) + fabs(deeper);
 			if (distance < nearest) {
 				nearest = distance;
@@ -117,7 +111,8 @@ double baseline_compare(const struct baseline *usual, const struct baseline *spe
 		if (count == 0 || (depth == ASLEEP && !is_known))
 			continue;
 		double expected = is_known ? usual->log_latency[cell]
-					   : extrapolate(usual, base, i / BASELINE_DEPTHS, depth);
+					   : extrapolate(usual, base, i / BASELINE_DEPTHS,
+							 spell->log_work[cell]);
 		if (isinf(expected))
 			continue;
 		double excess = count * (spell->log_latency[cell] - expected);
@@ -142,6 +137,7 @@ void baseline_learn(struct baseline *usual, const struct baseline *spell, bool o
 
 		if (added == 0 || (only_new && usual->weight[cell] >= KNOWN_WEIGHT))
 			continue;
+		blend(&usual->log_work[cell], usual->weight[cell], spell->log_work[cell], added);
 		blend(&usual->log_latency[cell], usual->weight[cell], spell->log_latency[cell],
 		      added);
 		usual->weight[cell] =
@@ -171,8 +167,11 @@ void baseline_of_peers(struct baseline *typical, const struct baseline *const *p
 		size_t known = 0;
 
 		for (size_t p = 0; p < count; p++)
-			if (peers[p]->weight[cell] >= KNOWN_WEIGHT)
+			if (peers[p]->weight[cell] >= KNOWN_WEIGHT) {
+				blend(&typical->log_work[cell], (double)known,
+				      peers[p]->log_work[cell], 1);
 				insert(sorted, known++, peers[p]->log_latency[cell]);
+			}
 		typical->weight[cell] = known ? KNOWN_WEIGHT : 0;
 		typical->log_latency[cell] = known ? sorted[known / 2] : 0;
 	}
@@ -190,6 +189,8 @@ int baseline_save(const struct baseline *usual, const char *path, struct error *
 	safetensors_put(file, "weight", usual->weight, (size_t)THRESHOLD_CLASSES, BASELINE_DEPTHS);
 	safetensors_put(file, "log_latency", usual->log_latency, (size_t)THRESHOLD_CLASSES,
 			BASELINE_DEPTHS);
+	safetensors_put(file, "log_work", usual->log_work, (size_t)THRESHOLD_CLASSES,
+			BASELINE_DEPTHS);
 	safetensors_put(file, "seconds", &usual->seconds, 1, 1);
 	safetensors_put(file, "flow", usual->flow, 1, FLOWS);
 	int result = safetensors_save(file, path, err);
@@ -205,6 +206,8 @@ int baseline_load(struct baseline *usual, const char *path, struct error *err)
 				      BASELINE_DEPTHS, err) < 0 ||
 		      safetensors_get(file, "log_latency", usual->log_latency,
 				      (size_t)THRESHOLD_CLASSES, BASELINE_DEPTHS, err) < 0 ||
+		      safetensors_get(file, "log_work", usual->log_work, (size_t)THRESHOLD_CLASSES,
+				      BASELINE_DEPTHS, err) < 0 ||
 		      safetensors_get(file, "seconds", &usual->seconds, 1, 1, err) < 0 ||
 		      safetensors_get(file, "flow", usual->flow, 1, FLOWS, err) < 0 ||
 		      safetensors_verify(file, err) < 0;

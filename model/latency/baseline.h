@@ -18,6 +18,7 @@ enum { FLOW_IOS, FLOW_READ_BYTES, FLOW_WRITE_BYTES, FLOWS };
 struct baseline {
 	float weight[BASELINE_CELLS];
 	float log_latency[BASELINE_CELLS]; /* the mean of log2 nanoseconds */
+	float log_work[BASELINE_CELLS];	   /* and of log2 pages: the I/O's own, and those ahead */
 	float seconds;
 	float flow[FLOWS]; /* the mean, a second */
 };

@@ -1,24 +1,7 @@
 #!/bin/bash
 # What loop devices cannot show: NVMe, SCSI faults, md, dm and hot-plugging. tests/vm/boot runs it.
-# shellcheck source=tests/support/shell.sh
-source "$(dirname "$0")/../support/shell.sh"
-
-[[ -d ${KERNEL:-} ]] || fail "this writes to the disks that it finds, so only tests/vm/boot may run it"
-
-modules() {
-	modprobe -d "$KERNEL" "$@"
-}
-
-nvme_with_serial() {
-	local disk
-	for disk in /sys/block/nvme*; do
-		if [[ -e $disk/dev ]] && grep -qs "^$1 *$" "$disk/device/serial"; then
-			DISK=/dev/${disk##*/}
-			return
-		fi
-	done
-	return 1
-}
+# shellcheck source=tests/vm/guest.sh
+source "$(dirname "$0")/guest.sh"
 
 read_blocks() {
 	dd if="$DISK" of=/dev/null bs=4k count="$1" iflag=direct status=none
@@ -155,7 +138,7 @@ test_disks_that_come_and_go_are_followed_and_keep_their_identity() {
 	fixed="$(cd /dev && echo nvme*n1) vda vdb"
 	start_agent --exclude /dev/vdc
 	agent_traces "$fixed"
-	same "$(jq '[.devices[].id] | unique | length' status.json)" 4
+	same "$(jq '[.devices[].id] | unique | length' status.json)" 7
 
 	start_scsi
 	within 7 disk_is '.id | startswith("wwid:")'
@@ -183,8 +166,4 @@ test_a_ring_overflow_is_recovered_from() {
 	stop_agent
 }
 
-echo "Linux $(uname -r)"
-modules -a nvme virtio_blk
-within 10 nvme_with_serial dual
-within 10 nvme_with_serial single
 run_tests "$@"

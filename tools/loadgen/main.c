@@ -11,8 +11,8 @@
 
 /* The agent notices a new reader, or the lack of one, within a quarter of a second. */
 #define WARM_UP_NS (300 * NS_PER_MS)
-#define CALIBRATION_NS (2 * NS_PER_S)
-#define STALLED_NS NS_PER_MS
+#define CALIBRATION_NS NS_PER_S
+#define CALIBRATION_RUNS 4
 
 static const struct usage_text usage = {
 	"blkcast-loadgen",
@@ -30,7 +30,7 @@ struct plan {
 	struct text_list policies;
 	const char *run_dir, *rule_run_dir;
 	uint64_t rounds;
-	int64_t run_ns, hedge_delay_ns;
+	int64_t run_ns, hedge_delay_ns, stalled_ns;
 	struct blkcast_disk disks[REPLICAS];
 };
 
@@ -58,14 +58,14 @@ static double percentile_us(int64_t *ns, size_t count, size_t percent)
 	return count ? (double)ns[count * percent / 100] / NS_PER_US : NAN;
 }
 
-static void print_run(const struct router *router, const struct outcome *run)
+static void print_run(const struct router *router, const struct outcome *run, int64_t stalled_ns)
 {
 	json_object *line = json_object_new_object();
 	double sum_ns = 0, stalled = 0, reads = (double)run->reads;
 
 	for (size_t i = 0; i < run->reads; i++) {
 		sum_ns += (double)run->latencies_ns[i];
-		stalled += run->latencies_ns[i] > STALLED_NS;
+		stalled += run->latencies_ns[i] > stalled_ns;
 	}
 	json_put_text(line, "policy", router->policy->name);
 	json_put_count(line, "reads", run->reads);
@@ -73,7 +73,7 @@ static void print_run(const struct router *router, const struct outcome *run)
 	json_put_figure(line, "p50_us", percentile_us(run->latencies_ns, run->reads, 50));
 	json_put_figure(line, "p95_us", percentile_us(run->latencies_ns, run->reads, 95));
 	json_put_figure(line, "p99_us", percentile_us(run->latencies_ns, run->reads, 99));
-	json_put_figure(line, "over_1ms", stalled / reads);
+	json_put_figure(line, "stalled", stalled / reads);
 	json_put_figure(line, "extra_reads", (double)run->extra_reads / reads);
 	json_put_figure(line, "off_primary", (double)run->off_primary / reads);
 	json_put_figure(line, "verdict_age_us", percentile_us(run->verdict_ages_ns, run->ages, 50));
@@ -86,6 +86,22 @@ static void print_run(const struct router *router, const struct outcome *run)
 	json_object_put(line);
 }
 
+/* The lowest p90 of a few runs: one noisy run would leave the hedge waiting far too long. */
+static int calibrate_hedge(struct plan *plan, struct engine *engine, struct error *err)
+{
+	struct router primary = {policy_named("primary")};
+	double delay_us = INFINITY;
+	struct outcome run;
+
+	for (int i = 0; i < CALIBRATION_RUNS; i++) {
+		if (engine_run(engine, &primary, 0, CALIBRATION_NS, &run, err) < 0)
+			return -1;
+		delay_us = fmin(delay_us, percentile_us(run.latencies_ns, run.reads, 90));
+	}
+	plan->hedge_delay_ns = (int64_t)(delay_us * NS_PER_US);
+	return 0;
+}
+
 /* The board is open only while a policy uses it, so the others run beside a resting agent. */
 static int run_policy(struct plan *plan, struct engine *engine, const struct policy *policy,
 		      struct error *err)
@@ -94,16 +110,9 @@ static int run_policy(struct plan *plan, struct engine *engine, const struct pol
 	struct blkcast *client = NULL;
 	struct outcome run;
 
-	if (policy->hedging == HEDGE_FIXED && !plan->hedge_delay_ns) {
-		struct router primary = {policy_named("primary")};
-
-		if (engine_run(engine, &primary, WARM_UP_NS, CALIBRATION_NS, &run, err) < 0)
-			return -1;
-		plan->hedge_delay_ns =
-			run.reads ? (int64_t)(percentile_us(run.latencies_ns, run.reads, 90) *
-					      NS_PER_US)
-				  : 1;
-	}
+	if (policy->hedging == HEDGE_FIXED && !plan->hedge_delay_ns &&
+	    calibrate_hedge(plan, engine, err) < 0)
+		return -1;
 	int failure =
 		policy->choice == CHOOSE_BY_AGENT
 			? blkcast_open(policy->rule_agent ? plan->rule_run_dir : plan->run_dir,
@@ -118,7 +127,7 @@ static int run_policy(struct plan *plan, struct engine *engine, const struct pol
 	if (result == 0 && policy->choice == CHOOSE_BY_AGENT && run.ages == 0)
 		return fail(err, "%s: no agent had a verdict on the replicas", policy->name);
 	if (result == 0)
-		print_run(&router, &run);
+		print_run(&router, &run, plan->stalled_ns);
 	return result;
 }
 
@@ -149,6 +158,7 @@ int main(int argc, char **argv)
 {
 	struct plan plan = {.load = {.reads_a_second = 5000, .writes_a_second = 250, .seed = 1},
 			    .rounds = 1,
+			    .stalled_ns = NS_PER_MS,
 			    .run_ns = 2 * NS_PER_S};
 	struct text_list replicas, overwritten = {0};
 	const struct option_row table[] = {
@@ -167,6 +177,8 @@ int main(int argc, char **argv)
 		{"hedge-delay", "TIME",
 		 "for the policy hedge (default: the primary's measured p90)", OPTION_DURATION,
 		 &plan.hedge_delay_ns},
+		{"stalled", "TIME", "report the share of reads that took longer (default 1ms)",
+		 OPTION_DURATION, &plan.stalled_ns},
 		{"run-dir", "DIR", "the agent's", OPTION_TEXT, &plan.run_dir},
 		{"rule-run-dir", "DIR", "that of an agent run with --rule-only", OPTION_TEXT,
 		 &plan.rule_run_dir},

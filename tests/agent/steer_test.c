@@ -1,0 +1,112 @@
+#include "agent/events.h"
+#include "agent/steer/ledger.h"
+#include "agent/steer/policy.h"
+#include "agent/trace/pace.h"
+#include "tests/support/support.h"
+
+#define GAP_NS (30 * NS_PER_S)
+
+static const struct md_array mirror = {"md0", "uuid",
+				       .members = {{"sda", 0, true}, {"sdb", 1, true}}, .count = 2};
+
+static struct steer_move decide(const struct md_array *array, struct member_memory *memory,
+				bool slow, bool partner_slow, int64_t now_s)
+{
+	return steer_decide(memory,
+			    &(struct steer_case){array, 0, (bool[]){slow, partner_slow},
+						 now_s * NS_PER_S, GAP_NS, memory->changed_ns});
+}
+
+Test(steer, a_slow_member_is_flagged_only_when_that_is_safe)
+{
+	struct md_array arrays[] = {mirror, mirror, mirror, mirror, mirror, mirror};
+	struct member_memory memory = {0};
+
+	cr_assert_eq(decide(&mirror, &memory, false, false, 100).action, STEER_WAIT);
+	cr_assert_eq(decide(&mirror, &memory, true, false, 100).action, STEER_SET);
+	cr_assert_eq(decide(&mirror, &memory, true, true, 100).action, STEER_REFUSE);
+	arrays[0].syncing = arrays[1].degraded = arrays[2].write_behind = true;
+	arrays[3].members[0].write_mostly = arrays[4].members[1].write_mostly = true;
+	arrays[5].members[1].in_sync = false;
+	for (size_t i = 0; i < COUNT_OF(arrays); i++)
+		cr_assert_eq(decide(&arrays[i], &memory, true, false, 100).action, STEER_REFUSE,
+			     "case %zu", i);
+	cr_assert_eq(decide(&arrays[3], &memory, false, false, 100).action, STEER_WAIT,
+		     "an operator's flag stays");
+}
+
+Test(steer, a_flag_goes_on_recovery_or_when_the_partner_is_no_better)
+{
+	struct member_memory memory = {.flagged = true, .changed_ns = 100 * NS_PER_S};
+	struct md_array syncing = mirror;
+
+	syncing.syncing = true;
+	cr_assert_eq(decide(&mirror, &memory, true, false, 101).action, STEER_WAIT);
+	cr_assert_eq(decide(&mirror, &memory, false, false, 101).action, STEER_CLEAR);
+	cr_assert_eq(decide(&mirror, &memory, true, true, 101).action, STEER_CLEAR);
+	cr_assert_eq(decide(&syncing, &memory, false, false, 101).action, STEER_WAIT);
+}
+
+Test(steer, a_disk_that_stays_slow_gets_rarer_trials_and_no_quick_changes)
+{
+	struct member_memory memory = {0};
+	int changes = 0, flagged_s = 0;
+
+	for (int64_t s = 1; s <= 3600; s++) {
+		struct steer_move move = decide(&mirror, &memory, true, false, s);
+
+		flagged_s += memory.flagged;
+		if (move.action == STEER_WAIT)
+			continue;
+		cr_assert(changes++ == 0 || s * NS_PER_S - memory.changed_ns >= GAP_NS);
+		memory.flagged = move.action == STEER_SET;
+		memory.changed_ns = s * NS_PER_S;
+	}
+	cr_assert(changes > 10 && changes < 24 && flagged_s > 3200, "%d changes, %d s", changes,
+		  flagged_s);
+}
+
+Test(ledger, outlives_the_process_and_refuses_damage, .init = enter_scratch, .fini = leave_scratch)
+{
+	struct ledger ledger, again;
+	struct error err;
+
+	assert_ok(ledger_load(&ledger, &err));
+	assert_ok(ledger_add(&ledger, &(struct flag_key){"ab-01", 0, 7}, &err));
+	assert_ok(ledger_add(&ledger, &(struct flag_key){"ab-01", 1, 8}, &err));
+	assert_ok(ledger_remove(&ledger, ledger_find(&ledger, "ab-01", 0), &err));
+	assert_ok(ledger_load(&again, &err));
+	cr_assert(again.count == 1 && ledger_find(&again, "ab-01", 1)->disk == 8);
+	write_text(LEDGER_NAME, "array_uuid,slot,disk_hash\nab,one,2\n");
+	assert_fails(ledger_load(&again, &err) < 0, LEDGER_NAME ":2:");
+}
+
+Test(pace, is_quick_only_for_a_reader_and_sleeps_without_io)
+{
+	struct pace read = pace_for((struct pace_case){0, true}),
+		    unread = pace_for((struct pace_case){0, false});
+	struct pace stall = pace_for((struct pace_case){30 * NS_PER_S, true, true, true}),
+		    idle = pace_for((struct pace_case){NS_PER_S, true});
+
+	cr_assert(read.rest_ns <= 150 * NS_PER_US && unread.rest_ns >= 10 * read.rest_ns);
+	cr_assert_leq(stall.rest_ns, NS_PER_MS);
+	cr_assert(idle.rest_ns == BOARD_HEARTBEAT_NS && idle.wake_on_event);
+}
+
+Test(events, a_reader_that_falls_behind_is_told_how_many_it_missed)
+{
+	static struct events events = EVENTS_INITIALIZER;
+	uint64_t cursor = 0;
+	size_t count = 0;
+
+	cr_assert_not_null(freopen("/dev/null", "w", stderr));
+	for (int i = 0; i < EVENTS_KEPT + 5; i++)
+		events_add(&events, event_new("slow_start", "sda", "a \"quoted\"\nid"));
+	for (char *line; (line = events_next(&events, &cursor)); free(line)) {
+		cr_assert_not_null(
+			strstr(line, count++ ? "\"id\":\"a \\\"quoted\\\"\\nid\"" : "\"count\":5"),
+			"%s", line);
+		cr_assert_eq(strchr(line, '\n')[1], '\0');
+	}
+	cr_assert_eq(count, EVENTS_KEPT + 1);
+}

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# For the scripts that tests/vm/boot runs in the virtual machine.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../support/shell.sh"
+
+[[ -d ${KERNEL:-} ]] || fail "this writes to the disks that it finds, so only tests/vm/boot may run it"
+
+modules() {
+	modprobe -d "$KERNEL" "$@"
+}
+
+nvme_with_serial() {
+	local disk
+	for disk in /sys/block/nvme*; do
+		if [[ -e $disk/dev ]] && grep -qs "^$1 *$" "$disk/device/serial"; then
+			DISK=/dev/${disk##*/}
+			return
+		fi
+	done
+	return 1
+}
+
+echo "Linux $(uname -r)"
+modules -a nvme virtio_blk
+within 10 nvme_with_serial dual
+within 10 nvme_with_serial single

@@ -1,0 +1,128 @@
+#!/bin/bash
+# RAID1 steering on real md, and peers. Members are loops on dm-delay, whose delay can be changed.
+# shellcheck source=tests/vm/guest.sh
+source "$(dirname "$0")/guest.sh"
+
+MD=/sys/block/md0/md
+
+set_delay() {
+	echo "0 65536 delay /dev/${BACKING[$1]} 0 $2" | dmsetup reload "delay$1"
+	dmsetup resume "delay$1" --noudevsync --nolockfs
+}
+
+make_mirror() {
+	BACKING=(vda vdb)
+	local i
+	for i in 0 1; do
+		echo "0 65536 delay /dev/${BACKING[i]} 0 0" | dmsetup create "delay$i" --noudevsync
+		defer dmsetup remove --retry "delay$i" --noudevsync
+		losetup --direct-io=on "/dev/loop$i" "/dev/dm-$i"
+		defer losetup --detach "/dev/loop$i"
+	done
+	mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 --bitmap=internal /dev/loop0 /dev/loop1
+	defer mdadm --quiet --stop /dev/md0
+	# Reads of the members themselves keep both in view, wherever md sends its own.
+	start fio --thread --direct=1 --rw=randread --size=16M --time_based --runtime=900 --rate_iops=60 --output=fio.log \
+		--name=first --filename=/dev/loop0 --name=second --filename=/dev/loop1
+	DISK=/dev/loop0
+}
+
+flags_are() {
+	[[ $(cat $MD/dev-loop[01]/state | grep -n write_mostly | cut -c1 | xargs) == "$1" ]]
+}
+
+logged() {
+	grep -q "$1" agent.log
+}
+
+reads_from_the_first() {
+	awk '{ print $3 }' /sys/block/loop0/stat
+}
+
+restart() {
+	halt "$AGENT" || true
+	: >agent.log
+	start_agent /dev/md0 --rule-only "$@"
+}
+
+test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
+	make_mirror
+	start_agent /dev/md0 --rule-only --steer-md on
+	within 10 disk_is '.completed > 400'
+	set_delay 0 40
+	within 30 flags_are 1
+	grep -q ',0,' state/disks/md-flags.csv
+	local before
+	before=$(reads_from_the_first)
+	dd if=/dev/md0 of=/dev/null bs=1M count=24 iflag=direct status=none
+	(($(reads_from_the_first) - before < 4096)) || fail "md still reads from the slow member"
+	set_delay 0 0
+	within 30 flags_are ""
+	within 2 logged 'steer_clear.*recovered'
+	blkcast events --run-dir run --once | jq -cM 'select(.pause_us) | {event, pause_us}' >/dev/console
+
+	set_delay 0 40
+	restart --steer-md on
+	within 30 flags_are 1
+	stop_agent
+	flags_are ""
+
+	restart --steer-md on
+	within 30 flags_are 1
+	kill -KILL "$AGENT"
+	restart
+	within 5 flags_are ""
+	within 2 logged 'steer_clear.*left by an earlier run'
+
+	restart --steer-md dry-run
+	within 30 logged 'steer_set.*"dry_run":true'
+	flags_are ""
+	stop_agent
+}
+
+test_steering_keeps_off_an_array_that_is_not_safe_and_an_operators_flag() {
+	make_mirror
+	start_agent /dev/md0 --rule-only --steer-md on --steer-gap 1s
+	within 10 disk_is '.completed > 400'
+	echo writemostly >$MD/dev-loop0/state
+	set_delay 0 40
+	within 30 logged 'someone else has already flagged it'
+	restart --steer-md on --steer-gap 1s
+	within 30 logged 'someone else has already flagged it'
+	flags_are 1
+
+	echo 256 >$MD/bitmap/backlog
+	echo -writemostly >$MD/dev-loop0/state
+	within 5 logged 'write-behind is on'
+	echo writemostly >$MD/dev-loop1/state
+	echo 0 >$MD/bitmap/backlog
+	within 5 logged 'the last member that takes reads'
+	echo 1 >$MD/sync_speed_max
+	echo repair >$MD/sync_action
+	echo -writemostly >$MD/dev-loop1/state
+	within 5 logged 'the array is syncing'
+	mdadm --quiet /dev/md0 --fail /dev/loop1
+	within 5 logged 'the array is degraded'
+	stop_agent
+	! logged steer_set || fail "a flag was set"
+}
+
+# tests/vm/boot throttles two drives from the start: one of a pair, and one of another size.
+test_a_disk_is_compared_with_its_own_model_and_no_other() {
+	local disk jobs=()
+	for disk in $(cd /sys/block && echo nvme*); do
+		grep -qs '^\(peer\|other\)' "/sys/block/$disk/device/serial" || continue
+		jobs+=(--name="$disk" --filename="/dev/$disk")
+	done
+	start_agent --rule-only
+	start fio --thread --direct=1 --rw=randread --time_based --runtime=900 --rate_iops=60 --output=fio.log "${jobs[@]}"
+	nvme_with_serial peer-slow
+	within 30 disk_is .lasting_slow
+	sleep 10
+	same "$(blkcast events --run-dir run --once | jq -r '"\(.name) \(.basis)"')" "${DISK#/dev/} peers"
+	stop_agent
+}
+
+export MDADM_NO_UDEV=1
+modules -a raid1 dm-delay loop
+run_tests "$@"

@@ -25,7 +25,8 @@ use_files() {
 	done
 }
 
-# Each figure is the median over the rounds, since one hiccup of the machine can swamp a mean.
+# Each figure is the median over the rounds, since one hiccup of the machine can swamp a mean. The
+# ratio to the primary is taken within each round, which cancels slower drift.
 report() {
 	jq -s "$STATISTICS"'
 		. as $runs | reduce $ARGS.positional[] as $name ({};
@@ -36,18 +37,20 @@ report() {
 				extra_reads: ($own | map(.extra_reads) | median | places(4)),
 				over_1ms: ($own | map(.stalled) | median | places(4)),
 				off_primary: ($own | map(.off_primary) | median | places(4)),
+				mean_vs_primary: ([$own, ($runs | map(select(.policy == "primary")))] | transpose |
+					map(.[0].mean_us / .[1].mean_us) | median | places(3)),
 				mean_us_min: ($own | map(.mean_us) | min | places(1)),
 				mean_us_max: ($own | map(.mean_us) | max | places(1))})' \
 		--args "$@" <"$WORK/runs" >"$WORK/result"
-	printf '%-18s %8s %14s %8s %8s %9s %12s\n' POLICY "MEAN us" "(range)" "P95 us" "P99 us" "OVER 1ms" "EXTRA READS"
+	printf '%-18s %8s %14s %10s %8s %8s %9s %12s\n' POLICY "MEAN us" "(range)" "/ PRIMARY" "P95 us" "P99 us" "OVER 1ms" "EXTRA READS"
 	jq -r 'to_entries[] | .key as $name | .value | [$name, .mean_us, "(\(.mean_us_min | round)-\(.mean_us_max | round))",
-		.p95_us, .p99_us, 100 * .over_1ms, 100 * .extra_reads] | @tsv' "$WORK/result" |
-		xargs printf '%-18s %8.0f %14s %8.0f %8.0f %8.1f%% %11.1f%%\n'
+		.mean_vs_primary, .p95_us, .p99_us, 100 * .over_1ms, 100 * .extra_reads] | @tsv' "$WORK/result" |
+		xargs printf '%-18s %8.0f %14s %10.2f %8.0f %8.0f %8.1f%% %11.1f%%\n'
 	jq -c . "$WORK/result"
 }
 
 benchmark() {
-	local rounds=15 stalls=() files=() devices=() load=() what="two emulated SSDs"
+	local rounds=25 stalls=() files=() devices=() load=() what="two emulated SSDs"
 	local policies=(primary least-outstanding hedge blkcast-rule blkcast blkcast+hedge)
 	while (($#)); do
 		case $1 in
@@ -73,8 +76,8 @@ benchmark() {
 	load+=(--run-dir "$WORK/net" --rule-run-dir "$WORK/rule")
 	warm_up "${load[@]}"
 
-	echo "running $rounds rounds of ${#policies[@]} policies, about $((rounds * 8)) s" >&2
-	blkcast-loadgen "${load[@]}" "${policies[@]/#/--policy=}" --rounds "$rounds" --time 1s >"$WORK/runs"
+	echo "running $rounds rounds of ${#policies[@]} policies, about $((rounds * 6)) s" >&2
+	blkcast-loadgen "${load[@]}" "${policies[@]/#/--policy=}" --rounds "$rounds" --time 600ms >"$WORK/runs"
 	echo "5,000 reads a second over $what, each with a writer. Medians of $rounds interleaved runs."
 	echo "hedge waits $(jq -s 'map(.hedge_delay_us) | max | round' "$WORK/runs") us." \
 		"At the end, blkcast's forecasters were: $(status_of net | jq -r '[.devices[].forecaster] | join(", ")')."

@@ -17,6 +17,8 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 #define BATCHES_A_STEP 16 /* then the other disks get their turn */
 #define MAX_SUSPECTS 1024
 
+#define GAP_SPAN 64
+#define SUSPICIOUS_RATIO 0.8F	   /* of the threshold: an I/O this old may start something */
 #define BEHIND_NS (10 * NS_PER_MS) /* a verdict on events older than this is not news */
 #define IDLE_NS (50 * NS_PER_MS)
 #define SWEEP_NS (50 * NS_PER_MS)
@@ -252,6 +254,13 @@ static void publish(struct monitor *monitor, struct judgement judged, int64_t no
 			  clock_now_ns());
 }
 
+static int64_t recent_gap_ns(const struct window *window, int64_t now_ns)
+{
+	const struct window_issued *then = window_issued(window, GAP_SPAN);
+
+	return then ? (now_ns - then->issue_ns) / GAP_SPAN : 0;
+}
+
 static bool queue_suspect(void *context, uint64_t request)
 {
 	return queue_push(context, &request);
@@ -273,10 +282,13 @@ struct monitor_wish monitor_step(struct monitor *monitor)
 
 	if (!caught_up)
 		return (struct monitor_wish){MONITOR_AT_ONCE, -1};
+	bool has_readers = monitor->board && monitor->board->has_readers;
 	struct pace pace = pace_for((struct pace_case){
 		.quiet_ns = now_ns - stream_counts(monitor->stream)->last_event_ns,
-		.has_readers = monitor->board && monitor->board->has_readers,
-		.slow = judged.published.verdict == VERDICT_SLOW,
+		.has_readers = has_readers,
+		.slow = judged.published.verdict == VERDICT_SLOW ||
+			(has_readers && judged.rule.score > SUSPICIOUS_RATIO),
+		.gap_ns = recent_gap_ns(stream_window(monitor->stream), now_ns),
 		.changing = stream_window(monitor->stream)->pending ||
 			    admission_is_easing(&monitor->admission, now_ns),
 	});

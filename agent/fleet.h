@@ -33,7 +33,7 @@ struct watched {
 	struct schedule schedule;
 	int64_t baseline_due_ns;
 	uint64_t completed_when_stored;
-	bool was_slow;
+	bool stored_as_slow;
 };
 
 struct fleet {

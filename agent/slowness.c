@@ -29,8 +29,10 @@ static void announce_end(const struct slowness *slowness, const char *reason)
 	json_object *event = event_new("slow_end", slowness->disk->name, slowness->disk->id.text);
 
 	json_put_text(event, "reason", reason);
-	json_put_count(event, "duration_s",
-		       (uint64_t)((clock_now_ns() - slowness->since_ns) / NS_PER_S));
+	json_put_figure(event, "duration_s",
+			slowness->since_ns
+				? (double)(clock_now_ns() - slowness->since_ns) / NS_PER_S
+				: NAN);
 	events_add(slowness->events, event);
 }
 
@@ -55,12 +57,13 @@ struct slowness_state slowness_judge(struct slowness *slowness, const struct io 
 
 	pthread_mutex_lock(&slowness->lock);
 	struct lasting_tick tick = tick_between(&slowness->before, now);
+	tick.seeks = slowness->disk->seeks;
 	tick.peers = slowness->has_peers ? &slowness->peers : NULL;
 	/* With events lost, the load is not known, and neither is what to compare with. */
 	if (!slowness->ended && tick.seconds > 0 &&
 	    now->lost - slowness->before.lost <= count / 100) {
 		for (size_t i = 0; i < count; i++)
-			baseline_add_io(&lasting->spell, &ios[i]);
+			lasting_add_io(lasting, &ios[i]);
 		bool changed = lasting_judge(lasting, &tick);
 		if (changed && lasting->slow)
 			announce_start(slowness);
@@ -84,9 +87,10 @@ struct slowness_state slowness_state(struct slowness *slowness)
 void slowness_end(struct slowness *slowness, const char *reason)
 {
 	pthread_mutex_lock(&slowness->lock);
-	if (slowness->lasting.slow && !slowness->ended)
+	if (slowness->lasting.slow)
 		announce_end(slowness, reason);
 	slowness->ended = true;
+	slowness->lasting.slow = false;
 	pthread_mutex_unlock(&slowness->lock);
 }
 
@@ -97,9 +101,11 @@ void slowness_get_baseline(struct slowness *slowness, struct baseline *usual)
 	pthread_mutex_unlock(&slowness->lock);
 }
 
-void slowness_set_baseline(struct slowness *slowness, const struct baseline *usual)
+void slowness_resume(struct slowness *slowness, const struct baseline *usual, bool event_open)
 {
 	pthread_mutex_lock(&slowness->lock);
+	if (event_open)
+		announce_end(slowness, "the agent was restarted");
 	slowness->lasting.usual = *usual;
 	pthread_mutex_unlock(&slowness->lock);
 }

@@ -36,7 +36,8 @@ struct slowness_state slowness_state(struct slowness *slowness);
 void slowness_end(struct slowness *slowness, const char *reason);
 
 void slowness_get_baseline(struct slowness *slowness, struct baseline *usual);
-void slowness_set_baseline(struct slowness *slowness, const struct baseline *usual);
+/* Takes up a stored baseline, and closes an event that a crash left open. */
+void slowness_resume(struct slowness *slowness, const struct baseline *usual, bool event_open);
 
 /* NULL if it has none. */
 void slowness_set_peers(struct slowness *slowness, const struct baseline *typical);

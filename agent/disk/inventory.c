@@ -48,6 +48,15 @@ static bool is_local(const char *name)
 	return !fabric;
 }
 
+/* Loops and virtual disks often say that they rotate, whatever is behind them. */
+static bool is_hard_disk(const char *name)
+{
+	struct sysfs_text model = sysfs_read("/sys/block/%s/device/model", name);
+
+	return sysfs_number("/sys/block/%s/queue/rotational", name) && model.length &&
+	       !strstr(model.text, "QEMU") && !strstr(model.text, "scsi_debug");
+}
+
 /* Request-based dm has a queue too, but its I/O shows again on the disks beneath. */
 static bool describe(struct disk *disk, const char *name)
 {
@@ -71,11 +80,13 @@ static void recognise(struct disk *disk, const struct inventory *before)
 		disk->claimed = known->claimed;
 		disk->placed = known->placed;
 		disk->model = known->model;
+		disk->seeks = known->seeks;
 		disk->local = known->local;
 	} else {
 		disk->claimed = identity_of(disk->name);
 		disk->placed = identity_placed(&disk->claimed, disk->name);
 		disk->model = identity_of_model(disk->name);
+		disk->seeks = is_hard_disk(disk->name);
 		disk->local = is_local(disk->name);
 	}
 }

@@ -16,6 +16,7 @@ struct disk {
 	struct identity claimed, placed;
 	struct identity model;
 	struct disk_paths paths;
+	bool seeks; /* a hard disk */
 	bool local; /* and so traced unless the user names others */
 };
 

@@ -1,21 +1,38 @@
 #include "agent/disk/md.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "units/units.h"
 
+static bool is_locked(const char *folder)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/state", folder);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	/* A test for a write lock, which only root could have taken. */
+	struct flock lock = {.l_type = F_RDLCK};
+	bool locked = fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	if (fd >= 0)
+		close(fd);
+	return locked;
+}
+
 static void read_member(struct md_array *array, const char *folder)
 {
 	struct md_member *member = &array->members[array->count];
+	bool changing = is_locked(folder);
 	struct sysfs_text state = sysfs_read("%s/state", folder);
 
 	if (array->count == MD_MAX_MEMBERS ||
 	    !parse_count(sysfs_read("%s/slot", folder).text, UINT32_MAX, &member->slot))
 		return;
 	snprintf(member->name, sizeof(member->name), "%s", basename(folder) + strlen("dev-"));
+	member->changing = changing;
 	member->in_sync = strstr(state.text, "in_sync") && !strstr(state.text, "faulty");
 	member->write_mostly = strstr(state.text, "write_mostly");
 	array->count++;
@@ -78,6 +95,8 @@ int md_flag(const char *array_name, const char *member_name, bool set, struct er
 	snprintf(path, sizeof(path), "/sys/block/%s/md/dev-%s/state", array.name,
 		 array.members[at].name);
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd >= 0)
+		fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
 	int result = fd < 0 || write(fd, word, strlen(word)) < 0 ? fail(err, "%s: %m", path) : 0;
 	if (fd >= 0)
 		close(fd);

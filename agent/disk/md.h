@@ -10,6 +10,7 @@ struct md_member {
 	char name[DISK_NAME_BYTES];
 	uint64_t slot;
 	bool in_sync, write_mostly;
+	bool changing; /* an md_flag is under way, perhaps that of an agent since killed */
 };
 
 struct md_array {

@@ -32,7 +32,7 @@ static int await_reply(int socket, struct helper_reply *reply, int *fd, struct e
 	if (reply->status == 0)
 		return 0;
 	*err = reply->error;
-	return -1;
+	return HELPER_REFUSED;
 }
 
 static _Noreturn void become_helper(int socket, struct helper_settings settings)
@@ -165,8 +165,7 @@ int helper_md_flag(const struct helper *helper, const char *array, const char *m
 
 	snprintf(request.name, sizeof(request.name), "%s", array);
 	snprintf(request.member, sizeof(request.member), "%s", member);
-	if (helper_ask(helper, &request, &reply, NULL, err) < 0)
-		return -1;
-	*pause_ns = reply.took_ns;
-	return 0;
+	int result = helper_ask(helper, &request, &reply, NULL, err);
+	*pause_ns = result == 0 ? reply.took_ns : 0;
+	return result;
 }

@@ -20,6 +20,9 @@ struct helper {
 int helper_start(struct helper *helper, struct helper_settings settings, struct error *err);
 void helper_stop(struct helper *helper);
 
+/* A failure that the helper reported, as against -1, when it is not known what it did. */
+#define HELPER_REFUSED (-2)
+
 /* Sends any request. If `fd` is not NULL, it gets the descriptor that comes with the reply. */
 int helper_ask(const struct helper *helper, const struct helper_request *request,
 	       struct helper_reply *reply, int *fd, struct error *err);

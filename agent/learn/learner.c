@@ -42,8 +42,8 @@ static void resume(struct learner *learner, struct watched *watched)
 	struct error err;
 
 	struct baseline usual;
-	if (store_load_baseline(&watched->disk, &usual))
-		slowness_set_baseline(&watched->slowness, &usual);
+	if (store_load_baseline(&watched->disk, &usual, &watched->stored_as_slow))
+		slowness_resume(&watched->slowness, &usual, watched->stored_as_slow);
 	watched->baseline_due_ns = clock_now_ns() + FIRST_BASELINE_NS;
 	watched->schedule.period_ns = settings->retrain_ns;
 	if (settings->pinned) {
@@ -205,12 +205,18 @@ static void store_baseline(struct watched *watched, int64_t now_ns)
 	uint64_t completed = monitor_status(watched->monitor).completed;
 	struct baseline usual;
 
-	if (!watched->resumed || completed == watched->completed_when_stored)
+	bool slow = slowness_state(&watched->slowness).slow;
+	bool due =
+		now_ns >= watched->baseline_due_ns && completed != watched->completed_when_stored;
+	/* Also at each event, so that a crash can neither make sickness its normal nor leave it
+	 * open. */
+	if (!watched->resumed || (!due && slow == watched->stored_as_slow))
 		return;
 	slowness_get_baseline(&watched->slowness, &usual);
-	store_save_baseline(&watched->disk, &usual);
+	store_save_baseline(&watched->disk, &usual, slow);
+	watched->stored_as_slow = slow;
 	watched->completed_when_stored = completed;
-	watched->baseline_due_ns = now_ns + BASELINE_NS;
+	watched->baseline_due_ns = clock_now_ns() + BASELINE_NS;
 }
 
 static void store_baselines(void *context)
@@ -220,7 +226,7 @@ static void store_baselines(void *context)
 
 	fleet_open_view(learner->fleet, &view);
 	for (size_t i = 0; i < view.count; i++)
-		store_baseline(view.disks[i], clock_now_ns());
+		store_baseline(view.disks[i], INT64_MAX);
 	fleet_close_view(&view);
 }
 
@@ -246,11 +252,7 @@ static int64_t look_over(void *context)
 		} else if (watched->model && observing) {
 			observe(watched);
 		}
-		/* Also as soon as it is slow, so that a crash then cannot make that its normal. */
-		bool slow = slowness_state(&watched->slowness).slow;
-		if (now_ns >= watched->baseline_due_ns || (slow && !watched->was_slow))
-			store_baseline(watched, now_ns);
-		watched->was_slow = slow;
+		store_baseline(watched, now_ns);
 	}
 	bool busy = learn_neediest(learner, &view, now_ns);
 	fleet_close_view(&view);

@@ -87,23 +87,23 @@ void store_save(const struct disk *disk, const struct latency_model *model)
 		log_line("%s: the model will not survive a restart: %s", disk->name, err.text);
 }
 
-bool store_load_baseline(const struct disk *disk, struct baseline *usual)
+bool store_load_baseline(const struct disk *disk, struct baseline *usual, bool *event_open)
 {
 	struct file_name name = name_for(&disk->id, "baseline");
 	struct error err;
 
 	if (is_absent(name.text))
 		return false;
-	if (baseline_load(usual, name.text, &err) == 0)
+	if (baseline_load(usual, event_open, name.text, &err) == 0)
 		return true;
 	set_aside(disk, name.text, &err);
 	return false;
 }
 
-void store_save_baseline(const struct disk *disk, const struct baseline *usual)
+void store_save_baseline(const struct disk *disk, const struct baseline *usual, bool event_open)
 {
 	struct error err;
 
-	if (baseline_save(usual, name_for(&disk->id, "baseline").text, &err) < 0)
+	if (baseline_save(usual, event_open, name_for(&disk->id, "baseline").text, &err) < 0)
 		log_line("%s: the baseline will not survive a restart: %s", disk->name, err.text);
 }

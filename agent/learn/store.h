@@ -16,7 +16,7 @@ struct latency_model *store_load(const struct disk *disk, struct latency_task ta
 void store_save(const struct disk *disk, const struct latency_model *model);
 
 /* The same for the latency that is usual for it. */
-bool store_load_baseline(const struct disk *disk, struct baseline *usual);
-void store_save_baseline(const struct disk *disk, const struct baseline *usual);
+bool store_load_baseline(const struct disk *disk, struct baseline *usual, bool *event_open);
+void store_save_baseline(const struct disk *disk, const struct baseline *usual, bool event_open);
 
 #endif

@@ -73,25 +73,27 @@ static void strike_off(struct steer *steer, const struct flag_key *entry)
 		log_line("%s", err.text);
 }
 
-/* After a failure the entry stays, since the flag may have changed all the same. */
 static bool change_flag(struct steer *steer, const struct subject *subject, bool set,
 			const char *reason)
 {
 	struct flag_key key = key_of(subject);
 	struct error err;
-	int64_t pause_ns;
+	int64_t pause_ns = 0;
+	int result = set ? ledger_add(&steer->ledger, &key, &err) : 0;
 
-	if ((set && ledger_add(&steer->ledger, &key, &err) < 0) ||
-	    helper_md_flag(steer->fleet->helper, subject->array->name, subject->member->name, set,
-			   &pause_ns, &err) < 0) {
+	if (result == 0)
+		result = helper_md_flag(steer->fleet->helper, subject->array->name,
+					subject->member->name, set, &pause_ns, &err);
+	/* A refused flag is not ours, and may by now be the operator's. One in doubt stays on
+	 * record. */
+	if (result == (set ? HELPER_REFUSED : 0))
+		strike_off(steer, ledger_find(&steer->ledger, key.uuid, key.slot));
+	if (result == 0)
+		announce(steer, subject, set, reason, pause_ns);
+	else
 		log_line("%s: cannot %s write-mostly on %s: %s", subject->array->name,
 			 set ? "set" : "clear", subject->member->name, err.text);
-		return false;
-	}
-	if (!set)
-		strike_off(steer, ledger_find(&steer->ledger, key.uuid, key.slot));
-	announce(steer, subject, set, reason, pause_ns);
-	return true;
+	return result == 0;
 }
 
 /* NULL if there is none and none is wanted, or no room. */
@@ -182,7 +184,7 @@ static void steer_array(struct steer *steer, const struct md_array *array,
 					 steer->settings.gap_ns,
 					 last_change_ns(steer, array)};
 
-		if (reconcile(steer, &subjects[i], known) || !known)
+		if (array->members[i].changing || reconcile(steer, &subjects[i], known) || !known)
 			continue;
 		if (!steer->worker.stopping)
 			carry_out(steer, &subjects[i], known, steer_decide(&known->memory, &now));

@@ -213,10 +213,12 @@ static void publish(struct monitor *monitor, struct judgement judged, int64_t no
 		monitor->forecaster ? forecaster_model(monitor->forecaster) : NULL;
 	const struct window *window = stream_window(monitor->stream);
 	struct admission_evidence evidence = {
-		verdict == VERDICT_SLOW || judged.published.next_slow, judged.rule.score,
+		verdict == VERDICT_SLOW || judged.published.next_slow,
+		judged.rule.score,
 		monitor->lasting,
 		model ? admission_fast_streak(&monitor->admission, window, &model->threshold) : 0,
-		shown_wait_ns(window, now_ns)};
+		shown_wait_ns(window, now_ns),
+		now_ns - counts->last_read_ns};
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
@@ -282,12 +284,12 @@ struct monitor_wish monitor_step(struct monitor *monitor)
 
 	if (!caught_up)
 		return (struct monitor_wish){MONITOR_AT_ONCE, -1};
-	bool has_readers = monitor->board && monitor->board->has_readers;
+
 	struct pace pace = pace_for((struct pace_case){
 		.quiet_ns = now_ns - stream_counts(monitor->stream)->last_event_ns,
-		.has_readers = has_readers,
+		.has_readers = monitor->board && monitor->board->has_readers,
 		.slow = judged.published.verdict == VERDICT_SLOW ||
-			(has_readers && judged.rule.score > SUSPICIOUS_RATIO),
+			judged.rule.score > SUSPICIOUS_RATIO,
 		.gap_ns = recent_gap_ns(stream_window(monitor->stream), now_ns),
 		.changing = stream_window(monitor->stream)->pending ||
 			    admission_is_easing(&monitor->admission, now_ns),

@@ -12,13 +12,13 @@
  * While events flow and a client reads the board, a look comes every few I/Os, within these bounds.
  * Looking more often would spare few reads, and take the CPU from all of them.
  */
-#define PACE_QUICKEST_NS (200 * NS_PER_US)
-#define PACE_SLOWEST_NS (800 * NS_PER_US)
+#define PACE_QUICKEST_NS (250 * NS_PER_US)
+#define PACE_SLOWEST_NS (1000 * NS_PER_US)
 #define PACE_IOS 3
 
 /* With no client, just enough for the live score to show what the forecaster can do. */
-#define PACE_UNREAD_NS (1600 * NS_PER_US)
-#define PACE_UNREAD_SLOW_NS (400 * NS_PER_US)
+#define PACE_UNREAD_NS (1500 * NS_PER_US)
+#define PACE_UNREAD_SLOW_NS (500 * NS_PER_US)
 
 /* After the last event. Then the ring wakes us. */
 #define PACE_POLL_FOR_NS (4 * NS_PER_MS)

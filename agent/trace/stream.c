@@ -212,6 +212,8 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	};
 	stream->counts.unreported = 0;
 	stream->counts.bytes[event->op] += event->bytes;
+	if (event->op == IO_READ)
+		stream->counts.last_read_ns = now_ns;
 	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &row->io);
 }

@@ -43,7 +43,7 @@ struct stream_counts {
 	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
 	uint32_t doubtful;   /* pending since before a break, and perhaps long gone */
 	uint32_t unreported; /* lost since the last row, so that no row says so yet */
-	int64_t last_event_ns;
+	int64_t last_event_ns, last_read_ns;
 };
 
 const struct stream_counts *stream_counts(const struct stream *stream);

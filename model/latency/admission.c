@@ -8,8 +8,8 @@
 #define CONVINCING_STREAK 6
 #define OBVIOUSLY_OVERDUE 3
 #define EASING_OVERDUE 1.5
-#define LONGEST_HOLD_NS (200 * NS_PER_MS)
-#define LASTING_SHARE (1.0 / 32) /* enough to see a recovery by */
+#define LONGEST_HOLD_NS (40 * NS_PER_MS) /* so that tries come before a drive can doze off */
+#define LASTING_SHARE (1.0 / 32)	 /* but under a light load, a read after every such rest */
 
 bool admission_is_easing(const struct admission *admission, int64_t now_ns)
 {
@@ -56,5 +56,6 @@ double admission_share(struct admission *admission, struct admission_evidence ev
 		climbed = fmax(
 			(double)(now_ns - admission->slow_at_ns) / (double)admission->hold_ns - 1,
 			(double)evidence.fast_streak / CONVINCING_STREAK);
-	return fmin(climbed * climbed, evidence.lasting ? LASTING_SHARE : 1);
+	return fmin(climbed * climbed,
+		    evidence.lasting && evidence.unread_ns < LONGEST_HOLD_NS ? LASTING_SHARE : 1);
 }

@@ -23,6 +23,7 @@ struct admission_evidence {
 	bool lasting;	      /* see lasting.h */
 	unsigned fast_streak; /* see admission_fast_streak */
 	int64_t wait_ns;      /* the latency that the disk shows now */
+	int64_t unread_ns;    /* since it was last sent a read */
 };
 
 /* How many I/Os in a row have been fast, of those issued since the disk was last thought slow. */

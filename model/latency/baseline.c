@@ -9,9 +9,16 @@
 #define KNOWN_WEIGHT 60	 /* a cell is known after this many I/Os */
 #define SPELL_WEIGHT 30	 /* of which one spell gives at most this many */
 #define MEMORY_S 86400.0 /* a day of traffic: slow decay is not taken for the new normal */
-#define FLOW_MEMORY_S 600.0
+#define FLOW_MEMORY_S 600.0F
 #define MIN_COMPARED 5
-#define NOISE_NS 10000 /* added to both sides, as a few microseconds more is no sickness */
+#define QUEUE_DOUBT 0.58 /* log2 of 1.5: latency in step with the queue is the very worst case */
+#define AWAKE_EXCESS 0.8 /* log2: after a rest, only an I/O this near the usual says anything */
+
+/* Cells do not know sequential I/O from random, so no less is ever expected than a random one
+ * takes. */
+#define FLASH_FLOOR_NS 60e3
+#define SEEK_FLOOR_NS 6e6 /* for it and each request ahead of it */
+#define NOISE_NS 10000	  /* added to both sides, as a few microseconds more is no sickness */
 
 #define FORMAT "blkcast-baseline"
 #define FORMAT_VERSION 1
@@ -47,17 +54,12 @@ void baseline_add_time(struct baseline *spell, double seconds, const double done
 	spell->seconds += (float)seconds;
 }
 
-static size_t first_cell(enum io_op op)
-{
-	return threshold_class((uint8_t)op, 0) * BASELINE_DEPTHS;
-}
-
-double baseline_count(const struct baseline *spell, enum io_op op)
+double baseline_count(const struct baseline *spell)
 {
 	double count = 0;
 
-	for (size_t i = 0; i < BASELINE_CELLS / 2; i++)
-		count += spell->weight[first_cell(op) + i];
+	for (size_t cell = 0; cell < BASELINE_CELLS; cell++)
+		count += spell->weight[cell];
 	return count;
 }
 
@@ -78,7 +80,9 @@ static double extrapolate(const struct baseline *usual, size_t base, size_t size
 			double distance = fabs(bigger) + fabs(deeper);
 			if (distance < nearest) {
 				nearest = distance;
-				expected = usual->log_latency[cell] + fmax(0, fmax(bigger, deeper));
+				expected = usual->log_latency[cell] +
+					   fmax(0, fmax(bigger,
+							deeper - fmin(deeper / 5, QUEUE_DOUBT)));
 			}
 		}
 	}
@@ -97,37 +101,41 @@ static double log_growth(const struct baseline *usual, const struct baseline *sp
 	return log2(growth);
 }
 
-double baseline_compare(const struct baseline *usual, const struct baseline *spell, enum io_op op)
+struct comparison baseline_compare(const struct baseline *usual, const struct baseline *spell,
+				   bool seeks)
 {
 	double known = 0, known_sum = 0, all = 0, all_sum = 0;
-	size_t base = first_cell(op);
 
-	for (size_t i = 0; i < BASELINE_CELLS / 2; i++) {
-		size_t cell = base + i, depth = i % BASELINE_DEPTHS;
-		double count = spell->weight[cell];
+	for (size_t cell = 0; cell < BASELINE_CELLS; cell++) {
+		size_t size = cell / BASELINE_DEPTHS % THRESHOLD_SIZES,
+		       base = cell - cell % (BASELINE_CELLS / 2);
+		double count = spell->weight[cell], log_work = spell->log_work[cell];
 		bool is_known = usual->weight[cell] >= KNOWN_WEIGHT;
 
-		/* Waking from a power-saving state can take any time. */
-		if (count == 0 || (depth == ASLEEP && !is_known))
+		if (count == 0)
 			continue;
 		double expected = is_known ? usual->log_latency[cell]
-					   : extrapolate(usual, base, i / BASELINE_DEPTHS,
-							 spell->log_work[cell]);
-		if (isinf(expected))
+					   : extrapolate(usual, base, size, log_work);
+		double floor = seeks ? log2(SEEK_FLOOR_NS) + fmax(log_work - (double)size, 0)
+				     : log2(FLASH_FLOOR_NS);
+		double excess = spell->log_latency[cell] - fmax(expected, floor);
+		/* Waking from a power-saving state can take any time. */
+		if (isinf(expected) || (cell % BASELINE_DEPTHS == ASLEEP && excess > AWAKE_EXCESS))
 			continue;
-		double excess = count * (spell->log_latency[cell] - expected);
 		all += count;
-		all_sum += excess;
+		all_sum += count * excess;
 		known += is_known ? count : 0;
-		known_sum += is_known ? excess : 0;
+		known_sum += is_known ? count * excess : 0;
 	}
 	if (all < MIN_COMPARED)
-		return NAN;
+		return (struct comparison){NAN, NAN};
 	/* Slowness deepens the queue, into cells where the guess hides it. The known ones still
 	 * show it. */
 	double excess =
 		known >= MIN_COMPARED ? fmax(known_sum / known, all_sum / all) : all_sum / all;
-	return exp2(excess > 0 ? fmax(excess - log_growth(usual, spell), 0) : excess);
+	return (struct comparison){
+		exp2(excess),
+		exp2(excess > 0 ? fmax(excess - log_growth(usual, spell), 0) : excess)};
 }
 
 void baseline_learn(struct baseline *usual, const struct baseline *spell, bool only_new)
@@ -135,7 +143,8 @@ void baseline_learn(struct baseline *usual, const struct baseline *spell, bool o
 	for (size_t cell = 0; cell < BASELINE_CELLS; cell++) {
 		double added = fmin(spell->weight[cell], SPELL_WEIGHT);
 
-		if (added == 0 || (only_new && usual->weight[cell] >= KNOWN_WEIGHT))
+		if (added == 0 || cell % BASELINE_DEPTHS == ASLEEP ||
+		    (only_new && usual->weight[cell] >= KNOWN_WEIGHT))
 			continue;
 		blend(&usual->log_work[cell], usual->weight[cell], spell->log_work[cell], added);
 		blend(&usual->log_latency[cell], usual->weight[cell], spell->log_latency[cell],
@@ -143,11 +152,16 @@ void baseline_learn(struct baseline *usual, const struct baseline *spell, bool o
 		usual->weight[cell] =
 			(float)fmin(usual->weight[cell] + added, MEMORY_S * SPELL_WEIGHT);
 	}
-	if (only_new)
-		return;
+}
+
+void baseline_learn_flow(struct baseline *usual, double seconds, const double done[FLOWS])
+{
+	/* Slowly downwards, or after a quiet night the usual load would pass for growth. */
 	for (size_t f = 0; f < FLOWS; f++)
-		blend(&usual->flow[f], usual->seconds, spell->flow[f], spell->seconds);
-	usual->seconds = (float)fmin(usual->seconds + spell->seconds, FLOW_MEMORY_S);
+		blend(&usual->flow[f],
+		      done[f] / seconds > usual->flow[f] ? usual->seconds : MEMORY_S,
+		      done[f] / seconds, seconds);
+	usual->seconds = fminf(usual->seconds + (float)seconds, FLOW_MEMORY_S);
 }
 
 /* Keeps `sorted` in order. */
@@ -182,7 +196,8 @@ void baseline_of_peers(struct baseline *typical, const struct baseline *const *p
 	}
 }
 
-int baseline_save(const struct baseline *usual, const char *path, struct error *err)
+int baseline_save(const struct baseline *usual, bool event_open, const char *path,
+		  struct error *err)
 {
 	struct safetensors *file = safetensors_new(FORMAT, FORMAT_VERSION);
 
@@ -191,6 +206,7 @@ int baseline_save(const struct baseline *usual, const char *path, struct error *
 			BASELINE_DEPTHS);
 	safetensors_put(file, "log_work", usual->log_work, (size_t)THRESHOLD_CLASSES,
 			BASELINE_DEPTHS);
+	safetensors_put(file, "event_open", &(float){event_open}, 1, 1);
 	safetensors_put(file, "seconds", &usual->seconds, 1, 1);
 	safetensors_put(file, "flow", usual->flow, 1, FLOWS);
 	int result = safetensors_save(file, path, err);
@@ -198,9 +214,10 @@ int baseline_save(const struct baseline *usual, const char *path, struct error *
 	return result;
 }
 
-int baseline_load(struct baseline *usual, const char *path, struct error *err)
+int baseline_load(struct baseline *usual, bool *event_open, const char *path, struct error *err)
 {
 	struct safetensors *file = safetensors_load(path, err);
+	float open = 0;
 	bool failed = !file || safetensors_check_format(file, FORMAT, FORMAT_VERSION, err) < 0 ||
 		      safetensors_get(file, "weight", usual->weight, (size_t)THRESHOLD_CLASSES,
 				      BASELINE_DEPTHS, err) < 0 ||
@@ -208,10 +225,12 @@ int baseline_load(struct baseline *usual, const char *path, struct error *err)
 				      (size_t)THRESHOLD_CLASSES, BASELINE_DEPTHS, err) < 0 ||
 		      safetensors_get(file, "log_work", usual->log_work, (size_t)THRESHOLD_CLASSES,
 				      BASELINE_DEPTHS, err) < 0 ||
+		      safetensors_get(file, "event_open", &open, 1, 1, err) < 0 ||
 		      safetensors_get(file, "seconds", &usual->seconds, 1, 1, err) < 0 ||
 		      safetensors_get(file, "flow", usual->flow, 1, FLOWS, err) < 0 ||
 		      safetensors_verify(file, err) < 0;
 
 	safetensors_free(file);
+	*event_open = open > 0;
 	return failed ? fail_at(err, "%s", path) : 0;
 }

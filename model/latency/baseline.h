@@ -29,25 +29,29 @@ void baseline_add_io(struct baseline *spell, const struct io *io);
  */
 void baseline_add_time(struct baseline *spell, double seconds, const double done[FLOWS]);
 
-/* How many reads (or writes) the spell holds. */
-double baseline_count(const struct baseline *spell, enum io_op op);
+double baseline_count(const struct baseline *spell);
 
-/*
- * How many times slower the spell's reads (or writes) were than `usual` leads one to expect, erring
- * low: all that a heavier load could explain is put down to that. NaN if there is too little to
- * say.
+/* How many times slower a spell was than expected, erring low. NaN if there is too little to say.
  */
-double baseline_compare(const struct baseline *usual, const struct baseline *spell, enum io_op op);
+struct comparison {
+	double ratio;
+	double despite_load; /* the same, less all that a growth in throughput could explain */
+};
+
+struct comparison baseline_compare(const struct baseline *usual, const struct baseline *spell,
+				   bool seeks);
 
 /* With `only_new`, cells that are already known stay as they are. */
 void baseline_learn(struct baseline *usual, const struct baseline *spell, bool only_new);
+void baseline_learn_flow(struct baseline *usual, double seconds, const double done[FLOWS]);
 
 /* What is typical of a group of disks: the median of each cell over those that know it. */
 #define BASELINE_MAX_PEERS 32
 void baseline_of_peers(struct baseline *typical, const struct baseline *const *peers, size_t count);
 
-/* A safetensors file. */
-int baseline_save(const struct baseline *usual, const char *path, struct error *err);
-int baseline_load(struct baseline *usual, const char *path, struct error *err);
+/* A safetensors file. It also says whether an event was open, which only a crash leaves so. */
+int baseline_save(const struct baseline *usual, bool event_open, const char *path,
+		  struct error *err);
+int baseline_load(struct baseline *usual, bool *event_open, const char *path, struct error *err);
 
 #endif

@@ -13,17 +13,24 @@
 #define LASTING_START_SPELLS 6 /* in a row, of a second or more each */
 #define LASTING_END_SPELLS 8
 
+/* Reads and writes are judged apart, since steering leaves a sick disk many of one and few of the
+ * other. */
+struct lasting_side {
+	struct baseline spell;
+	bool slow, suspect;
+	double ratio;	 /* of the last spell judged; 0 before the first */
+	unsigned streak; /* of spells that go against `slow` */
+	double unseen_s; /* since the last was judged */
+};
+
 /* Zero it to start, then perhaps load `usual`. */
 struct lasting {
-	struct baseline usual, spell;
+	struct baseline usual;
+	struct lasting_side sides[2];
 	bool slow;
 	bool suspect;	   /* the last spell was slow, whether or not that has lasted */
-	double ratio;	   /* of the last spell judged; 0 before the first */
+	double ratio;	   /* the worse side's */
 	const char *basis; /* for the last slow spell: "baseline", "peers" or "stall" */
-
-	unsigned streak;   /* of spells that go against `slow` */
-	unsigned culprits; /* the directions that were slow, a bit each */
-	double unseen_s;   /* since one of them was last judged */
 };
 
 /* What the disk did since the last tick. */
@@ -33,9 +40,12 @@ struct lasting_tick {
 	double discards, discard_bytes;
 	int64_t oldest_pending_ns;
 	const struct baseline *peers; /* NULL if it has none */
+	bool seeks;		      /* it is a hard disk */
 };
 
-/* Add the I/Os to `spell`, then call this, about once a second. Returns whether `slow` changed. */
+void lasting_add_io(struct lasting *lasting, const struct io *io);
+
+/* About once a second. Returns whether `slow` changed. */
 bool lasting_judge(struct lasting *lasting, const struct lasting_tick *tick);
 
 #endif

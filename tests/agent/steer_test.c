@@ -88,7 +88,7 @@ Test(pace, is_quick_only_for_a_reader_and_sleeps_without_io)
 	struct pace stall = pace_for((struct pace_case){30 * NS_PER_S, true, true, true}),
 		    idle = pace_for((struct pace_case){NS_PER_S, true});
 
-	cr_assert(read.rest_ns <= 200 * NS_PER_US && unread.rest_ns >= 8 * read.rest_ns);
+	cr_assert(read.rest_ns <= 250 * NS_PER_US && unread.rest_ns >= 6 * read.rest_ns);
 	cr_assert_leq(stall.rest_ns, NS_PER_MS);
 	cr_assert(idle.rest_ns == BOARD_HEARTBEAT_NS && idle.wake_on_event);
 }

@@ -63,6 +63,29 @@ slow_end ${DISK#/dev/} loop:/emulated-ssd-1 $user slow_end"
 	within 2 grep -q 'slow_end.*the agent is stopping' followed
 }
 
+test_a_sick_disk_that_readers_avoid_is_still_found_and_cleared() {
+	needs_root
+	plain_build_only
+	make_emulated_ssd --seed 2 --latency 300us
+	local spare=$DISK drive
+	make_emulated_ssd --latency 300us --sick-latency 1900us
+	drive=$STARTED
+	start_agent "$DISK" "$spare"
+	start blkcast-loadgen "$DISK" "$spare" --run-dir run --policy blkcast --reads 200 --time 200s
+	within 20 disk_is '.completed > 1000'
+	kill -USR1 "$drive"
+	within 30 events_are slow_start
+	sleep 2
+
+	# The next agent closes what a killed one left open, and finds it again.
+	kill -KILL "$AGENT"
+	start_agent "$DISK" "$spare"
+	within 30 events_are "slow_end slow_start"
+	kill -USR2 "$drive"
+	within 30 events_are "slow_end slow_start slow_end"
+	stop_agent
+}
+
 test_a_heavier_workload_raises_none() {
 	needs_root
 	plain_build_only

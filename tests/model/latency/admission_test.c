@@ -47,7 +47,7 @@ Test(admission, an_avoided_disk_is_still_tried_but_ever_more_rarely)
 {
 	struct loop loop = close_the_loop(60 * NS_PER_S);
 
-	cr_assert(loop.sent_in_stall > 120 && loop.sent_in_stall < 400, "%zu of 300,000",
+	cr_assert(loop.sent_in_stall > 600 && loop.sent_in_stall < 1800, "%zu of 300,000",
 		  loop.sent_in_stall);
 	cr_assert(loop.full_again_ns > 0 && loop.full_again_ns < 500 * NS_PER_MS);
 }
@@ -72,6 +72,11 @@ Test(admission, the_share_climbs_smoothly_and_a_lasting_disk_keeps_only_a_trickl
 	double trickle = admission_share(&admission, (struct admission_evidence){.lasting = true},
 					 3 * NS_PER_S);
 	cr_assert(trickle > 0 && trickle < 0.05);
+	cr_assert_eq(admission_share(&admission,
+				     (struct admission_evidence){.lasting = true,
+								 .unread_ns = 50 * NS_PER_MS},
+				     3 * NS_PER_S),
+		     1);
 }
 
 Test(admission, blips_on_a_healthy_disk_do_not_add_up)

@@ -11,6 +11,8 @@ struct second {
 	double discards;
 	int64_t oldest_ns;
 	bool no_reads;
+	int read_every; /* only one I/O in so many is a read */
+	bool asleep, seeks;
 };
 
 static const struct second usual = {2000, 2, 4096, 1, 1};
@@ -27,22 +29,25 @@ static int live(struct lasting *lasting, struct second second, int seconds)
 				    second.discards,
 				    second.discards * 0x1p20,
 				    second.oldest_ns,
-				    peers};
+				    peers,
+				    second.seeks};
 	int events = 0;
 
 	for (int s = 0; s < seconds; s++) {
 		for (int i = 0; i < fmin(second.iops, 500); i++) {
-			bool write = second.no_reads || i % 5 == 4,
+			bool write = second.no_reads ||
+				     (second.read_every ? i % second.read_every : i % 5 == 4),
 			     stall = random_unit(&random) < 0.08;
 			double ahead = floor(second.depth * (0.5 + random_unit(&random))) * pages;
 			double latency_ns = (80e3 + 30e3 * (ahead + pages)) *
 					    (write ? second.slower_writes : second.slower_reads);
 
-			baseline_add_io(
-				&lasting->spell,
+			lasting_add_io(
+				lasting,
 				&(struct io){.latency_ns = (int64_t)(latency_ns + stall * 1.5e6),
 					     .bytes = second.bytes,
-					     .ahead = (uint16_t)ahead,
+					     .ahead = second.asleep ? IO_AHEAD_ASLEEP
+								    : (uint16_t)ahead,
 					     .op = write});
 		}
 		events += lasting_judge(lasting, &tick);
@@ -76,10 +81,9 @@ Test(lasting, five_times_slower_is_one_event_however_long_and_one_on_recovery)
 	cr_assert_not(disk.slow);
 }
 
-/* A queue deeper than any seen before may explain latency in proportion, which hides about half. */
-Test(lasting, enough_slowness_shows_through_the_queue_that_it_builds_up)
+Test(lasting, it_shows_through_the_queue_that_it_builds_up)
 {
-	struct second sick = slower(7, 7);
+	struct second sick = slower(5, 5);
 
 	sick.depth = 32;
 	cr_assert_eq(live(&disk, sick, 10), 1);
@@ -143,10 +147,50 @@ Test(lasting, one_that_was_always_slow_is_found_by_its_peers_and_does_not_taint_
 Test(lasting, a_stored_baseline_still_knows_it_after_a_restart, .fini = leave_scratch)
 {
 	struct lasting restarted = {0};
+	bool event_open;
 	struct error err;
 
 	enter_scratch();
-	assert_ok(baseline_save(&disk.usual, "b", &err));
-	assert_ok(baseline_load(&restarted.usual, "b", &err));
+	assert_ok(baseline_save(&disk.usual, true, "b", &err));
+	assert_ok(baseline_load(&restarted.usual, &event_open, "b", &err));
+	cr_assert(event_open);
 	cr_assert_eq(live(&restarted, slower(5, 5), 10), 1);
+}
+
+Test(lasting, a_few_slow_reads_are_judged_among_many_healthy_writes)
+{
+	struct second steered = slower(5, 1);
+
+	steered.read_every = 125;
+	cr_assert_eq(live(&disk, steered, 30), 1);
+	steered.slower_reads = 1;
+	cr_assert_eq(live(&disk, steered, 60), 1);
+}
+
+Test(lasting, more_load_on_a_sick_disk_is_no_recovery)
+{
+	struct second busier = slower(5, 5);
+
+	busier.iops *= 3;
+	cr_assert_eq(live(&disk, slower(5, 5), 10), 1);
+	cr_assert_eq(live(&disk, busier, 600), 0);
+}
+
+Test(lasting, io_after_a_rest_can_clear_a_disk_but_not_accuse_it)
+{
+	struct second waking = {5, 0, 4096, 50, 50, .asleep = true},
+		      quick = {5, 0, 4096, 1, 1, .asleep = true};
+
+	cr_assert_eq(live(&disk, waking, 600), 0);
+	cr_assert_eq(live(&disk, slower(5, 1), 10), 1);
+	cr_assert_eq(live(&disk, quick, 200), 1);
+}
+
+Test(lasting, a_hard_disk_that_turns_to_random_io_is_not_sick)
+{
+	struct second seeking = {100, 2, 4096, 100, 100, .seeks = true};
+
+	cr_assert_eq(live(&disk, seeking, 60), 0);
+	seeking.slower_reads = 500;
+	cr_assert_eq(live(&disk, seeking, 10), 1);
 }

@@ -17,6 +17,77 @@ static const struct usage_text usage = {
 	OPTIONS_MAX_LIST,
 };
 
+/* The options that need more work before they are settings. */
+struct given {
+	struct text_list devices, excluded;
+	struct task_options task;
+	const char *model_path, *hook, *steer, *listen, *smart;
+	uint64_t ring_bytes;
+};
+
+static int parse(int argc, char **argv, struct given *given, struct agent_settings *settings)
+{
+	const struct option_row table[] = {
+		{"exclude", "DEVICE", "leave out the disks beneath it; may be repeated",
+		 OPTION_LIST, &given->excluded},
+		{"state-dir", "DIR", "where models are kept (default " DEFAULT_STATE_DIR ")",
+		 OPTION_TEXT, &settings->state_dir},
+		RUN_DIR_OPTION_ROW(settings->run_dir),
+		{"model", "MODEL", "use this model for every disk, and learn nothing", OPTION_TEXT,
+		 &given->model_path},
+		{"rule-only", NULL, "stay on the simple rule, and train no net", OPTION_FLAG,
+		 &settings->learner.rule_only},
+		TASK_OPTION_ROWS(given->task),
+		{"retrain", "TIME", "the longest wait between rounds of learning (default 10m)",
+		 OPTION_DURATION, &settings->learner.retrain_ns, NS_PER_S},
+		{"on-event", "PROGRAM",
+		 "run it for each event, as the agent's user, with the kind, the\ndisk's name and its id as arguments and the JSON as input",
+		 OPTION_TEXT, &given->hook},
+		{"on-event-limit", "TIME", "kill it after this long (default 10s)", OPTION_DURATION,
+		 &settings->hook_time_limit_ns, NS_PER_MS},
+		{"steer-md", "MODE",
+		 "flag a lastingly slow RAID1 member write-mostly, so that\nit gets no reads: on, dry-run or off (the default)",
+		 OPTION_TEXT, &given->steer},
+		{"steer-gap", "TIME",
+		 "the least time from a change to an array to a new flag (default 30s)",
+		 OPTION_DURATION, &settings->steer.gap_ns, NS_PER_S, 86400 * NS_PER_S},
+		{"user", "USER", "whom to run as (default blkcast, or else nobody)", OPTION_TEXT,
+		 &settings->user},
+		{"group", "GROUP",
+		 "who may read status and the board (default blkcast, or else root)", OPTION_TEXT,
+		 &settings->group},
+		RING_OPTION_ROW(given->ring_bytes, "4MiB"),
+		{"listen", "off", "open no network port, as this version never does", OPTION_TEXT,
+		 &given->listen},
+		{"smart", "off", "read no SMART data, as this version never does", OPTION_TEXT,
+		 &given->smart},
+		{0},
+	};
+
+	return options_parse(&usage, table, argc, argv, &given->devices);
+}
+
+static int settle(const struct given *given, struct agent_settings *settings)
+{
+	const char *steer = given->steer;
+
+	if (strcmp(given->listen, "off") != 0 || strcmp(given->smart, "off") != 0)
+		return options_complain(
+			&usage,
+			"this version has no HTTP server or SMART thread: --listen and --smart take only \"off\"");
+	settings->steer.mode = strcmp(steer, "on") == 0	       ? STEER_ON
+			       : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
+							       : STEER_OFF;
+	if (settings->steer.mode == STEER_OFF && strcmp(steer, "off") != 0)
+		return options_complain(&usage, "--steer-md is \"%s\", expected on, dry-run or off",
+					steer);
+	if (given->model_path && settings->learner.rule_only)
+		return options_complain(&usage, "--model and --rule-only contradict each other");
+	settings->ring_bytes = ring_size_round_up(given->ring_bytes);
+	return task_options_resolve(&usage, &given->task, given->model_path,
+				    &settings->learner.task, &settings->learner.method);
+}
+
 static int run(struct agent_settings settings, const char *model_path, const char *hook,
 	       struct error *err)
 {
@@ -37,76 +108,23 @@ static int run(struct agent_settings settings, const char *model_path, const cha
 
 int command_run(int argc, char **argv)
 {
-	struct text_list devices, excluded = {0};
+	struct given given = {
+		.steer = "off", .listen = "off", .smart = "off", .ring_bytes = 4 << 20};
 	struct agent_settings settings = {
-		.devices = devices.items,
-		.excluded = excluded.items,
+		.devices = given.devices.items,
+		.excluded = given.excluded.items,
 		.state_dir = DEFAULT_STATE_DIR,
 		.run_dir = DEFAULT_RUN_DIR,
+		.learner = {.task = LATENCY_TASK_DEFAULTS, .retrain_ns = 600 * NS_PER_S},
 		.steer.gap_ns = 30 * NS_PER_S,
 		.hook_time_limit_ns = 10 * NS_PER_S,
-		.learner = {.task = LATENCY_TASK_DEFAULTS, .retrain_ns = 600 * NS_PER_S},
-	};
-	struct task_options task = {0};
-	const char *model_path = NULL, *listen = "off", *smart = "off", *steer = "off",
-		   *hook = NULL;
-	uint64_t ring_bytes = 4 << 20;
-	const struct option_row table[] = {
-		{"exclude", "DEVICE", "leave out the disks beneath it; may be repeated",
-		 OPTION_LIST, &excluded},
-		{"state-dir", "DIR", "where models are kept (default " DEFAULT_STATE_DIR ")",
-		 OPTION_TEXT, &settings.state_dir},
-		RUN_DIR_OPTION_ROW(settings.run_dir),
-		{"model", "MODEL", "use this model for every disk, and learn nothing", OPTION_TEXT,
-		 &model_path},
-		{"rule-only", NULL, "stay on the simple rule, and train no net", OPTION_FLAG,
-		 &settings.learner.rule_only},
-		TASK_OPTION_ROWS(task),
-		{"retrain", "TIME", "the longest wait between rounds of learning (default 10m)",
-		 OPTION_DURATION, &settings.learner.retrain_ns, NS_PER_S},
-		{"on-event", "PROGRAM",
-		 "run it for each event, as the agent's user, with the kind, the\ndisk's name and its id as arguments and the JSON as input",
-		 OPTION_TEXT, &hook},
-		{"on-event-limit", "TIME", "kill it after this long (default 10s)", OPTION_DURATION,
-		 &settings.hook_time_limit_ns, NS_PER_MS},
-		{"steer-md", "MODE",
-		 "flag a lastingly slow RAID1 member write-mostly, so that\nit gets no reads: on, dry-run or off (the default)",
-		 OPTION_TEXT, &steer},
-		{"steer-gap", "TIME",
-		 "the least time from a change to an array to a new flag (default 30s)",
-		 OPTION_DURATION, &settings.steer.gap_ns, NS_PER_S, 86400 * NS_PER_S},
-		{"user", "USER", "whom to run as (default blkcast, or else nobody)", OPTION_TEXT,
-		 &settings.user},
-		{"group", "GROUP",
-		 "who may read status and the board (default blkcast, or else root)", OPTION_TEXT,
-		 &settings.group},
-		RING_OPTION_ROW(ring_bytes, "4MiB"),
-		{"listen", "off", "open no network port, as this version never does", OPTION_TEXT,
-		 &listen},
-		{"smart", "off", "read no SMART data, as this version never does", OPTION_TEXT,
-		 &smart},
-		{0},
 	};
 	struct error err;
-	int status = options_parse(&usage, table, argc, argv, &devices);
+	int status = parse(argc, argv, &given, &settings);
 
 	if (status == OPTIONS_PARSED)
-		status = task_options_resolve(&usage, &task, model_path, &settings.learner.task,
-					      &settings.learner.method);
+		status = settle(&given, &settings);
 	if (status != OPTIONS_PARSED)
 		return status;
-	if (strcmp(listen, "off") != 0 || strcmp(smart, "off") != 0)
-		return options_complain(
-			&usage,
-			"this version has no HTTP server or SMART thread: --listen and --smart take only \"off\"");
-	settings.steer.mode = strcmp(steer, "on") == 0	      ? STEER_ON
-			      : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
-							      : STEER_OFF;
-	if (settings.steer.mode == STEER_OFF && strcmp(steer, "off") != 0)
-		return options_complain(&usage, "--steer-md is \"%s\", expected on, dry-run or off",
-					steer);
-	if (model_path && settings.learner.rule_only)
-		return options_complain(&usage, "--model and --rule-only contradict each other");
-	settings.ring_bytes = ring_size_round_up(ring_bytes);
-	return command_exit(run(settings, model_path, hook, &err), &err);
+	return command_exit(run(settings, given.model_path, given.hook, &err), &err);
 }

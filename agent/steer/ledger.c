@@ -39,7 +39,7 @@ int ledger_load(struct ledger *ledger, struct error *err)
 
 static int save(const struct ledger *ledger, struct error *err)
 {
-	char text[LEDGER_MAX * 64 + sizeof(HEADER)], *end = stpcpy(text, HEADER);
+	char text[(size_t)LEDGER_MAX * 64 + sizeof(HEADER)], *end = stpcpy(text, HEADER);
 
 	for (const struct flag_key *key = ledger->keys; key < ledger->keys + ledger->count; key++)
 		end += snprintf(end, 64, "%s,%" PRIu64 ",%" PRIu64 "\n", key->uuid, key->slot,

@@ -55,7 +55,8 @@ static int by_value(const void *a, const void *b)
 static double percentile_us(int64_t *ns, size_t count, size_t percent)
 {
 	qsort(ns, count, sizeof(*ns), by_value);
-	return count ? (double)ns[count * percent / 100] / NS_PER_US : NAN;
+	size_t rank = count * percent / 100;
+	return count ? (double)ns[rank] / NS_PER_US : NAN;
 }
 
 static void print_run(const struct router *router, const struct outcome *run, int64_t stalled_ns)

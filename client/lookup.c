@@ -6,6 +6,7 @@
 /* When no replica will take a read, a slow verdict counts as this many quarter doublings of wait.
  */
 #define SLOW_PENALTY 8
+#define HALF_THE_WAIT 4
 
 struct reading {
 	struct board_verdict verdict;
@@ -206,10 +207,14 @@ size_t blkcast_pick_hedge(const struct blkcast *client, const struct blkcast_dis
 
 	if (other < count)
 		return other;
-	/* A second read risks little, so one that is only being eased back in will do. */
+	/* A second read risks little, so one that is being eased back in will do, or a less slow
+	 * one. */
 	other = last_resort.winner;
-	return other != first && read_disk(client, replicas[other], now_ns).verdict.state !=
-					 BLKCAST_SLOW
-		       ? other
-		       : first;
+	if (other == first)
+		return first;
+	struct board_verdict second = read_disk(client, replicas[other], now_ns).verdict;
+	unsigned first_wait =
+		first < count ? read_disk(client, replicas[first], now_ns).verdict.wait : 0;
+	return second.state != BLKCAST_SLOW || second.wait + HALF_THE_WAIT <= first_wait ? other
+											 : first;
 }

@@ -157,6 +157,8 @@ Test(client, a_hedge_goes_only_where_it_can_help)
 	cr_assert_eq(blkcast_pick_hedge(client, disks, 2, 0), 0);
 	cr_assert_eq(blkcast_pick_hedge(client, disks, 3, 0), 2);
 	cr_assert_eq(blkcast_hedge_delay_ns(client, disks[1]), 0);
+	say(0, BLKCAST_SLOW, 0, 90);
+	cr_assert_eq(blkcast_pick_hedge(client, disks, 2, 0), 1);
 }
 
 static void *keep_swapping_slots(void *stop)

@@ -20,6 +20,10 @@
 #define PACE_UNREAD_NS (1500 * NS_PER_US)
 #define PACE_UNREAD_SLOW_NS (500 * NS_PER_US)
 
+/* On a disk busier than this, draining its ring is all that is worth a wake-up with no client. */
+#define PACE_BUSY_GAP_NS (100 * NS_PER_US)
+#define PACE_UNREAD_BUSY_NS (3000 * NS_PER_US)
+
 /* After the last event. Then the ring wakes us. */
 #define PACE_POLL_FOR_NS (4 * NS_PER_MS)
 
@@ -38,6 +42,8 @@ struct pace {
 
 static inline struct pace pace_for(struct pace_case now)
 {
+	if (now.quiet_ns < PACE_POLL_FOR_NS && !now.has_readers && now.gap_ns < PACE_BUSY_GAP_NS)
+		return (struct pace){PACE_UNREAD_BUSY_NS, false};
 	if (now.quiet_ns < PACE_POLL_FOR_NS && !now.has_readers)
 		return (struct pace){now.slow ? PACE_UNREAD_SLOW_NS : PACE_UNREAD_NS, false};
 	if (now.quiet_ns < PACE_POLL_FOR_NS) {

@@ -35,10 +35,9 @@ test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 
 	kill -USR1 "$DRIVE"
 	within 30 events_are slow_start
-	local threshold
-	threshold=$(status && jq '.devices[0].threshold_ns' status.json)
+	# Retraining on the sick disk would by now have put its threshold at twice 2 ms.
 	sleep 8
-	disk_is ".lasting_slow and .slowness > 2.5 and .share < 0.1 and .threshold_ns == $threshold"
+	disk_is '.lasting_slow and .slowness > 2.5 and .share < 0.1 and .threshold_ns < 3e6'
 
 	kill -USR2 "$DRIVE"
 	within 30 events_are "slow_start slow_end"

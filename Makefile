@@ -15,7 +15,7 @@ CFLAGS ?= -O3 -g
 MACHINE := $(shell uname -m)
 
 PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-c-dev libcsv-dev \
-	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev fio jq
+	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev libsqlite3-dev smartmontools fio jq
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3
 
@@ -34,7 +34,7 @@ SANITIZER_thread := -O2 -fsanitize=thread
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZER_$(SANITIZE)) -pthread
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lcap -lm
+LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lsqlite3 -lcap -lm
 BPF_FLAGS := -target bpf -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -I. \
 	-idirafter /usr/include/$(MACHINE)-linux-gnu
 
@@ -45,7 +45,7 @@ objects = $(1:%.c=$(BUILD)/%.o)
 X86_ONLY := model/nn/kernels_avx2.c model/nn/kernels_avx512.c
 CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
 	$(call find,agent diag file model units,*.c))
-COMMAND := $(wildcard tools/*.c)
+COMMAND := $(wildcard tools/*.c tools/smart/*.c)
 EMUSSD := $(wildcard tools/emussd/*.c)
 LOADGEN := $(wildcard tools/loadgen/*.c)
 CLIENT := $(wildcard client/*.c)

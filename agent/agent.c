@@ -33,6 +33,7 @@ struct agent {
 	struct events events;
 	struct steer steer;
 	struct hook hook;
+	struct smart smart;
 };
 
 /* All that needs root, and then the end of root. */
@@ -46,7 +47,8 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 	if (helper_start(&agent->helper,
 			 (struct helper_settings){settings->ring_bytes,
-						  settings->steer.mode == STEER_ON},
+						  settings->steer.mode == STEER_ON,
+						  settings->smart_period_ns},
 			 err) < 0 ||
 	    account_find(account, settings->user, settings->group, err) < 0 ||
 	    survey_choose(&agent->survey, settings->devices, settings->excluded, err) < 0 ||
@@ -95,7 +97,9 @@ static int start(struct agent *agent, struct error *err)
 	    survey_first(&agent->survey, &agent->fleet, err) < 0 ||
 	    learner_start(&agent->learner, &agent->fleet, &settings->learner, err) < 0 ||
 	    survey_start(&agent->survey, &agent->learner.worker, err) < 0 ||
-	    steer_start(&agent->steer, &agent->fleet, settings->steer, err) < 0)
+	    steer_start(&agent->steer, &agent->fleet, settings->steer, err) < 0 ||
+	    (settings->smart_period_ns &&
+	     smart_start(&agent->smart, &agent->fleet, settings->smart_period_ns, err) < 0))
 		return -1;
 	await_resumption(agent);
 	return 0;
@@ -134,6 +138,7 @@ static bool stop_workers(struct agent *agent)
 {
 	bool stopped = worker_stop(&agent->steer.worker);
 
+	stopped &= worker_stop(&agent->smart.worker);
 	stopped &= worker_stop(&agent->survey.worker);
 	struct fleet_view view = {.count = 0};
 	if (agent->fleet.tracer)
@@ -169,9 +174,10 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	if (!agent)
 		return fail_no_memory(err);
 	agent->settings = settings;
-	agent->requests =
-		(struct requests){&agent->fleet, settings->learner.pinned, clock_now_ns()};
+	agent->requests = (struct requests){&agent->fleet, &agent->smart, settings->learner.pinned,
+					    clock_now_ns()};
 	agent->events = (struct events)EVENTS_INITIALIZER;
+	pthread_mutex_init(&agent->smart.lock, NULL);
 	agent->signals = -1;
 	agent->folders = (struct folders){-1, -1};
 	int result = start(agent, err) < 0 ? -1 : serve(agent, err);

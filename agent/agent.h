@@ -12,7 +12,8 @@ struct agent_settings {
 	uint32_t ring_bytes;
 	struct learner_settings learner;
 	struct steer_settings steer;
-	const char *hook; /* an absolute path, or NULL */
+	int64_t smart_period_ns; /* 0 for no SMART thread */
+	const char *hook;	 /* an absolute path, or NULL */
 	int64_t hook_time_limit_ns;
 };
 

@@ -15,7 +15,6 @@
 #include "diag/log.h"
 #include "file/output.h"
 
-#define MODELS "disks"
 #define RUN_MODE 0750
 
 static int open_folder(const char *path, mode_t mode, gid_t group, struct error *err)
@@ -84,9 +83,9 @@ static int enter_models(int state, const struct account *account)
 {
 	struct stat folder;
 
-	if (mkdirat(state, MODELS, 0700) < 0 && errno != EEXIST)
+	if (mkdirat(state, AGENT_FOLDER, 0700) < 0 && errno != EEXIST)
 		return -1;
-	int fd = openat(state, MODELS, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = openat(state, AGENT_FOLDER, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	DIR *models = fd < 0 ? NULL : fdopendir(fd);
 	if (!models)
 		return -1;
@@ -122,7 +121,8 @@ int folders_open(struct folders *folders, const char *state_dir, const char *run
 		return -1;
 	if (enter_models(folders->state, account) < 0)
 		return fail(err,
-			    "%s/" MODELS ": %m; give --state-dir a directory that can be written",
+			    "%s/" AGENT_FOLDER
+			    ": %m; give --state-dir a directory that can be written",
 			    state_dir);
 	umask(077);
 	return 0;

@@ -5,6 +5,8 @@
 #include "agent/account.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/blkcast"
+#define AGENT_FOLDER \
+	"disks" /* in the state directory, and the only one that the agent's user owns */
 #define DEFAULT_RUN_DIR "/run/blkcast"
 
 /* Descriptors, or -1. */

@@ -12,7 +12,7 @@ char *requests_answer(void *context, const char *request, struct control_progres
 	bool first = progress->calls == 0;
 
 	if (strcmp(request, "status") == 0)
-		return first ? status_json(requests->fleet, requests->pinned,
+		return first ? status_json(requests->fleet, requests->smart, requests->pinned,
 					   clock_now_ns() - requests->started_ns)
 			     : NULL;
 	bool only_new = strcmp(request, "events new") == 0;

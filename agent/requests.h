@@ -3,10 +3,11 @@
 #define AGENT_REQUESTS_H
 
 #include "agent/control.h"
-#include "agent/fleet.h"
+#include "agent/smart/smart.h"
 
 struct requests {
 	struct fleet *fleet;
+	struct smart *smart;
 	bool pinned;
 	int64_t started_ns;
 };

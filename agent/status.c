@@ -14,7 +14,7 @@ static void put_score(json_object *object, const struct confusion *verdicts)
 	json_put_count(object, "misses", verdicts->misses);
 }
 
-static json_object *describe(struct watched *watched)
+static json_object *describe(struct watched *watched, struct smart *smart)
 {
 	struct monitor_status now = monitor_status(watched->monitor);
 	struct slowness_state slowness = slowness_state(&watched->slowness);
@@ -46,12 +46,18 @@ static json_object *describe(struct watched *watched)
 	json_object_object_add(device, "rule", rule);
 	json_put_count(device, "rounds", watched->rounds);
 	json_put_count(device, "promotions", watched->promotions);
-	/* Nothing is known of a drive's health without its SMART data. */
-	json_put_text(device, "health", "unknown");
+	struct health health;
+	smart_health_of(smart, &watched->disk, &health);
+	if (slowness.slow && health.level == HEALTH_UNKNOWN)
+		health.basis = "its latency alone";
+	if (slowness.slow)
+		health_add(&health, HEALTH_WARNING,
+			   "it has been slower than it should be for some time");
+	health_put_json(device, &health);
 	return device;
 }
 
-char *status_json(struct fleet *fleet, bool pinned, int64_t uptime_ns)
+char *status_json(struct fleet *fleet, struct smart *smart, bool pinned, int64_t uptime_ns)
 {
 	json_object *status = json_object_new_object(), *devices = json_object_new_array();
 	struct fleet_view view;
@@ -64,8 +70,9 @@ char *status_json(struct fleet *fleet, bool pinned, int64_t uptime_ns)
 	json_object_object_add(status, "devices", devices);
 	fleet_open_view(fleet, &view);
 	for (size_t i = 0; i < view.count; i++)
-		json_object_array_add(devices, describe(view.disks[i]));
+		json_object_array_add(devices, describe(view.disks[i], smart));
 	fleet_close_view(&view);
+	json_object_object_add(status, "drives", smart_drives_json(smart));
 
 	const char *text = json_object_to_json_string_ext(status, JSON_FOR_PEOPLE);
 	char *copy = text ? strdup(text) : NULL;

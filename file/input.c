@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -15,7 +16,8 @@
 struct input {
 	gzFile gzip;
 	struct archive *archive;
-	bool ended;
+	bool ended, several;
+	char member[256];
 	char block[1 << 16];
 };
 
@@ -55,8 +57,10 @@ static int next_member(struct input *in, struct error *err)
 			return fail_archive(in, err);
 		const char *name = archive_entry_pathname(entry);
 		if (archive_entry_filetype(entry) == AE_IFREG &&
-		    !(name && strstr(name, "__MACOSX/")))
+		    !(name && (strstr(name, "__MACOSX/") || strstr(name, ".DS_Store")))) {
+			snprintf(in->member, sizeof(in->member), "%s", name ? name : "");
 			return 1;
+		}
 	}
 }
 
@@ -105,7 +109,7 @@ ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *er
 			return fail_archive(in, err);
 		filled += (size_t)got;
 		in->ended = got == 0;
-		int more = in->ended ? next_member(in, err) : 0;
+		int more = in->ended && !in->several ? next_member(in, err) : 0;
 		if (more)
 			return more < 0
 				       ? -1
@@ -113,6 +117,26 @@ ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *er
 					      "the zip holds several files; unpack it and name one");
 	}
 	return (ssize_t)filled;
+}
+
+void input_allow_several(struct input *in)
+{
+	in->several = true;
+}
+
+int input_next(struct input *in, struct error *err)
+{
+	int found = in->several && input_member(in) ? next_member(in, err) : 0;
+
+	in->ended = found <= 0;
+	return found;
+}
+
+const char *input_member(const struct input *in)
+{
+	return (archive_format(in->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP
+		       ? in->member
+		       : NULL;
 }
 
 void input_close(struct input *in)

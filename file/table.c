@@ -21,7 +21,8 @@ static const char separators[] = ",;\t|";
 struct table {
 	const struct table_column *columns;
 	size_t count;
-	table_row_fn *on_row;
+	table_row_fn *on_row; /* one of the two is set */
+	table_whole_fn *on_whole_row;
 	void *context;
 
 	struct csv_parser parser;
@@ -37,6 +38,8 @@ struct table {
 
 	size_t width; /* cells in the header; 0 until it is found */
 	size_t position[TABLE_MAX_WANTED];
+	const char *names[TABLE_MAX_LINE_BYTES + 1];
+	char name_text[TABLE_MAX_LINE_BYTES + 2];
 	size_t nearest_found; /* in the line most like a header so far */
 	struct error nearest;
 };
@@ -87,6 +90,16 @@ static bool same_name(const char *cell, const char *name)
 	return !*cell && !*name;
 }
 
+static void keep_names(struct table *table)
+{
+	for (size_t i = 0; i < table->text_length; i++)
+		table->name_text[i] = (char)(table->text[i] == ' ' || table->text[i] == '-'
+						     ? '_'
+						     : tolower((unsigned char)table->text[i]));
+	for (size_t i = 0; i < table->width; i++)
+		table->names[i] = table->name_text + (table->cells[i] - table->text);
+}
+
 /* Takes the cells as the header if every required column is among them. */
 static int match_header(struct table *table, struct error *err)
 {
@@ -110,6 +123,7 @@ static int match_header(struct table *table, struct error *err)
 	}
 	if (!missing) {
 		table->width = table->cell_count;
+		keep_names(table);
 		return twice ? fail(err, "the header has two columns named %s", twice) : 0;
 	}
 	if (found > table->nearest_found) {
@@ -169,6 +183,10 @@ static int take_row(struct table *table, struct error *err)
 		picked[i] = at < filled ? table->cells[at] : "";
 	}
 	table->idle_lines = 0;
+	if (table->on_whole_row)
+		return table->on_whole_row(table->context, picked,
+					   &(struct table_row){filled, table->names, table->cells},
+					   err);
 	return table->on_row(table->context, picked, err);
 }
 
@@ -252,8 +270,33 @@ static int take_input(struct table *table, struct input *in, struct error *err)
 	return table->width ? 0 : fail_no_header(table, err);
 }
 
-int table_read(const char *path, const struct table_column *columns, size_t count,
-	       table_row_fn *on_row, void *context, struct error *err)
+static int read_members(struct table *table, const char *path, struct error *err)
+{
+	struct input *in = input_open(path, err);
+	int result = in ? 1 : -1;
+
+	if (in && table->on_whole_row)
+		input_allow_several(in);
+	while (result > 0) {
+		table->width = table->line_number = table->nearest_found = 0;
+		table->after_cr = false;
+		result = take_input(table, in, err) < 0 ? -1 : input_next(in, err);
+	}
+	if (result < 0) {
+		const char *member = in ? input_member(in) : NULL;
+		char line[24] = "";
+
+		if (table->width)
+			snprintf(line, sizeof(line), ":%zu", table->line_number);
+		error_prefix(err, "%s%s%s%s", path, member ? "/" : "", member ? member : "", line);
+	}
+	input_close(in);
+	return result;
+}
+
+static int read_table(const char *path, const struct table_column *columns, size_t count,
+		      table_row_fn *on_row, table_whole_fn *on_whole_row, void *context,
+		      struct error *err)
 {
 	assert(count <= TABLE_MAX_WANTED);
 	struct table *table = calloc(1, sizeof(*table));
@@ -262,18 +305,24 @@ int table_read(const char *path, const struct table_column *columns, size_t coun
 	table->columns = columns;
 	table->count = count;
 	table->on_row = on_row;
+	table->on_whole_row = on_whole_row;
 	table->context = context;
 	csv_init(&table->parser, 0);
 	csv_set_space_func(&table->parser, is_space);
-
-	struct input *in = input_open(path, err);
-	int result = in ? take_input(table, in, err) : -1;
-	if (result < 0 && table->width)
-		error_prefix(err, "%s:%zu", path, table->line_number);
-	else if (result < 0)
-		error_prefix(err, "%s", path);
-	input_close(in);
+	int result = read_members(table, path, err);
 	csv_free(&table->parser);
 	free(table);
 	return result;
+}
+
+int table_read(const char *path, const struct table_column *columns, size_t count,
+	       table_row_fn *on_row, void *context, struct error *err)
+{
+	return read_table(path, columns, count, on_row, NULL, context, err);
+}
+
+int table_read_whole(const char *path, const struct table_column *columns, size_t count,
+		     table_whole_fn *on_row, void *context, struct error *err)
+{
+	return read_table(path, columns, count, NULL, on_row, context, err);
 }

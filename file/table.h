@@ -28,4 +28,17 @@ typedef int table_row_fn(void *context, const char *const *cells, struct error *
 int table_read(const char *path, const struct table_column *columns, size_t count,
 	       table_row_fn *on_row, void *context, struct error *err);
 
+/* All of a row, under its columns' names in lower case, with underscores for spaces and dashes. */
+struct table_row {
+	size_t count;
+	const char *const *names, *const *cells;
+};
+
+typedef int table_whole_fn(void *context, const char *const *cells, const struct table_row *row,
+			   struct error *err);
+
+/* The same, for a reader that wants every column. It also takes a zip of several tables. */
+int table_read_whole(const char *path, const struct table_column *columns, size_t count,
+		     table_whole_fn *on_row, void *context, struct error *err);
+
 #endif

@@ -1,11 +1,37 @@
 #include "tools/command.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "diag/log.h"
 #include "model/latency/train.h"
 #include "tools/progress.h"
+
+int command_dispatch(const char *program, const char *about, const struct command *table, int argc,
+		     char **argv)
+{
+	bool help = argc > 0 && (strcmp(argv[0], "help") == 0 || strcmp(argv[0], "--help") == 0 ||
+				 strcmp(argv[0], "-h") == 0);
+	FILE *to = help ? stdout : stderr;
+
+	for (const struct command *command = table; argc > 0 && command->name; command++) {
+		if (strcmp(argv[0], command->name) == 0)
+			return command->run(argc, argv);
+		if (help && argc > 1 && strcmp(argv[1], command->name) == 0)
+			return command->run(2, (char *[]){argv[1], "--help", NULL});
+	}
+	if (argc > 0 && !help) {
+		log_line("unknown command \"%s\"; `%s --help` lists them", argv[0], program);
+		return EXIT_USAGE;
+	}
+	fprintf(to, "usage: %s COMMAND [OPTION...]\n\n%s\n\ncommands:\n", program, about);
+	for (; table->name; table++)
+		fprintf(to, "  %-9s %s\n", table->name, table->summary);
+	fprintf(to, "\n`%s COMMAND --help` explains a command.\n", program);
+	return help ? EXIT_SUCCESS : EXIT_USAGE;
+}
 
 int command_exit(int result, const struct error *err)
 {

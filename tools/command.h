@@ -14,6 +14,16 @@ int command_record(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_predict(int argc, char **argv);
 int command_eval(int argc, char **argv);
+int command_smart(int argc, char **argv);
+
+struct command {
+	const char *name, *summary;
+	int (*run)(int argc, char **argv);
+};
+
+/* Runs the one that argv[0] names, from a table that ends in a row with no name, or gives help. */
+int command_dispatch(const char *program, const char *about, const struct command *table, int argc,
+		     char **argv);
 
 /* Logs the message if `result` is negative. */
 int command_exit(int result, const struct error *err);

@@ -59,8 +59,8 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		RING_OPTION_ROW(given->ring_bytes, "4MiB"),
 		{"listen", "off", "open no network port, as this version never does", OPTION_TEXT,
 		 &given->listen},
-		{"smart", "off", "read no SMART data, as this version never does", OPTION_TEXT,
-		 &given->smart},
+		{"smart", "TIME|off", "how often to read every drive's health (default 30m)",
+		 OPTION_TEXT, &given->smart},
 		{0},
 	};
 
@@ -71,10 +71,15 @@ static int settle(const struct given *given, struct agent_settings *settings)
 {
 	const char *steer = given->steer;
 
-	if (strcmp(given->listen, "off") != 0 || strcmp(given->smart, "off") != 0)
+	if (strcmp(given->listen, "off") != 0)
 		return options_complain(
-			&usage,
-			"this version has no HTTP server or SMART thread: --listen and --smart take only \"off\"");
+			&usage, "this version has no HTTP server, so --listen takes only \"off\"");
+	if (strcmp(given->smart, "off") != 0 &&
+	    (!parse_duration(given->smart, &settings->smart_period_ns) ||
+	     settings->smart_period_ns < NS_PER_S))
+		return options_complain(&usage,
+					"--smart is \"%s\", expected off, or a time of 1s or more",
+					given->smart);
 	settings->steer.mode = strcmp(steer, "on") == 0	       ? STEER_ON
 			       : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
 							       : STEER_OFF;
@@ -109,7 +114,7 @@ static int run(struct agent_settings settings, const char *model_path, const cha
 int command_run(int argc, char **argv)
 {
 	struct given given = {
-		.steer = "off", .listen = "off", .smart = "off", .ring_bytes = 4 << 20};
+		.steer = "off", .listen = "off", .smart = "30m", .ring_bytes = 4 << 20};
 	struct agent_settings settings = {
 		.devices = given.devices.items,
 		.excluded = given.excluded.items,

@@ -54,7 +54,7 @@ start_emulated_ssd() {
 
 # start_agent NAME ARGUMENT...: its run directory is $WORK/NAME.
 start_agent() {
-	start blkcast run --run-dir "$WORK/$1" --state-dir "$WORK/$1-state" "${@:2}"
+	start blkcast run --run-dir "$WORK/$1" --state-dir "$WORK/$1-state" --smart off "${@:2}"
 	await status_of "$1"
 }
 

@@ -62,6 +62,18 @@ static void print_table(json_object *status, json_object *devices)
 	       "COMPLETED", "PENDING", "THREADS", "LOST", "UNTIMED");
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
+	json_object *drives = json_object_object_get(status, "drives");
+	for (size_t i = 0;
+	     json_object_is_type(drives, json_type_array) && i < json_object_array_length(drives);
+	     i++) {
+		json_object *drive = json_object_array_get_idx(drives, i), *reason = NULL;
+
+		json_pointer_get(drive, "/reasons/0", &reason);
+		printf("%s%-12s %-20s %-8s %s\n",
+		       i ? "" : "\nDRIVE        SERIAL               HEALTH   WHY\n",
+		       text_in(drive, "device"), text_in(drive, "serial"), text_in(drive, "health"),
+		       reason ? json_object_get_string(reason) : "not polled yet");
+	}
 }
 
 static int show(const char *run_dir, bool as_json, struct error *err)

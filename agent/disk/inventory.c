@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units/units.h"
+#include "agent/clock.h"
 
 /* With native multipath, the requests for nvme0n1 run on the hidden nvme0c0n1, nvme0c1n1... */
 static bool find_nvme_paths(const char *name, struct disk_paths *paths)
@@ -80,11 +80,16 @@ static void recognise(struct disk *disk, const struct inventory *before)
 		disk->claimed = known->claimed;
 		disk->placed = known->placed;
 		disk->model = known->model;
+		disk->serial = known->serial;
+		disk->seen_since_ns = known->seen_since_ns;
 		disk->seeks = known->seeks;
 		disk->local = known->local;
 	} else {
 		disk->claimed = identity_of(disk->name);
 		disk->placed = identity_placed(&disk->claimed, disk->name);
+		snprintf(disk->serial.text, sizeof(disk->serial.text), "%s",
+			 sysfs_read("/sys/block/%s/device/serial", disk->name).text);
+		disk->seen_since_ns = clock_now_ns();
 		disk->model = identity_of_model(disk->name);
 		disk->seeks = is_hard_disk(disk->name);
 		disk->local = is_local(disk->name);

@@ -15,6 +15,8 @@ struct disk {
 	 * same. */
 	struct identity claimed, placed;
 	struct identity model;
+	struct identity serial; /* an NVMe controller's, by which its SMART data is matched */
+	int64_t seen_since_ns;
 	struct disk_paths paths;
 	bool seeks; /* a hard disk */
 	bool local; /* and so traced unless the user names others */

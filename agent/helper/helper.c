@@ -86,9 +86,9 @@ void helper_stop(struct helper *helper)
 int helper_ask(const struct helper *helper, const struct helper_request *request,
 	       struct helper_reply *reply, int *fd, struct error *err)
 {
-	struct timeval limit = {.tv_sec = request->job >= JOB_MD_SET ? 0
-					  : request->name[0]	     ? SPACE_SECONDS
-								     : JOB_SECONDS};
+	struct timeval limit = {.tv_sec = request->job >= JOB_MD_SET	 ? 0
+					  : request->job >= JOB_FS_SPACE ? SPACE_SECONDS
+									 : JOB_SECONDS};
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -168,4 +168,16 @@ int helper_md_flag(const struct helper *helper, const char *array, const char *m
 	int result = helper_ask(helper, &request, &reply, NULL, err);
 	*pause_ns = result == 0 ? reply.took_ns : 0;
 	return result;
+}
+
+int helper_smartctl(const struct helper *helper, const char *device, const char *type,
+		    struct error *err)
+{
+	struct helper_request request = {.job = JOB_SMARTCTL};
+	struct helper_reply reply;
+	int fd = -1;
+
+	snprintf(request.name, sizeof(request.name), "%s", device);
+	snprintf(request.member, sizeof(request.member), "%s", type);
+	return helper_ask(helper, &request, &reply, &fd, err) < 0 ? -1 : fd;
 }

@@ -42,4 +42,8 @@ int helper_space(const struct helper *helper, enum helper_job job, const char *n
 int helper_md_flag(const struct helper *helper, const char *array, const char *member, bool set,
 		   int64_t *pause_ns, struct error *err);
 
+/* As in smartctl.h. Returns a pipe with its output. */
+int helper_smartctl(const struct helper *helper, const char *device, const char *type,
+		    struct error *err);
+
 #endif

@@ -22,7 +22,7 @@ struct disk_paths {
 /* Fixed before the agent drops root. */
 struct helper_settings {
 	uint32_t ring_bytes; /* a power of two, a page or more */
-	bool may_steer;
+	bool may_steer, may_read_smart;
 };
 
 enum helper_job {
@@ -30,10 +30,11 @@ enum helper_job {
 	JOB_CLOSE_RING,	   /* ring */
 	JOB_ROUTE,	   /* ring, paths */
 	JOB_AUDIT,	   /* ring, request */
-	JOB_FS_SPACE,	   /* name: a mount point */
-	JOB_NVME_SPACE,	   /* name: a namespace, such as nvme0n1 */
-	JOB_MD_SET,	   /* name: an array; member. Refused unless allowed at the start */
-	JOB_MD_CLEAR,	   /* the same */
+	JOB_SMARTCTL, /* name: a device, or none to scan; member: its type. The reply has a pipe */
+	JOB_FS_SPACE, /* name: a mount point */
+	JOB_NVME_SPACE, /* name: a namespace, such as nvme0n1 */
+	JOB_MD_SET,	/* name: an array; member. Refused unless allowed at the start */
+	JOB_MD_CLEAR,	/* the same */
 };
 
 struct helper_request {

@@ -12,10 +12,11 @@
 #include "agent/clock.h"
 #include "agent/disk/md.h"
 #include "agent/helper/probes.h"
+#include "agent/helper/smartctl.h"
 #include "agent/helper/space.h"
 #include "units/units.h"
 
-#define MAX_CHILDREN 16 /* jobs stuck on hung disks must not pile up */
+#define MAX_CHILDREN 512 /* jobs stuck on hung disks must not pile up */
 #define CHILD_SECONDS 10
 
 struct server {
@@ -23,17 +24,18 @@ struct server {
 	struct probes *probes;
 	int children;
 	bool may_steer;
+	char *smartctl; /* NULL if it is missing or not wanted */
 };
 
 /* Making rings, NVMe admin commands and md flags, and reaching mount points under private folders.
- */
-static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH};
+ * The last is for ATA and SCSI SMART. */
+static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH, CAP_SYS_RAWIO};
 
-static int shed_capabilities(struct error *err)
+static int shed_capabilities(bool for_smart, struct error *err)
 {
 	cap_t had = cap_get_proc(), kept = cap_init();
 
-	for (size_t i = 0; i < COUNT_OF(needed); i++) {
+	for (size_t i = 0; i < COUNT_OF(needed) - !for_smart; i++) {
 		cap_flag_value_t value = CAP_CLEAR;
 
 		cap_get_flag(had, needed[i], CAP_EFFECTIVE, &value);
@@ -57,6 +59,39 @@ static void answer(int socket, struct helper_reply *reply, int result, bool is_f
 		close(result);
 }
 
+static pid_t fork_child(struct server *server)
+{
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		server->children--;
+	pid_t child = server->children < MAX_CHILDREN ? fork() : -1;
+	server->children += child > 0;
+	return child;
+}
+
+/* Returns the pipe that it writes to. */
+static int start_smartctl(struct server *server, const struct helper_request *request,
+			  struct error *err)
+{
+	int ends[2];
+
+	if (smartctl_check(request->name, request->member, err) < 0)
+		return -1;
+	if (!server->smartctl)
+		return fail(
+			err,
+			"smartctl was not found at the start; install smartmontools, and restart");
+	if (pipe(ends) < 0)
+		return fail(err, "pipe: %m");
+	pid_t child = fork_child(server);
+	if (child == 0)
+		smartctl_exec(server->smartctl, request->name, request->member, ends[1]);
+	close(ends[1]);
+	if (child > 0)
+		return ends[0];
+	close(ends[0]);
+	return fail(err, "too many jobs are waiting on disks");
+}
+
 static int do_slow_job(const struct server *server, const struct helper_request *request,
 		       struct helper_reply *reply)
 {
@@ -75,15 +110,11 @@ static void do_in_child(struct server *server, const struct helper_request *requ
 {
 	struct helper_reply reply = {0};
 
-	while (waitpid(-1, NULL, WNOHANG) > 0)
-		server->children--;
-	pid_t child = server->children < MAX_CHILDREN ? fork() : -1;
+	pid_t child = fork_child(server);
 	if (child < 0) {
 		answer(asker, &reply, fail(&reply.error, "too many jobs are waiting on disks"),
 		       false);
-	} else if (child > 0) {
-		server->children++;
-	} else {
+	} else if (child == 0) {
 		/* Nor may it keep the probes attached once the helper has gone. */
 		close(server->socket);
 		probes_detach(server->probes);
@@ -114,6 +145,9 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	case JOB_AUDIT:
 		result = probes_audit(server->probes, request->ring, request->request, err);
 		break;
+	case JOB_SMARTCTL:
+		result = start_smartctl(server, request, err);
+		break;
 	case JOB_FS_SPACE:
 	case JOB_NVME_SPACE:
 	case JOB_MD_SET:
@@ -123,7 +157,8 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	default:
 		result = fail(err, "the helper has no such job");
 	}
-	answer(asker, &reply, result, request->job == JOB_OPEN_RING);
+	answer(asker, &reply, result,
+	       request->job == JOB_OPEN_RING || request->job == JOB_SMARTCTL);
 }
 
 static void serve_requests(struct server *server)
@@ -154,11 +189,13 @@ int helper_serve(int socket, struct helper_settings settings)
 	signal(SIGHUP, SIG_IGN);
 	prctl(PR_SET_NAME, "blkcast-helper");
 
+	server.smartctl = settings.may_read_smart ? smartctl_find() : NULL;
 	server.probes = probes_attach(settings.ring_bytes, &hello.error);
-	bool ready = server.probes && shed_capabilities(&hello.error) == 0;
+	bool ready = server.probes && shed_capabilities(server.smartctl, &hello.error) == 0;
 	answer(socket, &hello, ready ? probes_losses_fd(server.probes, &hello.error) : -1, true);
 	if (ready)
 		serve_requests(&server);
 	probes_detach(server.probes);
+	free(server.smartctl);
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }

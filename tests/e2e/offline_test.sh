@@ -3,8 +3,6 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-SHARED=${BLKCAST_SHARED:-$ROOT/../shared}
-
 # An I/O every 200 us. After every 500th, a stall of 60 slow ones. Every 97th is a flush.
 make_trace() {
 	awk 'BEGIN {

@@ -4,6 +4,8 @@
 
 ROOT=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=${BUILD:-build}
+# shellcheck disable=SC2034 # for the test scripts
+SHARED=${BLKCAST_SHARED:-$ROOT/../shared}
 PATH=$ROOT/$BUILD:$PATH:/usr/sbin:/sbin
 SKIPPED=77
 LEFT_OUT=78
@@ -116,9 +118,9 @@ status() {
 	blkcast status --run-dir run --json >status.new && mv status.new status.json
 }
 
-# Sets AGENT.
+# Sets AGENT. It leaves the machine's own drives alone, unless given --smart.
 start_agent() {
-	start blkcast run --state-dir state --run-dir run "$@" 2>>agent.log
+	start blkcast run --state-dir state --run-dir run --smart off "$@" 2>>agent.log
 	AGENT=$STARTED
 	within 20 agent_answers_or_is_gone
 	status

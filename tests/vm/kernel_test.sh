@@ -156,6 +156,23 @@ test_disks_that_come_and_go_are_followed_and_keep_their_identity() {
 	stop_agent
 }
 
+# tests/vm/boot sets the reliability warning on one drive, and the temperature warning on another.
+test_the_real_smartctl_reads_nvme_and_scsi_drives() {
+	start_scsi
+	start_agent --smart 5s
+	nvme_with_serial peer-quick
+	within 10 disk_is '.health == "failing" and (.reasons[0] | test("reliability is degraded"))'
+	nvme_with_serial other
+	within 10 disk_is '.health == "warning" and (.reasons[0] | test("temperature"))'
+	nvme_with_serial dual
+	within 10 disk_is '.health == "ok"'
+	DISK=/dev/sda
+	within 10 disk_is '.health == "ok"'
+	same "$(blkcast events --run-dir run --once | jq -r .health | sort | xargs)" "failing warning"
+	blkcast smart export --state-dir state | grep -q ',peer-quick,'
+	stop_agent
+}
+
 test_a_ring_overflow_is_recovered_from() {
 	DISK=/dev/vdc
 	start_agent "$DISK" --ring-size 64k

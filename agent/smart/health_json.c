@@ -1,0 +1,29 @@
+#include "agent/smart/health_json.h"
+
+void health_put_json(json_object *object, const struct health *health)
+{
+	json_object *reasons = json_object_new_array();
+
+	for (size_t i = 0; i < health->count; i++)
+		json_object_array_add(reasons, json_object_new_string(health->reasons[i]));
+	json_put_text(object, "health", health_name(health->level));
+	json_object_object_add(object, "reasons", reasons);
+	json_put_text(object, "basis", health->basis);
+}
+
+void health_explain_silence(struct health *health, const struct smartctl_report *report)
+{
+	char message[READING_TEXT_BYTES];
+
+	if (health->level != HEALTH_UNKNOWN)
+		return;
+	reading_set_text(message, report->message);
+	if (report->asleep)
+		health_add(health, HEALTH_UNKNOWN, "the drive is asleep, and was left so");
+	else if (*message)
+		health_add(health, HEALTH_UNKNOWN, "smartctl got no health data: %s", message);
+	else
+		health_add(
+			health, HEALTH_UNKNOWN,
+			"the report holds no health data, as for a RAID volume, a scan or --info alone");
+}

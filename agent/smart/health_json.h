@@ -1,0 +1,15 @@
+/* A drive's health as JSON, the same in `status`, events and `smart check`. */
+#ifndef AGENT_SMART_HEALTH_JSON_H
+#define AGENT_SMART_HEALTH_JSON_H
+
+#include "file/json.h"
+#include "model/failure/health.h"
+#include "model/failure/smartctl.h"
+
+/* Adds `health`, `reasons` and `basis`. */
+void health_put_json(json_object *object, const struct health *health);
+
+/* For a report that gives nothing to judge: says why, as the one reason of an `unknown`. */
+void health_explain_silence(struct health *health, const struct smartctl_report *report);
+
+#endif

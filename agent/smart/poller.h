@@ -1,0 +1,32 @@
+/* Reads every drive through smartctl, all at once, so that one that hangs holds up no other. */
+#ifndef AGENT_SMART_POLLER_H
+#define AGENT_SMART_POLLER_H
+
+#include <stdatomic.h>
+
+#include "agent/helper/helper.h"
+#include "model/failure/smartctl.h"
+
+#define POLLER_MAX_DRIVES 256
+
+struct smart_device {
+	char name[64], type[64];
+};
+
+struct poller {
+	const struct helper *helper;
+	const atomic_bool *stopping;
+};
+
+/* Returns how many drives smartctl finds, without opening any. */
+int poller_scan(const struct poller *poller, struct smart_device devices[POLLER_MAX_DRIVES],
+		struct error *err);
+
+/* Hears of each drive as soon as it is done: a report, or else NULL and why there is none. */
+typedef void poller_report_fn(void *context, size_t index, const struct smartctl_report *report,
+			      const char *problem);
+
+void poller_poll(const struct poller *poller, const struct smart_device *devices, size_t count,
+		 poller_report_fn *on_report, void *context);
+
+#endif

@@ -1,0 +1,231 @@
+#include "agent/smart/smart.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/clock.h"
+#include "agent/helper/smartctl.h"
+#include "diag/log.h"
+
+#define JUDGED_DAYS 180 /* enough for a wear trend */
+
+struct round {
+	struct smart *smart;
+	struct smart_device devices[POLLER_MAX_DRIVES];
+	struct drive_archive
+		*archive; /* NULL if it cannot be opened: drives are then judged alone */
+	struct reading readings[JUDGED_DAYS + 3];
+	size_t reading_count;
+};
+
+/* The same trouble would otherwise be logged at every poll. */
+static void complain(struct smart *smart, const char *what, const struct error *err)
+{
+	if (strcmp(smart->last_problem, err->text) != 0)
+		log_line("%s: %s", what, err->text);
+	memcpy(smart->last_problem, err->text, sizeof(err->text));
+}
+
+/* Under the lock. Drives keep their entries, and so what was last announced, from poll to poll. */
+static void match_devices(struct smart *smart, const struct smart_device *devices, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		size_t at = i;
+
+		while (at < smart->count &&
+		       memcmp(&smart->drives[at].device, &devices[i], sizeof(devices[i])) != 0)
+			at++;
+		if (at >= smart->count) {
+			at = smart->count < POLLER_MAX_DRIVES ? smart->count++
+							      : POLLER_MAX_DRIVES - 1;
+			smart->drives[at] =
+				(struct smart_drive){devices[i], .health.basis = "no data"};
+		}
+		struct smart_drive found = smart->drives[at];
+		smart->drives[at] = smart->drives[i];
+		smart->drives[i] = found;
+	}
+	smart->count = count;
+}
+
+static int keep_reading(void *context, const struct reading *reading, struct error *err)
+{
+	struct round *round = context;
+
+	if (round->reading_count + 1 < COUNT_OF(round->readings))
+		round->readings[round->reading_count++] = *reading;
+	return 0;
+}
+
+static bool serial_is_shared(const struct smart *smart, size_t index, const struct reading *reading)
+{
+	for (size_t i = 0; i < smart->count; i++)
+		if (i != index && strcmp(smart->drives[i].serial, reading->serial) == 0 &&
+		    strcmp(smart->drives[i].model, reading->model) == 0)
+			return true;
+	return false;
+}
+
+/* The past is read before the new reading is added, which would hide the rest of its day. */
+static void judge(struct round *round, size_t index, const struct reading *now,
+		  struct health *health)
+{
+	bool shared = serial_is_shared(round->smart, index, now), is_new;
+	struct error err;
+
+	round->reading_count = 0;
+	int64_t drive = round->archive ? drive_archive_find(round->archive, now, shared, &err) : 0;
+	if (drive < 0 ||
+	    (drive > 0 &&
+	     (drive_archive_each_day(round->archive, drive,
+				     now->time_s - (int64_t)JUDGED_DAYS * SECONDS_A_DAY,
+				     keep_reading, round, &err) < 0 ||
+	      drive_archive_add(round->archive, drive, now, &is_new, &err) < 0 ||
+	      drive_archive_thin(round->archive, drive, &err) < 0)))
+		complain(round->smart, "SMART history is not being kept", &err);
+	while (round->reading_count &&
+	       round->readings[round->reading_count - 1].time_s >= now->time_s)
+		round->reading_count--;
+	round->readings[round->reading_count++] = *now;
+	health_judge(health, round->readings, round->reading_count);
+}
+
+static void put_drive(json_object *object, const struct smart_drive *drive)
+{
+	json_put_text(object, "device", drive->device.name);
+	json_put_text(object, "type", drive->device.type);
+	json_put_text(object, "model", drive->model);
+	json_put_text(object, "serial", drive->serial);
+}
+
+/* Not a first `ok`, and not `unknown`: no news is not bad news. */
+static void announce(struct smart *smart, struct smart_drive *drive)
+{
+	enum health_level level = drive->health.level, before = drive->announced;
+
+	if (level == HEALTH_UNKNOWN || level == before)
+		return;
+	drive->announced = level;
+	if (level == HEALTH_OK && before == HEALTH_UNKNOWN)
+		return;
+	json_object *event = event_new("health", basename(drive->device.name), drive->serial);
+	put_drive(event, drive);
+	health_put_json(event, &drive->health);
+	json_put_text(event, "was", health_name(before));
+	events_add(smart->fleet->events, event);
+}
+
+static void take_report(void *context, size_t index, const struct smartctl_report *report,
+			const char *problem)
+{
+	struct round *round = context;
+	struct smart *smart = round->smart;
+	struct smart_drive drive = smart->drives[index];
+
+	drive.health = (struct health){.basis = "no data"};
+	drive.polled_at_ns = clock_now_ns();
+	if (report && report->reading.count) {
+		if (strcmp(drive.serial, report->reading.serial) != 0)
+			drive.announced = HEALTH_UNKNOWN;
+		memcpy(drive.model, report->reading.model, sizeof(drive.model));
+		memcpy(drive.serial, report->reading.serial, sizeof(drive.serial));
+		judge(round, index, &report->reading, &drive.health);
+	}
+	if (report)
+		health_explain_silence(&drive.health, report);
+	else
+		health_add(&drive.health, HEALTH_UNKNOWN, "%s", problem);
+	announce(smart, &drive);
+	pthread_mutex_lock(&smart->lock);
+	smart->drives[index] = drive;
+	pthread_mutex_unlock(&smart->lock);
+}
+
+static void poll_drives(struct round *round)
+{
+	struct smart *smart = round->smart;
+	struct poller poller = {smart->fleet->helper, &smart->worker.stopping};
+	struct error err;
+	int count = poller_scan(&poller, round->devices, &err);
+
+	if (count < 0) {
+		complain(smart, "cannot read drive health, but tracing goes on", &err);
+		return;
+	}
+	pthread_mutex_lock(&smart->lock);
+	match_devices(smart, round->devices, (size_t)count);
+	pthread_mutex_unlock(&smart->lock);
+	if (count == 0)
+		return;
+	round->archive = drive_archive_open(ARCHIVE_NAME, true, &err);
+	if (!round->archive)
+		complain(smart, "SMART history is not being kept", &err);
+	poller_poll(&poller, round->devices, (size_t)count, take_report, round);
+	drive_archive_close(round->archive);
+}
+
+static int64_t poll_all(void *context)
+{
+	struct round *round = calloc(1, sizeof(*round));
+	struct smart *smart = context;
+
+	if (round) {
+		round->smart = smart;
+		poll_drives(round);
+	}
+	free(round);
+	return smart->period_ns;
+}
+
+int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns, struct error *err)
+{
+	smart->worker = (struct worker){"blkcast-smart", 0, -1, poll_all, smart};
+	smart->fleet = fleet;
+	smart->period_ns = period_ns;
+	return worker_start(&smart->worker, err);
+}
+
+/* A name can pass to another drive between polls, so where there is a serial number that decides.
+ */
+static bool is_drive_of(const struct smart_drive *drive, const struct disk *disk)
+{
+	if (disk->serial.text[0] && drive->serial[0] && strncmp(disk->name, "nvme", 4) == 0)
+		return strcmp(disk->serial.text, drive->serial) == 0;
+	return strcmp(basename(drive->device.name), disk->name) == 0 &&
+	       drive->polled_at_ns >= disk->seen_since_ns;
+}
+
+void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health)
+{
+	int64_t stale_ns = clock_now_ns() - 2 * smart->period_ns - SMARTCTL_SECONDS * NS_PER_S;
+
+	*health = (struct health){.basis = "no data"};
+	pthread_mutex_lock(&smart->lock);
+	for (const struct smart_drive *drive = smart->drives; drive < smart->drives + smart->count;
+	     drive++)
+		if (drive->polled_at_ns > stale_ns && is_drive_of(drive, disk) &&
+		    drive->health.level >= health->level)
+			*health = drive->health;
+	pthread_mutex_unlock(&smart->lock);
+}
+
+json_object *smart_drives_json(struct smart *smart)
+{
+	json_object *drives = json_object_new_array();
+
+	pthread_mutex_lock(&smart->lock);
+	for (const struct smart_drive *drive = smart->drives; drive < smart->drives + smart->count;
+	     drive++) {
+		json_object *object = json_object_new_object();
+
+		put_drive(object, drive);
+		health_put_json(object, &drive->health);
+		json_put_figure(object, "age_s",
+				drive->polled_at_ns
+					? (double)(clock_now_ns() - drive->polled_at_ns) / NS_PER_S
+					: NAN);
+		json_object_array_add(drives, object);
+	}
+	pthread_mutex_unlock(&smart->lock);
+	return drives;
+}

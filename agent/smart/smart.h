@@ -1,0 +1,41 @@
+/* The SMART thread: polls every drive, keeps its history, judges it, and raises an event on a
+ * change. */
+#ifndef AGENT_SMART_SMART_H
+#define AGENT_SMART_SMART_H
+
+#include "agent/fleet.h"
+#include "agent/smart/drive_archive.h"
+#include "agent/smart/health_json.h"
+#include "agent/smart/poller.h"
+#include "agent/worker.h"
+
+struct smart_drive {
+	struct smart_device device;
+	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
+	struct health health;
+	enum health_level announced;
+	int64_t polled_at_ns;
+};
+
+/* Zero it, and it knows of no drive. */
+struct smart {
+	struct worker worker;
+	struct fleet *fleet;
+	int64_t period_ns;
+	char last_problem[sizeof(struct error)];
+
+	pthread_mutex_t lock; /* for what follows */
+	struct smart_drive drives[POLLER_MAX_DRIVES];
+	size_t count;
+};
+
+/* Stop it through its worker. */
+int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns, struct error *err);
+
+/* The health of the drive that a traced disk is, or is a namespace of. */
+void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health);
+
+/* An array with every drive, also those behind a RAID controller, which are not traced. */
+json_object *smart_drives_json(struct smart *smart);
+
+#endif

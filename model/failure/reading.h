@@ -1,0 +1,64 @@
+/* What one drive said of itself at one time. A value that it did not give is absent, never zero. */
+#ifndef MODEL_FAILURE_READING_H
+#define MODEL_FAILURE_READING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "diag/error.h"
+
+#define READING_MAX_VALUES 192
+#define READING_NAME_BYTES 48
+#define READING_TEXT_BYTES 96
+#define SECONDS_A_DAY 86400
+
+/* Stored in the history, so the numbers are fixed. */
+enum drive_kind { DRIVE_UNKNOWN, DRIVE_HARD_DISK, DRIVE_SSD, DRIVE_NVME };
+
+struct reading {
+	int64_t time_s; /* Unix time; 0 if not given */
+	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
+	char place[READING_TEXT_BYTES]; /* how smartctl reached it; empty for other sources */
+	enum drive_kind kind;
+	bool failed; /* the source says that it failed on this day */
+
+	/*
+	 * Under Backblaze's names for ATA, and smartctl's for NVMe and SCSI. They are as the drive
+	 * packs them, so that an export reads like any other Backblaze file; see reading_decoded.
+	 */
+	size_t count;
+	struct reading_value {
+		char name[READING_NAME_BYTES];
+		double value;
+	} values[READING_MAX_VALUES];
+};
+
+/* Gets each reading that a source holds. Returns 0, or -1 with a message. */
+typedef int reading_fn(void *context, const struct reading *reading, struct error *err);
+
+/* Names are of lower-case letters, digits and underscores. False if it is not, or there is no room.
+ */
+bool reading_set(struct reading *reading, const char *name, double value);
+
+/* An ATA raw value. Those that can pass 2^53, where a double would drop the low bits, are cut down.
+ */
+bool reading_set_raw(struct reading *reading, unsigned id, uint64_t raw);
+
+/* The one place where packed counters are taken apart, whichever source they came from. */
+double reading_decoded(const struct reading *reading, size_t index);
+
+/* Decoded. NaN if absent. */
+double reading_get(const struct reading *reading, const char *name);
+double reading_hours(const struct reading *reading);
+
+/* Trims it and makes it printable ASCII, since it is a drive's own text. */
+void reading_set_text(char field[READING_TEXT_BYTES], const char *text);
+
+/* Whether many drives could share this serial number: masked, blank, or a bridge's own. */
+bool reading_serial_is_weak(const struct reading *reading);
+
+/* For a source that gives only the model's name. */
+enum drive_kind reading_guess_kind(const struct reading *reading);
+
+#endif

@@ -1,0 +1,130 @@
+#!/bin/bash
+# Drive health: saved reports, the history, and the agent's SMART thread.
+# shellcheck source=tests/support/shell.sh
+source "$(dirname "$0")/../support/shell.sh"
+
+needs_data() {
+	[[ -d $SHARED/data/smartctl ]] || skip "needs real SMART data; see BLKCAST_SHARED in docs/testing.md"
+}
+
+import() {
+	blkcast smart import --state-dir "${STATE:-state}" "$@"
+}
+
+export_history() {
+	blkcast smart export --state-dir "${STATE:-state}"
+}
+
+test_every_real_report_gets_an_acceptable_verdict_with_reasons() {
+	needs_data
+	local file acceptable verdict count=0
+	while IFS=$'\t' read -r file _ _ _ _ _ acceptable; do
+		verdict=$(blkcast smart check --json "$SHARED/data/smartctl/$file" | jq -r '.[0] | select(.reasons[0]) | .health')
+		[[ -n $verdict && " $acceptable " == *" $verdict "* ]] || fail "$file is \"$verdict\", not one of: $acceptable"
+		count=$((count + 1))
+	done < <(tail -n +2 "$SHARED/data/smartctl/SOURCES.tsv")
+	same $count "$(find "$SHARED/data/smartctl" -name '*.json' | wc -l)"
+
+	# Many of them have the same masked serial number, and two the same model as well.
+	import "$SHARED/data/smartctl"
+	same "$(export_history | grep -c WD4000FYYX)" 2
+	same "$(export_history | cut -d, -f2 | sort | uniq -d)" ""
+}
+
+test_a_real_history_comes_back_whole_and_imports_only_once() {
+	needs_data
+	local file=$SHARED/data/smart/st4000dm000-2016-all-attributes.csv.gz
+	import "$file"
+	export_history >first.csv
+	exits 0 "imported 0 new readings" import "$file"
+	export_history | cmp - first.csv
+	same "$(wc -l <first.csv)" "$(zcat "$file" | cut -d, -f1,2 | sort -u | wc -l)"
+	same "$(cut -d, -f4 first.csv | grep -c 1)" "$(zcat "$file" | awk -F, '$5 == 1 { print $2 }' | sort -u | wc -l)"
+	STATE=pooled import first.csv
+	STATE=pooled export_history | cmp - first.csv
+}
+
+test_daily_files_import_as_a_folder_or_a_zip_and_all_or_not_at_all() {
+	mkdir days
+	printf 'date,serial_number,model,failure,smart_5_raw\n2018-01-01,A1,"=evil,x",0,\n' >days/1.csv
+	printf 'Date;Serial Number;Model;Failure;SMART_5_RAW\r\n2018/01/02;A1;=evil,x;0;8.0\r\n' >days/2.csv
+	echo notes >days/README
+	zip -q days.zip days/*.csv
+	import days
+	same "$(export_history)" "date,serial_number,model,failure,smart_5_raw
+2018-01-01,A1,\"'=evil,x\",0,
+2018-01-02,A1,\"'=evil,x\",0,8"
+	STATE=zipped import days.zip
+	STATE=zipped export_history | cmp - <(export_history)
+
+	blkcast smart mark A1 failed --date 2018-01-05 --state-dir state
+	same "$(export_history | tail -n 1)" "2018-01-02,A1,\"'=evil,x\",1,8"
+	printf 'date,serial_number,smart_5_raw\n2018-01-03,B2,1\n2018-01-04,B2,many\n' >days/3.csv
+	exits 1 'nothing was imported: days/3.csv:3: smart_5_raw is "many"' import days
+	same "$(export_history | wc -l)" 3
+	same "$(find state -perm /077)" ""
+}
+
+test_a_full_disk_loses_no_history() {
+	needs_root
+	mount_at none state -t tmpfs -o size=256k,mode=700
+	{ echo date,serial_number,smart_5_raw && echo 2018-01-01,A1,1; } >small.csv
+	{ echo date,serial_number,smart_5_raw && seq -f 2018-01-01,drive%g,1 20000; } >large.csv
+	import small.csv
+	exits 1 "full" import large.csv
+	same "$(export_history | tail -n +2)" 2018-01-01,A1,,0,1
+}
+
+drive_is() {
+	status && jq -e --arg device "$1" "first(.drives[] | select(.device == \$device) | $2) // false" status.json
+}
+
+# A stand-in, for what no real drive here can be made to do. tests/vm has the real smartctl.
+test_a_hung_or_babbling_drive_holds_up_no_other() {
+	needs_root
+	make_loop 16M
+	mkdir bin
+	cat >bin/smartctl <<-EOF
+		#!/bin/sh
+		case "\$*" in
+		*--scan) echo '{"devices": [{"name": "/dev/sda", "type": "scsi"}, {"name": "/dev/sdb", "type": "scsi"},
+			{"name": "/dev/sdc", "type": "scsi"}, {"name": "/dev/sdd", "type": "scsi"}]}' ;;
+		*sda) exec sleep 1000 ;;
+		*sdb) echo nonsense ;;
+		*standby,3*sdc) echo '{"smartctl": {"exit_status": 3}}'; exit 3 ;;
+		*sdd) echo '{"smartctl": {"exit_status": 64}, "model_name": "ST1", "serial_number": "Z30B7",
+			"local_time": {"time_t": 1515024000}, "smart_status": {"passed": true},
+			"ata_smart_attributes": {"table": [{"id": 5, "raw": {"value": 8}}]}}'; exit 64 ;;
+		esac
+	EOF
+	chmod +x bin/smartctl
+	printf 'date,serial_number,model,smart_5_raw\n2018-01-01,Z30B7,ST1,0\n' >before.csv
+	import before.csv
+	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m
+	within 5 drive_is /dev/sdd '.health == "warning" and .reasons == ["reallocated sectors 0 to 8 in 3 days"]'
+	within 5 drive_is /dev/sdb '.health == "unknown" and (.reasons[0] | test("not JSON"))'
+	within 5 drive_is /dev/sdc '.health == "unknown" and (.reasons[0] | test("asleep"))'
+	drive_is /dev/sda '.health == "unknown" and .age_s == null'
+	same "$(blkcast events --run-dir run --once | jq -r '"\(.event) \(.name) \(.health)"')" "health sdd warning"
+	same "$(export_history | wc -l)" 3
+	load --number_ios=10
+	within 3 disk_is '.completed == 10'
+	local hung
+	hung=$(pgrep -P "$(pgrep -P "$AGENT")" -x sleep)
+	stop_agent
+	within 3 test ! -e "/proc/$hung/fd/1"
+}
+
+test_without_smartctl_it_says_so_and_keeps_tracing() {
+	needs_root
+	make_loop 16M
+	# shellcheck disable=SC2016 # the inner shell expands them
+	start unshare --mount sh -c 'mount --bind /dev/null "$(command -v smartctl)" 2>/dev/null; exec "$@"' sh \
+		blkcast run "$DISK" --state-dir state --run-dir run 2>agent.log
+	AGENT=$STARTED
+	within 10 grep -q 'install smartmontools' agent.log
+	disk_is '.health == "unknown"'
+	stop_agent
+}
+
+run_tests "$@"

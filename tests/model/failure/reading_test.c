@@ -1,0 +1,171 @@
+#include <math.h>
+
+#include "model/failure/backblaze.h"
+#include "model/failure/health.h"
+#include "model/failure/smartctl.h"
+#include "tests/support/support.h"
+#include "units/date.h"
+
+TestSuite(smart, .init = enter_scratch, .fini = leave_scratch);
+
+static struct smartctl_report report;
+static struct reading last;
+static struct health health;
+
+static void judge_json(const char *text)
+{
+	struct error err;
+
+	assert_ok(smartctl_parse(text, &report, &err));
+	health_judge(&health, &report.reading, 1);
+}
+
+static int keep_last(void *context, const struct reading *reading, struct error *err)
+{
+	last = *reading;
+	return 0;
+}
+
+static void assert_unpacked(const struct reading *reading)
+{
+	cr_assert_eq(reading_get(reading, "smart_188_raw"), 1);
+	cr_assert_eq(reading_get(reading, "smart_7_raw"), 3);
+	cr_assert_eq(reading_get(reading, "smart_9_raw"), 37055);
+	cr_assert_eq(reading_get(reading, "smart_194_raw"), 19);
+	cr_assert(isnan(reading_get(reading, "smart_5_raw")), "absent is not zero");
+}
+
+Test(smart, packed_counters_decode_alike_from_every_source)
+{
+	struct error err;
+
+	judge_json(
+		"{\"smartctl\":{},\"model_name\":\"ST4000DM000\",\"ata_smart_attributes\":{\"table\":["
+		"{\"id\":188,\"raw\":{\"value\":4295032833}},{\"id\":7,\"raw\":{\"value\":12984901888}},"
+		"{\"id\":9,\"raw\":{\"value\":36028797019001023}},{\"id\":194,\"raw\":{\"value\":73014444051}}]}}");
+	assert_unpacked(&report.reading);
+
+	write_text(
+		"b.csv",
+		"date,serial_number,model,smart_5_raw,smart_188_raw,smart_7_raw,smart_9_raw,smart_194_raw\n"
+		"2018-01-31,Z1,ST4000DM000,,4295032833.0,12984901888,36028797019001023,19\n");
+	assert_ok(backblaze_read("b.csv", keep_last, NULL, &err));
+	assert_unpacked(&last);
+
+	write_text(
+		"attrlog.ST4000DM000-Z1.ata.csv",
+		"2018-01-31 10:00:00;\t7;80;12984901888;\t9;58;37055;\t188;100;4295032833;\t194;19;73014444051;\n");
+	assert_ok(attrlog_read("attrlog.ST4000DM000-Z1.ata.csv", keep_last, NULL, &err));
+	assert_unpacked(&last);
+	cr_assert(strcmp(last.serial, "Z1") == 0 && last.time_s == 1517392800);
+}
+
+#define NVME(log)                                                                                                                                              \
+	"{\"smartctl\":{\"exit_status\":8},\"device\":{\"protocol\":\"NVMe\"},\"smart_status\":{\"passed\":false},\"nvme_smart_health_information_log\":{" log \
+	"}}"
+
+Test(smart, a_128_bit_counter_does_not_lose_the_reading)
+{
+	judge_json(NVME(
+		"\"critical_warning\":2,\"media_errors\": 79228162514264337593543950348,\"percentage_used\":7"));
+	cr_assert_eq(reading_get(&report.reading, "media_errors"), 12);
+	cr_assert_eq(reading_get(&report.reading, "percentage_used"), 7);
+}
+
+Test(smart, heat_is_a_warning_and_the_drives_own_alarm_is_failing)
+{
+	judge_json(NVME("\"critical_warning\":2"));
+	cr_assert(health.level == HEALTH_WARNING && strstr(health.reasons[0], "temperature"));
+	judge_json(NVME("\"critical_warning\":6"));
+	cr_assert(health.level == HEALTH_FAILING && health.count == 2 &&
+		  strstr(health.reasons[0], "reliability"));
+}
+
+Test(smart, standby_is_not_a_failed_open_and_neither_is_healthy)
+{
+	judge_json(
+		"{\"smartctl\":{\"exit_status\":2,\"messages\":[{\"string\":\"Device is in STANDBY mode, exit(2)\"}]}}");
+	cr_assert(report.asleep && health.level == HEALTH_UNKNOWN);
+	judge_json(
+		"{\"smartctl\":{\"exit_status\":2,\"messages\":[{\"string\":\"open failed\"}]}}");
+	cr_assert(!report.asleep && health.level == HEALTH_UNKNOWN);
+}
+
+Test(smart, an_ssds_numbers_count_only_under_the_names_that_mean_bad_media)
+{
+	judge_json(
+		"{\"smartctl\":{},\"rotation_rate\":0,\"smart_status\":{\"passed\":true},\"ata_smart_attributes\":{\"table\":["
+		"{\"id\":197,\"name\":\"Cumulativ_Corrected_ECC\",\"raw\":{\"value\":900}},{\"id\":198,\"name\":\"Host_Reads_GiB\",\"raw\":{\"value\":9000}}]}}");
+	cr_assert_eq(health.level, HEALTH_OK);
+	judge_json(
+		"{\"smartctl\":{},\"rotation_rate\":0,\"ata_smart_attributes\":{\"table\":[{\"id\":197,\"name\":\"Current_Pending_Sector\",\"raw\":{\"value\":9}}]}}");
+	cr_assert_eq(health.level, HEALTH_WARNING);
+}
+
+Test(smart, json_of_any_shape_is_refused_or_survived)
+{
+	char text[] = NVME(
+		"\"critical_warning\":2,\"a\":[1,{\"b\":null}]},\"ata_smart_attributes\":{\"table\":[{\"id\":5,\"raw\":{\"value\":1}},7]},\"scsi_error_counter_log\":{\"read\":3");
+	struct random random = {1};
+	struct error err;
+	size_t parsed = 0;
+
+	assert_fails(smartctl_parse("smartctl 7.3", &report, &err) < 0, "not JSON");
+	assert_fails(smartctl_parse("[1]", &report, &err) < 0, "not the output of");
+	assert_fails(smartctl_parse("{\"smartctl\":1} {}", &report, &err) < 0, "more follows");
+	for (int round = 0; round < 5000; round++) {
+		char *at = text + random_below(&random, sizeof(text) - 1), before = *at;
+
+		*at = "-9\"[{x e"[round % 8];
+		if (smartctl_parse(text, &report, &err) == 0) {
+			health_judge(&health, &report.reading, 1);
+			parsed++;
+		}
+		*at = before;
+	}
+	cr_assert_gt(parsed, 500);
+}
+
+/* A reading a day; NaN leaves the value out. */
+static void judge_days(const char *name, const double *values, size_t count, int64_t days_apart)
+{
+	static struct reading readings[8];
+
+	for (size_t i = 0; i < count; i++) {
+		readings[i] = (struct reading){.time_s = 1767225600 +
+							 (int64_t)i * days_apart * SECONDS_A_DAY,
+					       .kind = DRIVE_HARD_DISK};
+		reading_set(&readings[i], name, values[i]);
+	}
+	health_judge(&health, readings, count);
+}
+
+Test(smart, a_growing_count_is_a_warning_and_an_old_one_is_not)
+{
+	judge_days("smart_197_raw", (double[]){0, 0, 8, NAN, 48}, 5, 1);
+	cr_assert_eq(health.level, HEALTH_WARNING);
+	cr_assert_str_eq(health.reasons[0], "pending sectors 0 to 48 in 3 days");
+	judge_days("smart_5_raw", (double[]){0, 300, 300, 300}, 4, 20);
+	cr_assert_eq(health.level, HEALTH_OK, "%s", health.reasons[0]);
+	judge_days("smart_5_raw", (double[]){NAN, NAN, 8}, 3, 1);
+	cr_assert_eq(health.level, HEALTH_OK, "a value that was missing was not zero");
+}
+
+Test(smart, wear_is_projected_to_a_date)
+{
+	judge_days("percentage_used", (double[]){70, 75, 80}, 3, 10);
+	cr_assert_eq(health.level, HEALTH_WARNING);
+	cr_assert_str_eq(health.reasons[0], "at its recent rate it wears out around 2026-03-02");
+}
+
+Test(smart, a_date_is_read_however_it_is_spelled_unless_it_could_be_two)
+{
+	const char *good[] = {"2018-01-31", "2018/1/31",  "20180131",	 "31/01/2018",
+			      "1/31/18",    "31.01.2018", "31 Jan 2018", "2018-01-31T00:00:00Z"};
+	int64_t time_s;
+
+	for (size_t i = 0; i < COUNT_OF(good); i++)
+		cr_assert(parse_date(good[i], &time_s) && time_s == 1517356800, "%s", good[i]);
+	cr_assert_not(parse_date("01/02/2018", &time_s) || parse_date("2018-02-30", &time_s) ||
+		      parse_date("43131", &time_s));
+}

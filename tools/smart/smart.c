@@ -1,0 +1,58 @@
+#include "tools/smart/smart.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct command commands[] = {
+	{"check", "judge saved smartctl output, and store nothing", smart_check},
+	{"import", "add Backblaze CSV, smartctl JSON or smartd logs to the history", smart_import},
+	{"export", "print the history as Backblaze CSV", smart_export},
+	{"mark", "record that a drive has failed or been retired", smart_mark},
+	{0},
+};
+
+int command_smart(int argc, char **argv)
+{
+	return command_dispatch("blkcast smart",
+				"Judges drives' health, and keeps their SMART history.", commands,
+				argc - 1, argv + 1);
+}
+
+/* The folder may be the agent's, which has to be able to write a file that root made. */
+static int make_file(const char *state_dir, const char *folder, const char *path)
+{
+	struct stat owner;
+
+	if ((mkdir(state_dir, 0700) < 0 && errno != EEXIST) ||
+	    (mkdir(folder, 0700) < 0 && errno != EEXIST) || stat(folder, &owner) < 0)
+		return -1;
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return errno == EEXIST ? 0 : -1;
+	int result = geteuid() == 0 ? fchown(fd, owner.st_uid, owner.st_gid) : 0;
+	close(fd);
+	return result;
+}
+
+struct drive_archive *smart_open_history(const char *state_dir, bool create, struct error *err)
+{
+	char folder[PATH_MAX], path[PATH_MAX];
+	struct stat file;
+
+	snprintf(folder, sizeof(folder), "%s/" AGENT_FOLDER, state_dir);
+	snprintf(path, sizeof(path), "%s/" AGENT_FOLDER "/" ARCHIVE_NAME, state_dir);
+	if ((create && make_file(state_dir, folder, path) < 0) || lstat(path, &file) < 0)
+		error_format(err, "%s: %m; %s", path,
+			     errno == EACCES ? "use sudo"
+			     : create	     ? "check --state-dir"
+					     : "run the agent, or `blkcast smart import`, first");
+	else if (!S_ISREG(file.st_mode))
+		error_format(err, "%s: is not a regular file", path);
+	else
+		return drive_archive_open(path, false, err);
+	return NULL;
+}

@@ -1,4 +1,5 @@
-/* The main thread's rounds of the fleet: all that follows from finished I/O and need not be quick.
+/*
+ * The main thread's rounds of the fleet: all that follows from finished I/O and need not be quick.
  */
 #ifndef AGENT_COLLECT_H
 #define AGENT_COLLECT_H

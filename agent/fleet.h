@@ -53,7 +53,8 @@ void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer 
 struct watched *fleet_add(struct fleet *fleet, const struct disk *disk, struct error *err);
 void fleet_remove(struct fleet *fleet, struct watched *watched);
 
-/* The disks as of one moment. Each stays valid, though perhaps removed, until the view is closed.
+/*
+ * The disks as of one moment. Each stays valid, though perhaps removed, until the view is closed.
  */
 struct fleet_view {
 	struct watched *disks[MAX_RINGS];

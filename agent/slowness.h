@@ -1,4 +1,5 @@
-/* Follows one disk for lasting slowness, and raises the events. Any thread but the tracer may call.
+/*
+ * Follows one disk for lasting slowness, and raises the events. Any thread but the tracer may call.
  */
 #ifndef AGENT_SLOWNESS_H
 #define AGENT_SLOWNESS_H

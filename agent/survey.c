@@ -142,8 +142,10 @@ static void rescan(struct survey *survey)
 	for (size_t i = 0; i < survey->inventory.count; i++)
 		if (follow(survey, &survey->inventory.disks[i], &err) < 0)
 			log_line("%s", err.text);
-	/* Walking every device is the dear part of a scan, and a quiet host with no reader can skip
-	 * it. */
+	/*
+	 * Walking every device is the dear part of a scan, and a quiet host with no reader can skip
+	 * it.
+	 */
 	if (survey->stirred || survey->fleet->board->has_readers)
 		link_board(survey);
 	survey->stirred = false;

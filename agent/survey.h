@@ -1,4 +1,5 @@
-/* The survey thread: keeps the fleet in step with the host's disks, and measures how full they are.
+/*
+ * The survey thread: keeps the fleet in step with the host's disks, and measures how full they are.
  */
 #ifndef AGENT_SURVEY_H
 #define AGENT_SURVEY_H
@@ -20,7 +21,8 @@ struct survey {
 	int64_t scan_at_ns, measure_at_ns;
 };
 
-/* Resolves what the user named, both lists ending in NULL. Fails if that leaves nothing to trace.
+/*
+ * Resolves what the user named, both lists ending in NULL. Fails if that leaves nothing to trace.
  */
 int survey_choose(struct survey *survey, char *const *named, char *const *excluded,
 		  struct error *err);

@@ -19,8 +19,7 @@ struct event {
 	__u64 request; /* its address, scrambled: unique while it is in flight, and then reused */
 	__u32 bytes;
 	__u32 tid : 22;
-	__u32 op : 2; /* enum io_op, which numbers read, write, flush and discard as the kernel does
-		       */
+	__u32 op : 2; /* enum io_op, whose numbers are the kernel's */
 	__u32 kind : 3;
 	__u32 failed : 1;
 	__u32 after_loss : 1; /* the ring had no room for an earlier event */

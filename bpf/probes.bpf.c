@@ -1,7 +1,7 @@
 /*
  * Follows block requests into one ring for each disk. The probes keep no table of requests in
- * flight, which is the main cost of other tracers: user space pairs the events. They use no
- * per-CPU scratch space either, because programs can nest before Linux 6.1.
+ * flight, which is the main cost of other tracers: user space pairs the events. They use no per-CPU
+ * scratch space either, because programs can nest before Linux 6.1.
  */
 #include "vmlinux/vmlinux.h"
 

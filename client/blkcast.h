@@ -57,8 +57,8 @@ enum blkcast_state blkcast_read(const struct blkcast *client, struct blkcast_dis
 				struct blkcast_verdict *verdict);
 
 /*
- * The index of the replica to read. That is `preferred` unless it is being avoided, and always
- * when nothing is known. `count` is at least 1.
+ * The index of the replica to read. That is `preferred` unless it is being avoided, and always when
+ * nothing is known. `count` is at least 1.
  */
 size_t blkcast_pick(const struct blkcast *client, const struct blkcast_disk *replicas, size_t count,
 		    size_t preferred);

@@ -9,7 +9,8 @@
 #include "client/board.h"
 
 struct blkcast {
-	/* Zeroes until there is a board. A new one is mapped over the old, so this never changes.
+	/*
+	 * Zeroes until there is a board. A new one is mapped over the old, so this never changes.
 	 */
 	const struct board *board;
 	int64_t clock_offset_ns; /* of this time namespace from the host's */

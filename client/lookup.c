@@ -3,7 +3,8 @@
 
 #include "client/handle.h"
 
-/* When no replica will take a read, a slow verdict counts as this many quarter doublings of wait.
+/*
+ * When no replica will take a read, a slow verdict counts as this many quarter doublings of wait.
  */
 #define SLOW_PENALTY 8
 #define HALF_THE_WAIT 4
@@ -129,8 +130,10 @@ static unsigned cost_of(struct reading reading)
 	return reading.verdict.wait + (reading.verdict.state == BLKCAST_SLOW ? SLOW_PENALTY : 0);
 }
 
-/* A weighted draw, one candidate at a time. A replica with twice the wait gets a quarter of the
- * reads. */
+/*
+ * A weighted draw, one candidate at a time. A replica with twice the wait gets a quarter of the
+ * reads.
+ */
 struct draw {
 	size_t winner;
 	double total;
@@ -207,8 +210,10 @@ size_t blkcast_pick_hedge(const struct blkcast *client, const struct blkcast_dis
 
 	if (other < count)
 		return other;
-	/* A second read risks little, so one that is being eased back in will do, or a less slow
-	 * one. */
+	/*
+	 * A second read risks little, so one that is being eased back in will do, or a less slow
+	 * one.
+	 */
 	other = last_resort.winner;
 	if (other == first)
 		return first;

@@ -14,8 +14,10 @@ struct input *input_open(const char *path, struct error *err);
 /* Fills the buffer unless the data ends first. Returns the bytes read, or -1. */
 ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *err);
 
-/* Otherwise a zip of several files is an error. Then input_next moves on: 1, 0 if none is left, or
- * -1. */
+/*
+ * Otherwise a zip of several files is an error. Then input_next moves on: 1, 0 if none is left, or
+ * -1.
+ */
 void input_allow_several(struct input *in);
 int input_next(struct input *in, struct error *err);
 

@@ -50,7 +50,8 @@ static struct sysfs_text place_of(const char *name)
 				 sysfs_number("/sys/class/ata_port/%s/port_no", part));
 		else if (skip)
 			continue;
-		/* A SCSI address is host:channel:target:lun, and the host is one of those numbers.
+		/*
+		 * A SCSI address is host:channel:target:lun, and the host is one of those numbers.
 		 */
 		if (!rest && strspn(part, "0123456789:") == strlen(part) && strchr(part, ':'))
 			part = strchr(part, ':') + 1;
@@ -117,8 +118,10 @@ struct identity identity_of_model(const char *name)
 	struct sysfs_text model = sysfs_read("/sys/block/%s/device/model", name);
 	char prefix[32];
 
-	/* Behind a RAID controller or a hypervisor, the model is theirs and says nothing of the
-	 * media. */
+	/*
+	 * Behind a RAID controller or a hypervisor, the model is theirs and says nothing of the
+	 * media.
+	 */
 	static const char *const fronts[] = {"logical",	 "virtual",  "perc",	"raid",
 					     "mr9",	 "harddisk", "elastic", "persistentdisk",
 					     "nvme_card"};

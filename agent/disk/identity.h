@@ -7,7 +7,8 @@ struct identity {
 	char text[256];
 };
 
-/* From the WWID, the serial number or a loop's backing file; failing those, the place on the bus.
+/*
+ * From the WWID, the serial number or a loop's backing file; failing those, the place on the bus.
  */
 struct identity identity_of(const char *name);
 

@@ -1,4 +1,5 @@
-/* The disks that can be traced: those at the bottom of the stack, which the kernel sends requests.
+/*
+ * The disks that can be traced: those at the bottom of the stack, which the kernel sends requests.
  */
 #ifndef AGENT_DISK_INVENTORY_H
 #define AGENT_DISK_INVENTORY_H
@@ -11,8 +12,10 @@ struct disk {
 	char name[DISK_NAME_BYTES];
 	uint64_t diskseq; /* new whenever the name passes to another disk or medium */
 	struct identity id;
-	/* What it says of itself, and that with its place. `id` is the second if another says the
-	 * same. */
+	/*
+	 * What it says of itself, and that with its place. `id` is the second if another says the
+	 * same.
+	 */
 	struct identity claimed, placed;
 	struct identity model;
 	struct identity serial; /* an NVMe controller's, by which its SMART data is matched */
@@ -28,7 +31,8 @@ struct inventory {
 	size_t count;
 };
 
-/* Brings it up to date. A disk's identity is read once, since that can mean a command to the drive.
+/*
+ * Brings it up to date. A disk's identity is read once, since that can mean a command to the drive.
  */
 int inventory_scan(struct inventory *inventory, struct error *err);
 void inventory_free(struct inventory *inventory);

@@ -9,7 +9,8 @@
 
 typedef void stack_name_fn(void *context, const char *name);
 
-/* Visits each whole device at the bottom of `name`, which may be that device. One may come twice.
+/*
+ * Visits each whole device at the bottom of `name`, which may be that device. One may come twice.
  */
 void stack_each_leaf(const char *name, stack_name_fn *visit, void *context);
 

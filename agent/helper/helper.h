@@ -1,4 +1,5 @@
-/* The agent's side of the privileged helper. Any thread but the tracer may call it, as calls wait.
+/*
+ * The agent's side of the privileged helper. Any thread but the tracer may call it, as calls wait.
  */
 #ifndef AGENT_HELPER_HELPER_H
 #define AGENT_HELPER_HELPER_H

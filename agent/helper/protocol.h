@@ -60,8 +60,10 @@ struct helper_reply {
 /* One message, and a descriptor unless `fd` is -1. It never waits. */
 int message_send(int socket, const void *message, size_t size, int fd);
 
-/* Returns the size sent, which may exceed `size`; 0 when the peer has gone. `*fd` is -1 if none
- * came. */
+/*
+ * Returns the size sent, which may exceed `size`; 0 when the peer has gone. `*fd` is -1 if none
+ * came.
+ */
 ssize_t message_receive(int socket, void *message, size_t size, int *fd);
 
 #endif

@@ -27,8 +27,10 @@ struct server {
 	char *smartctl; /* NULL if it is missing or not wanted */
 };
 
-/* Making rings, NVMe admin commands and md flags, and reaching mount points under private folders.
- * The last is for ATA and SCSI SMART. */
+/*
+ * Making rings, NVMe admin commands and md flags, and reaching mount points under private folders.
+ * The last is for ATA and SCSI SMART.
+ */
 static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH, CAP_SYS_RAWIO};
 
 static int shed_capabilities(bool for_smart, struct error *err)

@@ -1,4 +1,5 @@
-/* The helper process: all of blkcast that stays root. It does the jobs in protocol.h and no more.
+/*
+ * The helper process: all of blkcast that stays root. It does the jobs in protocol.h and no more.
  */
 #ifndef AGENT_HELPER_SERVER_H
 #define AGENT_HELPER_SERVER_H

@@ -11,11 +11,13 @@
 /* On root's PATH, or where Debian puts it. NULL if it is missing. Call it before dropping root. */
 char *smartctl_find(void);
 
-/* An empty device is the scan. Refuses all but a disk's node and a type that the scan could give.
+/*
+ * An empty device is the scan. Refuses all but a disk's node and a type that the scan could give.
  */
 int smartctl_check(const char *device, const char *type, struct error *err);
 
-/* In a child: becomes smartctl, writing to `output`. It dies at the time limit, or with the helper.
+/*
+ * In a child: becomes smartctl, writing to `output`. It dies at the time limit, or with the helper.
  */
 _Noreturn void smartctl_exec(const char *program, const char *device, const char *type, int output);
 

@@ -208,8 +208,10 @@ static void store_baseline(struct watched *watched, int64_t now_ns)
 	bool slow = slowness_state(&watched->slowness).slow;
 	bool due =
 		now_ns >= watched->baseline_due_ns && completed != watched->completed_when_stored;
-	/* Also at each event, so that a crash can neither make sickness its normal nor leave it
-	 * open. */
+	/*
+	 * Also at each event, so that a crash can neither make sickness its normal nor leave it
+	 * open.
+	 */
 	if (!watched->resumed || (!due && slow == watched->stored_as_slow))
 		return;
 	slowness_get_baseline(&watched->slowness, &usual);

@@ -65,7 +65,8 @@ struct latency_model *store_load(const struct disk *disk, struct latency_task ta
 	struct file_name name = model_name(&disk->id, task);
 	struct error err;
 
-	/* A twin may have come or gone since. Its model is a fair start, and has to keep its place.
+	/*
+	 * A twin may have come or gone since. Its model is a fair start, and has to keep its place.
 	 */
 	if (is_absent(name.text))
 		name = model_name(strcmp(disk->id.text, disk->claimed.text) == 0 ? &disk->placed

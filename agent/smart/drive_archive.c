@@ -34,7 +34,8 @@ enum query { VERSION, FIND, NEW_DRIVE, ADD, FAIL, DAYS, MARK, THIN, QUERIES };
 
 static const char *const queries[QUERIES] = {
 	[VERSION] = "PRAGMA user_version",
-	/* With the readings just before and just after, to see whether the hours fit between them.
+	/*
+	 * With the readings just before and just after, to see whether the hours fit between them.
 	 */
 	[FIND] =
 		"SELECT id, a.time_s, a.hours, b.time_s, b.hours FROM drives"
@@ -179,7 +180,8 @@ int drive_archive_commit(struct drive_archive *archive, struct error *err)
 	return execute(archive, "COMMIT", err);
 }
 
-/* Letters and digits only, in one case, since smartd, smartctl and Backblaze spell the rest apart.
+/*
+ * Letters and digits only, in one case, since smartd, smartctl and Backblaze spell the rest apart.
  */
 static void make_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES])
 {

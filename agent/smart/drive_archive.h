@@ -28,16 +28,20 @@ int64_t drive_archive_find(struct drive_archive *archive, const struct reading *
 int drive_archive_add(struct drive_archive *archive, int64_t drive, const struct reading *reading,
 		      bool *is_new, struct error *err);
 
-/* Thins a drive's old readings to one a day, and drops the oldest past a limit, unless it has
- * failed. */
+/*
+ * Thins a drive's old readings to one a day, and drops the oldest past a limit, unless it has
+ * failed.
+ */
 int drive_archive_thin(struct drive_archive *archive, int64_t drive, struct error *err);
 
 /* The last reading of each day since then, oldest first; of one drive, or with `drive` 0 of all. */
 int drive_archive_each_day(struct drive_archive *archive, int64_t drive, int64_t since_s,
 			   reading_fn *on_reading, void *context, struct error *err);
 
-/* `state` is "active", "failed" or "retired". With `time_s` 0, it is as of the drive's last
- * reading. */
+/*
+ * `state` is "active", "failed" or "retired". With `time_s` 0, it is as of the drive's last
+ * reading.
+ */
 int drive_archive_mark(struct drive_archive *archive, const char *serial, const char *state,
 		       int64_t time_s, struct error *err);
 

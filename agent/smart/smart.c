@@ -185,7 +185,8 @@ int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns, str
 	return worker_start(&smart->worker, err);
 }
 
-/* A name can pass to another drive between polls, so where there is a serial number that decides.
+/*
+ * A name can pass to another drive between polls, so where there is a serial number that decides.
  */
 static bool is_drive_of(const struct smart_drive *drive, const struct disk *disk)
 {

@@ -1,5 +1,7 @@
-/* The SMART thread: polls every drive, keeps its history, judges it, and raises an event on a
- * change. */
+/*
+ * The SMART thread: polls every drive, keeps its history, judges it, and raises an event on a
+ * change.
+ */
 #ifndef AGENT_SMART_SMART_H
 #define AGENT_SMART_SMART_H
 

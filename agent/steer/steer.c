@@ -84,8 +84,10 @@ static bool change_flag(struct steer *steer, const struct subject *subject, bool
 	if (result == 0)
 		result = helper_md_flag(steer->fleet->helper, subject->array->name,
 					subject->member->name, set, &pause_ns, &err);
-	/* A refused flag is not ours, and may by now be the operator's. One in doubt stays on
-	 * record. */
+	/*
+	 * A refused flag is not ours, and may by now be the operator's. One in doubt stays on
+	 * record.
+	 */
 	if (result == (set ? HELPER_REFUSED : 0))
 		strike_off(steer, ledger_find(&steer->ledger, key.uuid, key.slot));
 	if (result == 0)

@@ -1,13 +1,11 @@
 #include "agent/trace/monitor.h"
 
 #include "agent/clock.h"
-#include "agent/trace/pace.h"
+#include "agent/trace/judge.h"
 #include "agent/trace/queue.h"
 #include "agent/trace/ring.h"
 #include "agent/trace/seqlock.h"
-#include "agent/trace/stream.h"
 #include "client/blkcast.h"
-#include "model/latency/admission.h"
 
 _Static_assert(BOARD_SLOTS == MAX_RINGS, "a disk's slot is its ring's index");
 _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT_SLOW,
@@ -17,10 +15,6 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 #define BATCHES_A_STEP 16 /* then the other disks get their turn */
 #define MAX_SUSPECTS 1024
 
-#define GAP_SPAN 64
-#define SUSPICIOUS_RATIO 0.8F	   /* of the threshold: an I/O this old may start something */
-#define BEHIND_NS (10 * NS_PER_MS) /* a verdict on events older than this is not news */
-#define IDLE_NS (50 * NS_PER_MS)
 #define SWEEP_NS (50 * NS_PER_MS)
 
 struct monitor {
@@ -30,9 +24,8 @@ struct monitor {
 	struct ring ring;
 	uint64_t drops_seen;
 	struct stream *stream;
-	struct forecaster *forecaster;
+	struct judge judge;
 	struct scorecard card;
-	struct admission admission;
 	uint32_t rows_dropped;
 	int64_t next_sweep_ns;
 
@@ -49,8 +42,9 @@ static void on_row(void *context, const struct io *io, uint8_t said)
 	struct monitor *monitor = context;
 	struct io row = *io;
 
-	if (monitor->forecaster)
-		scorecard_count(&monitor->card, forecaster_model(monitor->forecaster), io, said);
+	if (monitor->judge.forecaster)
+		scorecard_count(&monitor->card, forecaster_model(monitor->judge.forecaster), io,
+				said);
 	if (__builtin_add_overflow(row.lost, monitor->rows_dropped, &row.lost))
 		row.lost = UINT32_MAX;
 	/* A dropped row is two events. */
@@ -103,7 +97,7 @@ void monitor_free(struct monitor *monitor)
 		helper_close_ring(monitor->helper, monitor->ring_index, &ignored);
 	ring_close(&monitor->ring);
 	stream_free(monitor->stream);
-	forecaster_free(monitor->forecaster);
+	forecaster_free(monitor->judge.forecaster);
 	forecaster_free(monitor->offered);
 	forecaster_free(monitor->retired);
 	queue_free(&monitor->outbox);
@@ -156,111 +150,52 @@ static void adopt_offer(struct monitor *monitor)
 {
 	if (!atomic_load_explicit(&monitor->offered, memory_order_relaxed) || monitor->retired)
 		return;
-	struct forecaster *before = monitor->forecaster;
-	monitor->forecaster = atomic_exchange(&monitor->offered, NULL);
+	struct forecaster *before = monitor->judge.forecaster;
+	monitor->judge.forecaster = atomic_exchange(&monitor->offered, NULL);
 	/* A score that stands beside the word "mobilenet" must not be the rule's. */
-	if (before && !forecaster_model(before)->net != !forecaster_model(monitor->forecaster)->net)
+	if (before &&
+	    !forecaster_model(before)->net != !forecaster_model(monitor->judge.forecaster)->net)
 		scorecard_clear(&monitor->card);
 	monitor->retired = before;
 }
 
-struct judgement {
-	struct forecast published, rule;
-};
-
-static struct judgement judge(struct monitor *monitor, bool caught_up, int64_t now_ns)
+static void publish(struct monitor *monitor, const struct ruling *ruling, struct circumstances now)
 {
 	const struct stream_counts *counts = stream_counts(monitor->stream);
-	const struct window *window = stream_window(monitor->stream);
-	const struct window_completed *last = window_completed(window, 0);
-	const struct judgement unknown = {.published.verdict = VERDICT_UNKNOWN},
-			       idle = {.published.verdict = VERDICT_FAST};
-	int64_t quiet_ns = now_ns - counts->last_event_ns;
-
-	if (!caught_up && quiet_ns > BEHIND_NS)
-		return unknown;
-	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
-		return counts->completed == 0 && monitor->busy_before ? unknown : idle;
-	if (!monitor->forecaster || counts->doubtful || counts->unreported)
-		return unknown;
-	/* With events still unread, the window is true only of the last one's time. */
-	if (!caught_up || quiet_ns <= 0)
-		now_ns = counts->last_event_ns + 1;
-	return (struct judgement){forecaster_ask(monitor->forecaster, window, now_ns),
-				  forecaster_ask_rule(monitor->forecaster, window, now_ns)};
-}
-
-static int64_t oldest_age_ns(const struct window *window, int64_t now_ns)
-{
-	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
-
-	return oldest && oldest->issue_ns < now_ns ? now_ns - oldest->issue_ns : 0;
-}
-
-static int64_t shown_wait_ns(const struct window *window, int64_t now_ns)
-{
-	const struct window_completed *last = window_completed(window, 0);
-	int64_t age_ns = oldest_age_ns(window, now_ns);
-
-	return last && last->latency_ns > age_ns ? last->latency_ns : age_ns;
-}
-
-static void publish(struct monitor *monitor, struct judgement judged, int64_t now_ns)
-{
-	enum verdict verdict = judged.published.verdict;
-	const struct stream_counts *counts = stream_counts(monitor->stream);
-	const struct latency_model *model =
-		monitor->forecaster ? forecaster_model(monitor->forecaster) : NULL;
-	const struct window *window = stream_window(monitor->stream);
-	struct admission_evidence evidence = {
-		verdict == VERDICT_SLOW || judged.published.next_slow,
-		judged.rule.score,
-		monitor->lasting,
-		model ? admission_fast_streak(&monitor->admission, window, &model->threshold) : 0,
-		shown_wait_ns(window, now_ns),
-		now_ns - counts->last_read_ns};
+	const struct forecaster *forecaster = monitor->judge.forecaster;
+	const struct latency_model *model = forecaster ? forecaster_model(forecaster) : NULL;
+	struct board_verdict posted = {
+		.state = ruling->verdict,
+		.share = (unsigned)(ruling->share * BOARD_FULL_SHARE),
+		.wait = (unsigned)(4 * window_log((float)ruling->wait_ns)),
+		.lasting = now.lasting,
+	};
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
 		.untimed = counts->untimed,
 		.lost = counts->lost,
 		.discards = counts->discards,
-		.oldest_pending_ns = counts->doubtful ? 0 : oldest_age_ns(window, now_ns),
-		.share = admission_share(&monitor->admission, evidence, now_ns),
-		.pending = window->pending,
-		.threads = stream_threads(monitor->stream, now_ns),
+		.oldest_pending_ns = ruling->oldest_pending_ns,
+		.share = ruling->share,
+		.pending = stream_window(monitor->stream)->pending,
+		.threads = stream_threads(monitor->stream, now.now_ns),
 		.space = atomic_load_explicit(&monitor->space, memory_order_relaxed),
-		.verdict = verdict,
-		.verdict_ns = now_ns,
+		.verdict = ruling->verdict,
+		.verdict_ns = now.now_ns,
 		.threshold_ns = model ? model->threshold.typical_ns : 0,
 		.forecaster = latency_model_kind(model),
-		.kernels = model && model->net ? forecaster_kernels(monitor->forecaster) : NULL,
+		.kernels = model && model->net ? forecaster_kernels(forecaster) : NULL,
 		.score = scorecard_sum(&monitor->card),
 	};
 
 	if (monitor->board)
-		board_file_publish(
-			monitor->board, monitor->ring_index,
-			(struct board_verdict){
-				.state = verdict,
-				.share = (unsigned)(status.share * BOARD_FULL_SHARE),
-				.wait = (unsigned)(4 * window_log((float)evidence.wait_ns)),
-				.lasting = evidence.lasting},
-			status.threshold_ns, now_ns);
+		board_file_publish(monitor->board, monitor->ring_index, posted, status.threshold_ns,
+				   now.now_ns);
 	memcpy(status.bytes, counts->bytes, sizeof(status.bytes));
 	seqlock_write(monitor->status, &status, sizeof(status));
 	/* Scored from when a reader could first have seen it, not from when the work began. */
-	scorecard_publish(&monitor->card,
-			  (verdict == VERDICT_SLOW ? SAID_SLOW : 0) |
-				  (judged.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),
-			  clock_now_ns());
-}
-
-static int64_t recent_gap_ns(const struct window *window, int64_t now_ns)
-{
-	const struct window_issued *then = window_issued(window, GAP_SPAN);
-
-	return then ? (now_ns - then->issue_ns) / GAP_SPAN : 0;
+	scorecard_publish(&monitor->card, ruling->said, clock_now_ns());
 }
 
 static bool queue_suspect(void *context, uint64_t request)
@@ -273,32 +208,27 @@ struct monitor_wish monitor_step(struct monitor *monitor)
 	adopt_offer(monitor);
 	stream_set_space(monitor->stream,
 			 atomic_load_explicit(&monitor->space, memory_order_relaxed));
-	int64_t now_ns = clock_now_ns();
-	bool caught_up = drain(monitor);
-	struct judgement judged = judge(monitor, caught_up, now_ns);
-	if (caught_up && now_ns >= monitor->next_sweep_ns) {
-		stream_each_suspect(monitor->stream, now_ns, queue_suspect, &monitor->suspects);
-		monitor->next_sweep_ns = now_ns + SWEEP_NS;
-	}
-	publish(monitor, judged, now_ns);
-
-	if (!caught_up)
+	struct circumstances now = {
+		.now_ns = clock_now_ns(),
+		.busy_before = monitor->busy_before,
+		.lasting = monitor->lasting,
+		.has_readers = monitor->board && monitor->board->has_readers,
+	};
+	now.caught_up = drain(monitor);
+	struct ruling ruling = judge_disk(&monitor->judge, monitor->stream, now);
+	publish(monitor, &ruling, now);
+	if (!now.caught_up)
 		return (struct monitor_wish){MONITOR_AT_ONCE, -1};
 
-	struct pace pace = pace_for((struct pace_case){
-		.quiet_ns = now_ns - stream_counts(monitor->stream)->last_event_ns,
-		.has_readers = monitor->board && monitor->board->has_readers,
-		.slow = judged.published.verdict == VERDICT_SLOW ||
-			judged.rule.score > SUSPICIOUS_RATIO,
-		.gap_ns = recent_gap_ns(stream_window(monitor->stream), now_ns),
-		.changing = stream_window(monitor->stream)->pending ||
-			    admission_is_easing(&monitor->admission, now_ns),
-	});
-	if (pace.wake_on_event)
+	if (now.now_ns >= monitor->next_sweep_ns) {
+		stream_each_suspect(monitor->stream, now.now_ns, queue_suspect, &monitor->suspects);
+		monitor->next_sweep_ns = now.now_ns + SWEEP_NS;
+	}
+	if (ruling.pace.wake_on_event)
 		ring_arm(&monitor->ring);
 	/* On a common beat, so that disks share their wake-ups. */
-	return (struct monitor_wish){(now_ns / pace.rest_ns + 1) * pace.rest_ns,
-				     pace.wake_on_event ? monitor->ring.fd : -1};
+	int64_t next_ns = (now.now_ns / ruling.pace.rest_ns + 1) * ruling.pace.rest_ns;
+	return (struct monitor_wish){next_ns, ruling.pace.wake_on_event ? monitor->ring.fd : -1};
 }
 
 const struct window *monitor_window(const struct monitor *monitor)

@@ -16,8 +16,7 @@ struct monitor;
 /* Both are powers of two, counted in I/Os. */
 struct monitor_limits {
 	size_t backlog; /* see stream_new */
-	size_t outbox;	/* rows that wait for monitor_take_rows; later ones are dropped, and marked
-			   so */
+	size_t outbox;	/* for monitor_take_rows; beyond it, rows are dropped and counted */
 };
 
 /* Starts tracing those paths. The helper and the board, which may be NULL, must outlive it. */

@@ -1,6 +1,6 @@
 /*
- * Scores the verdicts that were really published: each I/O against the one that stood 100 us
- * before its issue. What the rule would have said at the same moments is scored beside them.
+ * Scores the verdicts that were really published: each I/O against the one that stood 100 us before
+ * its issue. What the rule would have said at the same moments is scored beside them.
  */
 #ifndef AGENT_TRACE_SCORECARD_H
 #define AGENT_TRACE_SCORECARD_H

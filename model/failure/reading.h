@@ -37,11 +37,13 @@ struct reading {
 /* Gets each reading that a source holds. Returns 0, or -1 with a message. */
 typedef int reading_fn(void *context, const struct reading *reading, struct error *err);
 
-/* Names are of lower-case letters, digits and underscores. False if it is not, or there is no room.
+/*
+ * Names are of lower-case letters, digits and underscores. False if it is not, or there is no room.
  */
 bool reading_set(struct reading *reading, const char *name, double value);
 
-/* An ATA raw value. Those that can pass 2^53, where a double would drop the low bits, are cut down.
+/*
+ * An ATA raw value. Those that can pass 2^53, where a double would drop the low bits, are cut down.
  */
 bool reading_set_raw(struct reading *reading, unsigned id, uint64_t raw);
 

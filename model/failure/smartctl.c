@@ -89,7 +89,8 @@ static void read_flash_meaning(struct reading *reading, json_object *row, unsign
 	for (size_t i = 0; i < COUNT_OF(counts); i++)
 		if (counts[i].id == id && strcasestr(name, counts[i].word))
 			reading_set(reading, counts[i].meaning, reading_get(reading, raw_name));
-	/* Drives that smartctl does not know get these names by default, and often leave them at 0.
+	/*
+	 * Drives that smartctl does not know get these names by default, and often leave them at 0.
 	 */
 	int left = json_object_get_int(at(row, "/value"));
 	for (size_t i = 0; i < COUNT_OF(life_left); i++)

@@ -38,8 +38,10 @@ double admission_share(struct admission *admission, struct admission_evidence ev
 		*admission = (struct admission){.since_ns = now_ns};
 	bool easing = admission->hold_ns;
 
-	/* A net cannot overrule the obvious, and a disk just out of trouble gets less benefit of
-	 * doubt. */
+	/*
+	 * A net cannot overrule the obvious, and a disk just out of trouble gets less benefit of
+	 * doubt.
+	 */
 	if (evidence.forecast_slow ||
 	    evidence.overdue > (easing ? EASING_OVERDUE : OBVIOUSLY_OVERDUE)) {
 		/* The longer the trouble has gone on, the rarer the tries. */

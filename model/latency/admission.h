@@ -17,8 +17,7 @@ struct admission {
 };
 
 struct admission_evidence {
-	bool forecast_slow;   /* a run, or just the next I/O: an avoided disk has too few to make a
-				 run */
+	bool forecast_slow;   /* a run, or just the next I/O, as an avoided disk gets few */
 	float overdue;	      /* the rule's ratio */
 	bool lasting;	      /* see lasting.h */
 	unsigned fast_streak; /* see admission_fast_streak */

@@ -14,8 +14,10 @@
 #define QUEUE_DOUBT 0.58 /* log2 of 1.5: latency in step with the queue is the very worst case */
 #define AWAKE_EXCESS 0.8 /* log2: after a rest, only an I/O this near the usual says anything */
 
-/* Cells do not know sequential I/O from random, so no less is ever expected than a random one
- * takes. */
+/*
+ * Cells do not know sequential I/O from random, so no less is ever expected than a random one
+ * takes.
+ */
 #define FLASH_FLOOR_NS 60e3
 #define SEEK_FLOOR_NS 6e6 /* for it and each request ahead of it */
 #define NOISE_NS 10000	  /* added to both sides, as a few microseconds more is no sickness */
@@ -63,7 +65,8 @@ double baseline_count(const struct baseline *spell)
 	return count;
 }
 
-/* For a cell that is not known: at worst, latency grows in step with the work. INFINITY if none is.
+/*
+ * For a cell that is not known: at worst, latency grows in step with the work. INFINITY if none is.
  */
 static double extrapolate(const struct baseline *usual, size_t base, size_t size, double log_work)
 {
@@ -129,8 +132,10 @@ struct comparison baseline_compare(const struct baseline *usual, const struct ba
 	}
 	if (all < MIN_COMPARED)
 		return (struct comparison){NAN, NAN};
-	/* Slowness deepens the queue, into cells where the guess hides it. The known ones still
-	 * show it. */
+	/*
+	 * Slowness deepens the queue, into cells where the guess hides it. The known ones still
+	 * show it.
+	 */
 	double excess =
 		known >= MIN_COMPARED ? fmax(known_sum / known, all_sum / all) : all_sum / all;
 	return (struct comparison){

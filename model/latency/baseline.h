@@ -25,13 +25,15 @@ struct baseline {
 
 void baseline_add_io(struct baseline *spell, const struct io *io);
 
-/* Adds time in which the disk did that much in all, of which the I/Os added may be only a sample.
+/*
+ * Adds time in which the disk did that much in all, of which the I/Os added may be only a sample.
  */
 void baseline_add_time(struct baseline *spell, double seconds, const double done[FLOWS]);
 
 double baseline_count(const struct baseline *spell);
 
-/* How many times slower a spell was than expected, erring low. NaN if there is too little to say.
+/*
+ * How many times slower a spell was than expected, erring low. NaN if there is too little to say.
  */
 struct comparison {
 	double ratio;

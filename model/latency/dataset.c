@@ -113,7 +113,8 @@ static void fit_scaling(const struct dataset *dataset, struct latency_model *mod
 		}
 		double variance = fmax(square - mean * mean, 0);
 		model->centre[s] = (float)mean;
-		/* The net learns nothing about a constant, so it must not react when that changes.
+		/*
+		 * The net learns nothing about a constant, so it must not react when that changes.
 		 */
 		model->scale[s] = variance < 1e-9 ? 0 : (float)(1 / (sqrt(variance) + MIN_SPREAD));
 	}

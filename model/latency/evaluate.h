@@ -17,7 +17,8 @@ struct evaluation {
 int evaluate_model(struct evaluation *evaluation, const struct latency_model *model,
 		   struct trace trace, size_t first, struct error *err);
 
-/* Against the labels of `model`. The rule gets the cut that did best before `first`, and no filter.
+/*
+ * Against the labels of `model`. The rule gets the cut that did best before `first`, and no filter.
  */
 int evaluate_plain_rule(struct evaluation *evaluation, const struct plain_rule *rule,
 			const struct latency_model *model, struct trace trace, size_t first,

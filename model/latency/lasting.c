@@ -52,7 +52,8 @@ static void judge_side(struct lasting *lasting, enum io_op op, const struct last
 	struct comparison found = baseline_compare(&lasting->usual, spell, tick->seeks);
 	const char *basis = "baseline";
 
-	/* Its own record is the better witness, so the peers' is heard only if that finds nothing.
+	/*
+	 * Its own record is the better witness, so the peers' is heard only if that finds nothing.
 	 */
 	if (tick->peers && !(found.despite_load > LASTING_START_RATIO)) {
 		struct comparison among_peers = baseline_compare(tick->peers, spell, tick->seeks);

@@ -13,8 +13,10 @@
 #define LASTING_START_SPELLS 6 /* in a row, of a second or more each */
 #define LASTING_END_SPELLS 8
 
-/* Reads and writes are judged apart, since steering leaves a sick disk many of one and few of the
- * other. */
+/*
+ * Reads and writes are judged apart, since steering leaves a sick disk many of one and few of the
+ * other.
+ */
 struct lasting_side {
 	struct baseline spell;
 	bool slow, suspect;

@@ -6,8 +6,8 @@
 #include "model/latency/window.h"
 
 /*
- * How far past their thresholds the oldest I/O in flight, or both of the last two to complete,
- * have gone, as a ratio. The verdict is slow above RULE_CUT.
+ * How far past their thresholds the oldest I/O in flight, or both of the last two to complete, have
+ * gone, as a ratio. The verdict is slow above RULE_CUT.
  */
 #define RULE_CUT 1.0F
 float rule_overdue(const struct window *window, const struct threshold *threshold, int64_t now_ns);

@@ -1,7 +1,7 @@
 /*
  * The arithmetic under every layer, once for each instruction set. The portable set is the oracle
- * that the others are tested against. The vector sets add up each result in the same order, so
- * they agree with each other to the bit, and a seed trains the same model on either.
+ * that the others are tested against. The vector sets add up each result in the same order, so they
+ * agree with each other to the bit, and a seed trains the same model on either.
  */
 #ifndef MODEL_NN_KERNELS_H
 #define MODEL_NN_KERNELS_H

@@ -1,5 +1,7 @@
-/* dense SOURCE units=N: mixes the channels at each position. On a sequence, a pointwise
- * convolution. */
+/*
+ * dense SOURCE units=N: mixes the channels at each position. On a sequence, a pointwise
+ * convolution.
+ */
 #include "model/nn/layer.h"
 
 enum { WEIGHT, BIAS };

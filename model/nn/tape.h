@@ -1,4 +1,5 @@
-/* A net's activations for a batch of samples, and their gradients. Running one allocates nothing.
+/*
+ * A net's activations for a batch of samples, and their gradients. Running one allocates nothing.
  */
 #ifndef MODEL_NN_TAPE_H
 #define MODEL_NN_TAPE_H

@@ -59,8 +59,10 @@ Test(drive_archive, a_drive_keeps_its_history_under_a_new_name_and_two_never_sha
 	cr_assert_neq(add("XXXXXXXX", "/dev/sde", false, 0, 500),
 		      add("XXXXXXXX", "/dev/sdf", false, 1, 501));
 
-	/* Swapped in one enclosure, which gives both its own serial number: the hours tell them
-	 * apart. */
+	/*
+	 * Swapped in one enclosure, which gives both its own serial number: the hours tell them
+	 * apart.
+	 */
 	int64_t old = add("CADDY77", "/dev/sdg", false, 0, 30000),
 		young = add("CADDY77", "/dev/sdg", false, 24, 10);
 	cr_assert_neq(old, young);

@@ -1,4 +1,5 @@
-/* The emulated drive: a FUSE filesystem of one file, held in memory, that answers late on purpose.
+/*
+ * The emulated drive: a FUSE filesystem of one file, held in memory, that answers late on purpose.
  */
 #ifndef TOOLS_EMUSSD_DRIVE_H
 #define TOOLS_EMUSSD_DRIVE_H

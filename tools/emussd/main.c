@@ -76,8 +76,10 @@ static int open_device(const char *folder, uint64_t seed, char device[32], struc
 {
 	char path[PATH_MAX];
 
-	/* The agent knows a loop by its file's name, so a drive with the same seed is the same
-	 * disk. */
+	/*
+	 * The agent knows a loop by its file's name, so a drive with the same seed is the same
+	 * disk.
+	 */
 	snprintf(path, sizeof(path), "%s/emulated-ssd-%llu", folder, (unsigned long long)seed);
 	int file = open(path, O_RDWR | O_DIRECT);
 	if (file < 0)

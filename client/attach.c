@@ -14,6 +14,20 @@
 #define DEFAULT_RUN_DIR "/run/blkcast"
 #define KEEPER_PERIOD_S 1
 
+/* In two steps, so that a failure to map leaves the old board in place under any lookup. */
+static bool map_over(const struct board *board, int fd)
+{
+	void *fresh = mmap(NULL, sizeof(*board), PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+
+	if (fresh == MAP_FAILED)
+		return false;
+	if (mremap(fresh, sizeof(*board), sizeof(*board), MREMAP_MAYMOVE | MREMAP_FIXED, board) !=
+	    MAP_FAILED)
+		return true;
+	munmap(fresh, sizeof(*board));
+	return false;
+}
+
 /*
  * The read lock tells the agent that someone wants fresh verdicts. Unlike a connection, it outlasts
  * a restart of the agent and a fork of this process.
@@ -30,8 +44,7 @@ static int attach(struct blkcast *client)
 	if (fd < 0)
 		return -errno;
 	if (fstat(fd, &named) < 0 || named.st_size < (off_t)sizeof(struct board) ||
-	    mmap((void *)client->board, sizeof(struct board), PROT_READ,
-		 MAP_SHARED | MAP_FIXED | MAP_POPULATE, fd, 0) == MAP_FAILED) {
+	    !map_over(client->board, fd)) {
 		close(fd);
 		return -ENOENT;
 	}

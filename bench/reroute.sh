@@ -61,7 +61,7 @@ benchmark() {
 		esac
 		shift || usage 2 >&2
 	done
-	[[ $rounds =~ ^[1-9][0-9]*$ ]] && ((${#files[@]} == 0 || ${#files[@]} == 2)) || usage 2 >&2
+	[[ $rounds =~ ^[1-9][0-9]*$ && ${#files[@]} == [02] ]] || usage 2 >&2
 
 	set_stage
 	if ((${#files[@]})); then

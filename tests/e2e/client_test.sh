@@ -133,11 +133,11 @@ test_steering_holds_up_over_retrainings_on_steered_traffic() {
 	done
 	start_agent "${disks[0]}" "${disks[3]}" --retrain 5s
 	blkcast-loadgen "${disks[@]}" --run-dir run --policy blkcast --rounds 12 --time 3s --stalled 29ms >runs
-	blkcast-loadgen "${disks[@]}" --policy primary --time 3s --stalled 29ms >primary
-	cat runs primary
+	blkcast-loadgen "${disks[@]}" --policy primary --time 3s --stalled 29ms >alone
+	cat runs alone
 	DISK=${disks[0]}
 	disk_is '.rounds >= 5 and (.lasting_slow | not)'
-	jq -se --slurpfile primary primary '.[-5:] | (map(.stalled) | sort | .[2]) < $primary[0].stalled / 2 and
+	jq -se --slurpfile primary alone '.[-5:] | (map(.stalled) | sort | .[2]) < $primary[0].stalled / 2 and
 		(map(.off_primary) | sort | .[2]) < 0.8' runs
 	stop_agent
 }

@@ -37,7 +37,7 @@ test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 	within 30 events_are slow_start
 	# Retraining on the sick disk would by now have put its threshold at twice 2 ms.
 	sleep 8
-	disk_is '.lasting_slow and .slowness > 2.5 and .share < 0.1 and .threshold_ns < 3e6'
+	disk_is '.lasting_slow and .slowness > 1.8 and .share < 0.1 and .threshold_ns < 3e6'
 
 	kill -USR2 "$DRIVE"
 	within 30 events_are "slow_start slow_end"

@@ -33,6 +33,7 @@ benchmark() {
 	load+=(--run-dir "$WORK/net" --reads 20000 --time 2s)
 	for _ in 1 2 3 4 5; do
 		agent_share_during blkcast-loadgen "${load[@]}" --policy blkcast >>"$WORK/read"
+		sleep 0.3 # until the agent has seen the reader go
 		agent_share_during blkcast-loadgen "${load[@]}" --policy primary >>"$WORK/unread"
 	done
 	sleep 1

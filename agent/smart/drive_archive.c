@@ -30,7 +30,7 @@ static const char schema[] =
 	" hours REAL, attributes TEXT NOT NULL, PRIMARY KEY (drive, time_s)) WITHOUT ROWID;"
 	"PRAGMA user_version = 1";
 
-enum query { VERSION, FIND, NEW_DRIVE, ADD, FAIL, DAYS, MARK, THIN, QUERIES };
+enum query { VERSION, FIND, SHARED, NEW_DRIVE, ADD, FAIL, DAYS, MARK, THIN, QUERIES };
 
 static const char *const queries[QUERIES] = {
 	[VERSION] = "PRAGMA user_version",
@@ -42,6 +42,7 @@ static const char *const queries[QUERIES] = {
 		" LEFT JOIN readings a ON a.drive = id AND a.time_s = (SELECT max(time_s) FROM readings WHERE drive = id AND time_s <= ?3)"
 		" LEFT JOIN readings b ON b.drive = id AND b.time_s = (SELECT min(time_s) FROM readings WHERE drive = id AND time_s > ?3)"
 		" WHERE key = ?1 AND place = ?2 ORDER BY id",
+	[SHARED] = "SELECT 1 FROM drives WHERE key = ?1 AND place != ''",
 	[NEW_DRIVE] =
 		"INSERT INTO drives (key, place, twin, model, serial, kind) SELECT ?1, ?2, count(*), ?3, ?4, ?5 FROM drives WHERE serial = ?4",
 	[ADD] = "INSERT OR IGNORE INTO readings VALUES (?1, ?2, ?3, ?4)",
@@ -205,16 +206,29 @@ static bool hours_fit(sqlite3_stmt *find, int column, const struct reading *read
 	return gained >= fmin(passed, 0) - HOURS_SLACK && gained <= fmax(passed, 0) + HOURS_SLACK;
 }
 
+/* The twin may not have been read yet in this run. */
+static bool was_shared(struct drive_archive *archive, const char *key)
+{
+	sqlite3_stmt *query = archive->statements[SHARED];
+
+	sqlite3_bind_text(query, 1, key, -1, SQLITE_TRANSIENT);
+	bool found = sqlite3_step(query) == SQLITE_ROW;
+	sqlite3_reset(query);
+	return found;
+}
+
 int64_t drive_archive_find(struct drive_archive *archive, const struct reading *reading,
 			   bool shared, struct error *err)
 {
 	sqlite3_stmt *find = archive->statements[FIND], *insert = archive->statements[NEW_DRIVE];
-	bool doubtful = reading->place[0] && (shared || reading_serial_is_weak(reading));
+
 	char key[2 * READING_TEXT_BYTES];
 	int64_t drive = 0;
 	int status;
 
 	make_key(reading, key);
+	bool doubtful = reading->place[0] &&
+			(shared || reading_serial_is_weak(reading) || was_shared(archive, key));
 	sqlite3_bind_text(find, 1, key, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_text(find, 2, doubtful ? reading->place : "", -1, SQLITE_TRANSIENT);
 	sqlite3_bind_int64(find, 3, reading->time_s);

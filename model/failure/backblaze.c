@@ -74,14 +74,18 @@ static const char *unguarded(const char *cell)
 static int take_row(void *context, const char *const *cells, const struct table_row *row,
 		    struct error *err)
 {
-	static const char *const yes[] = {"1", "1.0", "true", "yes"}, *const no[] = {"", "0", "0.0",
-										     "false", "no"};
+	static const char *const yes[] = {"true", "yes"}, *const no[] = {"", "false", "no"};
 	struct reader *reader = context;
 	struct reading *reading = &reader->reading;
 
 	reading->count = 0;
-	reading->failed = is_one_of(cells[FAILURE], yes, COUNT_OF(yes));
-	if (!reading->failed && !is_one_of(cells[FAILURE], no, COUNT_OF(no)))
+	double failure;
+	if (!parse_number(cells[FAILURE], &failure))
+		failure = is_one_of(cells[FAILURE], yes, COUNT_OF(yes)) ? 1
+			  : is_one_of(cells[FAILURE], no, COUNT_OF(no)) ? 0
+									: -1;
+	reading->failed = failure == 1;
+	if (failure != 0 && failure != 1)
 		return fail(err, "failure is \"%.40s\", expected 0 or 1", cells[FAILURE]);
 	if (!parse_date(cells[DATE], &reading->time_s))
 		return fail(

@@ -21,9 +21,17 @@ static const char *text_at(json_object *root, const char *pointer)
 	return json_object_is_type(found, json_type_string) ? json_object_get_string(found) : "";
 }
 
-static bool is_count(json_object *value)
+/* Also 7.0 and "7", as other tools rewrite it: to miss a count would be to call a drive well. */
+static bool count_in(json_object *value, uint64_t *count)
 {
-	return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
+	double number = json_object_get_double(value);
+
+	if (json_object_is_type(value, json_type_string))
+		return parse_count(json_object_get_string(value), UINT64_MAX, count);
+	*count = json_object_get_uint64(value);
+	return (json_object_is_type(value, json_type_int) ||
+		json_object_is_type(value, json_type_double)) &&
+	       number >= 0 && number == floor(number);
 }
 
 static size_t length_of(json_object *array)
@@ -33,8 +41,10 @@ static size_t length_of(json_object *array)
 
 static void copy(struct reading *reading, const char *name, json_object *value)
 {
-	if (is_count(value))
-		reading_set(reading, name, (double)json_object_get_uint64(value));
+	uint64_t count;
+
+	if (count_in(value, &count))
+		reading_set(reading, name, (double)count);
 	else if (json_object_is_type(value, json_type_boolean))
 		reading_set(reading, name, json_object_get_boolean(value));
 }
@@ -61,7 +71,8 @@ static void copy_low_half(struct reading *reading, const char *name, const char 
 static void read_nvme(struct reading *reading, json_object *log, const char *text)
 {
 	json_object_object_foreach (log, name, value) {
-		if (is_count(value) && json_object_get_uint64(value) == UINT64_MAX)
+		if (json_object_is_type(value, json_type_int) &&
+		    json_object_get_uint64(value) == UINT64_MAX)
 			copy_low_half(reading, name, text);
 		else
 			copy(reading, name, value);
@@ -101,8 +112,8 @@ static void read_flash_meaning(struct reading *reading, json_object *row, unsign
 static void read_ata(struct reading *reading, json_object *table)
 {
 	for (size_t i = 0; i < length_of(table); i++) {
-		json_object *row = json_object_array_get_idx(table, i),
-			    *raw = at(row, "/raw/value");
+		json_object *row = json_object_array_get_idx(table, i);
+		uint64_t raw;
 		int id = json_object_get_int(at(row, "/id"));
 		char name[READING_NAME_BYTES];
 
@@ -110,8 +121,8 @@ static void read_ata(struct reading *reading, json_object *table)
 			continue;
 		snprintf(name, sizeof(name), "smart_%d_normalized", id);
 		copy(reading, name, at(row, "/value"));
-		if (is_count(raw))
-			reading_set_raw(reading, (unsigned)id, json_object_get_uint64(raw));
+		if (count_in(at(row, "/raw/value"), &raw))
+			reading_set_raw(reading, (unsigned)id, raw);
 		if (reading->kind == DRIVE_SSD)
 			read_flash_meaning(reading, row, (unsigned)id);
 		if (strcmp(text_at(row, "/when_failed"), "now") != 0)
@@ -141,7 +152,7 @@ static void read_scsi(struct reading *reading, json_object *root)
 
 static void read_identity(struct reading *reading, json_object *root)
 {
-	json_object *rotation = at(root, "/rotation_rate");
+	uint64_t rotation;
 	const char *model = text_at(root, "/model_name");
 	char place[READING_TEXT_BYTES];
 
@@ -153,8 +164,8 @@ static void read_identity(struct reading *reading, json_object *root)
 	reading->time_s = json_object_get_int64(at(root, "/local_time/time_t"));
 	if (strcmp(text_at(root, "/device/protocol"), "NVMe") == 0)
 		reading->kind = DRIVE_NVME;
-	else if (is_count(rotation))
-		reading->kind = json_object_get_int(rotation) ? DRIVE_HARD_DISK : DRIVE_SSD;
+	else if (count_in(at(root, "/rotation_rate"), &rotation))
+		reading->kind = rotation ? DRIVE_HARD_DISK : DRIVE_SSD;
 	else
 		reading->kind = reading_guess_kind(reading);
 }

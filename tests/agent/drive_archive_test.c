@@ -56,6 +56,8 @@ Test(drive_archive, a_drive_keeps_its_history_under_a_new_name_and_two_never_sha
 		     add("WD-7K93", "/dev/sdb", false, 5, 505));
 	cr_assert_neq(add("BRIDGE99", "/dev/sdc", true, 0, 500),
 		      add("BRIDGE99", "/dev/sdd", true, 0, 500));
+	cr_assert_neq(add("BRIDGE99", "/dev/sdc", false, 1, 501),
+		      add("BRIDGE99", "/dev/sdd", false, 1, 501));
 	cr_assert_neq(add("XXXXXXXX", "/dev/sde", false, 0, 500),
 		      add("XXXXXXXX", "/dev/sdf", false, 1, 501));
 

@@ -72,6 +72,13 @@ Test(smart, a_128_bit_counter_does_not_lose_the_reading)
 	cr_assert_eq(reading_get(&report.reading, "percentage_used"), 7);
 }
 
+Test(smart, a_count_that_another_tool_rewrote_still_counts)
+{
+	judge_json(NVME("\"critical_warning\":2.0,\"media_errors\":\"7\""));
+	cr_assert(health.level == HEALTH_WARNING &&
+		  reading_get(&report.reading, "media_errors") == 7);
+}
+
 Test(smart, heat_is_a_warning_and_the_drives_own_alarm_is_failing)
 {
 	judge_json(NVME("\"critical_warning\":2"));

@@ -78,7 +78,7 @@ help:
 
 deps:
 	@tools/install-packages $(PACKAGES) $(if $(filter test lint,$(MAKECMDGOALS))$(if \
-		$(filter demo,$(MAKECMDGOALS)),,all),$(TEST_PACKAGES))
+		$(filter demo install,$(MAKECMDGOALS)),,all),$(TEST_PACKAGES))
 
 # In `make -j deps test`, nothing may be compiled before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))

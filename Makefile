@@ -48,18 +48,20 @@ CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
 COMMAND := $(wildcard tools/*.c tools/smart/*.c)
 EMUSSD := $(wildcard tools/emussd/*.c)
 LOADGEN := $(wildcard tools/loadgen/*.c)
+FAILURE_BENCH := $(wildcard bench/failure/*.c)
 CLIENT := $(wildcard client/*.c)
 # Programs of one file, which use only the client library.
 SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
 TESTS := $(filter-out $(SMALL),$(call find,tests,*.c))
-SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(CLIENT) $(SMALL) $(TESTS)
+SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(FAILURE_BENCH) $(CLIENT) $(SMALL) $(TESTS)
 SCRIPTS := .ci/run bench/run tools/demo tools/install-packages tests/run tests/vm/boot tests/vm/init \
+	tests/programs/smartctl \
 	$(call find,bench tests tools,*.sh)
 
 model/nn/kernels_avx2.c_FLAGS := -mavx2 -mfma
 model/nn/kernels_avx512.c_FLAGS := -mavx512f
 
-.PHONY: all help deps demo test test-programs bench-programs install lint format clean $(SOURCES:%=tidy/%)
+.PHONY: all help deps demo test test-programs bench-programs default-model install lint format clean $(SOURCES:%=tidy/%)
 .DELETE_ON_ERROR:
 
 PROGRAMS := $(addprefix $(BUILD)/,blkcast blkcast-emussd blkcast-loadgen)
@@ -73,6 +75,7 @@ help:
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
 	@echo 'sudo make demo   watch the agent learn an emulated SSD'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
+	@echo 'make default-model  retrain the built-in failure model, from SMART_DATA'
 	@echo 'make lint        clang-format, clang-tidy and shellcheck'
 	@echo 'make format      reformat the C code'
 
@@ -94,6 +97,7 @@ build/bpf/probes.skel.h: build/bpf/probes.bpf.o
 	$(BPFTOOL) gen skeleton $< > $@
 
 $(BUILD)/agent/helper/probes.o: build/bpf/probes.skel.h
+$(BUILD)/model/failure/model_file.o: model/failure/default.safetensors
 
 $(BUILD)/%.o: %.c Makefile | build/bpf/probes.skel.h
 	@mkdir -p $(@D)
@@ -123,11 +127,13 @@ $(BUILD)/blkcast-emussd: $(call objects,$(EMUSSD) tools/options.c) $(BUILD)/core
 $(BUILD)/blkcast-emussd: LIBS += -lfuse3
 $(BUILD)/blkcast-loadgen: $(call objects,$(LOADGEN) tools/options.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/blkcast-loadgen: LIBS += -luring
+$(BUILD)/bench-failure: $(call objects,$(FAILURE_BENCH) $(addprefix tools/,options.c progress.c \
+	smart/learning.c smart/scoreboard.c)) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) tools/emussd/gc.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 
-$(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BUILD)/unit-tests:
+$(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BUILD)/bench-failure $(BUILD)/unit-tests:
 	@echo 'LINK $@'
 	@$(LINK) $^ $(LIBS) -o $@
 
@@ -144,8 +150,14 @@ install: all
 	$(call pkg_config,$(PREFIX)/include,$(LIBDIR)) >$(DESTDIR)$(LIBDIR)/pkgconfig/blkcast.pc
 	$(if $(DESTDIR),,-ldconfig)
 
-bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL)))
-test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
+# Backblaze's drive stats for the ST4000DM000; see docs/failure-models.md.
+SMART_DATA ?= ../shared/data/smart/st4000dm000-2018-train.csv.xz
+
+default-model: $(BUILD)/blkcast
+	$< smart train $(SMART_DATA) --fleet-ratio 69 -o model/failure/default.safetensors
+
+bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BUILD)/bench-failure
+test-programs: all bench-programs $(SMALL:%.c=$(BUILD)/%) $(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
 
 test: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -j$$(nproc) test-programs

@@ -99,7 +99,8 @@ static int start(struct agent *agent, struct error *err)
 	    survey_start(&agent->survey, &agent->learner.worker, err) < 0 ||
 	    steer_start(&agent->steer, &agent->fleet, settings->steer, err) < 0 ||
 	    (settings->smart_period_ns &&
-	     smart_start(&agent->smart, &agent->fleet, settings->smart_period_ns, err) < 0))
+	     smart_start(&agent->smart, &agent->fleet, settings->smart_period_ns,
+			 &settings->risk_models, err) < 0))
 		return -1;
 	await_resumption(agent);
 	return 0;

@@ -4,6 +4,7 @@
 
 #include "agent/learn/learner.h"
 #include "agent/steer/steer.h"
+#include "model/failure/risk.h"
 
 struct agent_settings {
 	char *const *devices, *const *excluded; /* each ends in NULL */
@@ -13,7 +14,8 @@ struct agent_settings {
 	struct learner_settings learner;
 	struct steer_settings steer;
 	int64_t smart_period_ns; /* 0 for no SMART thread */
-	const char *hook;	 /* an absolute path, or NULL */
+	struct risk_models risk_models;
+	const char *hook; /* an absolute path, or NULL */
 	int64_t hook_time_limit_ns;
 };
 

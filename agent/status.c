@@ -49,7 +49,7 @@ static json_object *describe(struct watched *watched, struct smart *smart)
 	struct health health;
 	smart_health_of(smart, &watched->disk, &health);
 	if (slowness.slow && health.level == HEALTH_UNKNOWN)
-		health.basis = "its latency alone";
+		snprintf(health.basis, sizeof(health.basis), "its latency alone");
 	if (slowness.slow)
 		health_add(&health, HEALTH_WARNING,
 			   "it has been slower than it should be for some time");

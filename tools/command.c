@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "diag/log.h"
+#include "file/output.h"
 #include "model/latency/train.h"
 #include "tools/progress.h"
 
@@ -57,6 +59,19 @@ int task_options_resolve(const struct usage_text *usage, const struct task_optio
 			"--threshold is \"%s\", expected tangent, a percentile such as p90, or a time such as 250us",
 			options->threshold);
 	return OPTIONS_PARSED;
+}
+
+int command_check_output(const char *model_path, const char *input_path, struct error *err)
+{
+	struct stat model, input;
+
+	if (stat(model_path, &model) == 0 && stat(input_path, &input) == 0 &&
+	    model.st_dev == input.st_dev && model.st_ino == input.st_ino)
+		return fail(
+			err,
+			"%s: the model would replace what it is learned from; give -o another name",
+			model_path);
+	return output_check(model_path, err);
 }
 
 uint32_t ring_size_round_up(uint64_t bytes)

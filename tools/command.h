@@ -55,6 +55,9 @@ int task_options_resolve(const struct usage_text *usage, const struct task_optio
 			 bool has_model, struct latency_task *task,
 			 struct threshold_method *method);
 
+/* Before long work: whether the model can be written, and would not replace its own input. */
+int command_check_output(const char *model_path, const char *input_path, struct error *err);
+
 /* The kernel wants a power of two. */
 uint32_t ring_size_round_up(uint64_t bytes);
 

@@ -19,7 +19,7 @@ static const struct usage_text usage = {
 
 /* The options that need more work before they are settings. */
 struct given {
-	struct text_list devices, excluded;
+	struct text_list devices, excluded, smart_models;
 	struct task_options task;
 	const char *model_path, *hook, *steer, *listen, *smart;
 	uint64_t ring_bytes;
@@ -61,6 +61,9 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		 &given->listen},
 		{"smart", "TIME|off", "how often to read every drive's health (default 30m)",
 		 OPTION_TEXT, &given->smart},
+		{"smart-model", "MODEL",
+		 "a failure model from `smart train`, for its kind of drive;\nmay be given once for each kind",
+		 OPTION_LIST, &given->smart_models},
 		{0},
 	};
 
@@ -80,6 +83,9 @@ static int settle(const struct given *given, struct agent_settings *settings)
 		return options_complain(&usage,
 					"--smart is \"%s\", expected off, or a time of 1s or more",
 					given->smart);
+	if (given->smart_models.count && !settings->smart_period_ns)
+		return options_complain(&usage,
+					"--smart-model and --smart off contradict each other");
 	settings->steer.mode = strcmp(steer, "on") == 0	       ? STEER_ON
 			       : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
 							       : STEER_OFF;
@@ -93,9 +99,9 @@ static int settle(const struct given *given, struct agent_settings *settings)
 				    &settings->learner.task, &settings->learner.method);
 }
 
-static int run(struct agent_settings settings, const char *model_path, const char *hook,
-	       struct error *err)
+static int run(struct agent_settings settings, const struct given *given, struct error *err)
 {
+	const char *model_path = given->model_path, *hook = given->hook;
 	char program[PATH_MAX];
 
 	/* The agent changes directory. */
@@ -106,7 +112,10 @@ static int run(struct agent_settings settings, const char *model_path, const cha
 			    hook);
 	struct latency_model *pinned = model_path ? latency_model_load(model_path, err) : NULL;
 	settings.learner.pinned = pinned;
-	int result = model_path && !pinned ? -1 : agent_run(&settings, err);
+	bool failed = (model_path && !pinned) ||
+		      risk_models_load(&settings.risk_models, given->smart_models.items, err) < 0;
+	int result = failed ? -1 : agent_run(&settings, err);
+	risk_models_free(&settings.risk_models);
 	latency_model_free(pinned);
 	return result;
 }
@@ -131,5 +140,5 @@ int command_run(int argc, char **argv)
 		status = settle(&given, &settings);
 	if (status != OPTIONS_PARSED)
 		return status;
-	return command_exit(run(settings, given.model_path, given.hook, &err), &err);
+	return command_exit(run(settings, &given, &err), &err);
 }

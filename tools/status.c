@@ -14,6 +14,7 @@ static const struct usage_text usage = {
 };
 
 #define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s\n"
+#define DRIVE_ROW "%-12s %-20s %-8s %6s  %s\n"
 
 static const char *text_in(json_object *object, const char *key)
 {
@@ -52,6 +53,19 @@ static void print_device(json_object *device)
 	       text_in(device, "lost"), text_in(device, "untimed"));
 }
 
+static void print_drive(json_object *drive)
+{
+	json_object *risk = json_object_object_get(drive, "risk"), *reason = NULL;
+	char percent[16] = "-";
+
+	if (risk)
+		snprintf(percent, sizeof(percent), "%.1f%%", 100 * json_object_get_double(risk));
+	json_pointer_get(drive, "/reasons/0", &reason);
+	printf(DRIVE_ROW, text_in(drive, "device"), text_in(drive, "serial"),
+	       text_in(drive, "health"), percent,
+	       reason ? json_object_get_string(reason) : "not polled yet");
+}
+
 static void print_table(json_object *status, json_object *devices)
 {
 	printf("blkcast %s, up %s s, %s kernels%s\n", text_in(status, "version"),
@@ -63,17 +77,12 @@ static void print_table(json_object *status, json_object *devices)
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
 	json_object *drives = json_object_object_get(status, "drives");
-	for (size_t i = 0;
-	     json_object_is_type(drives, json_type_array) && i < json_object_array_length(drives);
-	     i++) {
-		json_object *drive = json_object_array_get_idx(drives, i), *reason = NULL;
-
-		json_pointer_get(drive, "/reasons/0", &reason);
-		printf("%s%-12s %-20s %-8s %s\n",
-		       i ? "" : "\nDRIVE        SERIAL               HEALTH   WHY\n",
-		       text_in(drive, "device"), text_in(drive, "serial"), text_in(drive, "health"),
-		       reason ? json_object_get_string(reason) : "not polled yet");
-	}
+	size_t count =
+		json_object_is_type(drives, json_type_array) ? json_object_array_length(drives) : 0;
+	if (count)
+		printf("\n" DRIVE_ROW, "DRIVE", "SERIAL", "HEALTH", "RISK", "WHY");
+	for (size_t i = 0; i < count; i++)
+		print_drive(json_object_array_get_idx(drives, i));
 }
 
 static int show(const char *run_dir, bool as_json, struct error *err)

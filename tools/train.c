@@ -1,7 +1,4 @@
-#include <sys/stat.h>
-
 #include "diag/log.h"
-#include "file/output.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {
@@ -24,22 +21,11 @@ struct job {
 	struct threshold_method method;
 };
 
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static int train(const struct job *job, struct error *err)
 {
 	struct trace trace;
 
-	if (same_file(job->trace_path, job->model_path))
-		return fail(err, "%s: the model would replace its own trace; give -o another name",
-			    job->model_path);
-	if (output_check(job->model_path, err) < 0 ||
+	if (command_check_output(job->model_path, job->trace_path, err) < 0 ||
 	    command_load_trace(&trace, job->trace_path, err) < 0)
 		return -1;
 	struct latency_model *model = command_learn(trace_head(trace, job->until), job->task,

@@ -1,5 +1,14 @@
 #include "agent/smart/health_json.h"
 
+/* A healthy drive's risk is too small for a fixed number of places. */
+static json_object *json_share(double share)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%.4g", share);
+	return json_object_new_double_s(share, text);
+}
+
 void health_put_json(json_object *object, const struct health *health)
 {
 	json_object *reasons = json_object_new_array();
@@ -7,6 +16,8 @@ void health_put_json(json_object *object, const struct health *health)
 	for (size_t i = 0; i < health->count; i++)
 		json_object_array_add(reasons, json_object_new_string(health->reasons[i]));
 	json_put_text(object, "health", health_name(health->level));
+	json_object_object_add(object, "risk", health->has_risk ? json_share(health->risk) : NULL);
+	json_put_flag(object, "alarm", health->alarm);
 	json_object_object_add(object, "reasons", reasons);
 	json_put_text(object, "basis", health->basis);
 }

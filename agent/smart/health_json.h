@@ -6,7 +6,7 @@
 #include "model/failure/health.h"
 #include "model/failure/smartctl.h"
 
-/* Adds `health`, `reasons` and `basis`. */
+/* Adds `health`, `risk`, `alarm`, `reasons` and `basis`. */
 void health_put_json(json_object *object, const struct health *health);
 
 /* For a report that gives nothing to judge: says why, as the one reason of an `unknown`. */

@@ -87,7 +87,7 @@ static void judge(struct round *round, size_t index, const struct reading *now,
 	       round->readings[round->reading_count - 1].time_s >= now->time_s)
 		round->reading_count--;
 	round->readings[round->reading_count++] = *now;
-	health_judge(health, round->readings, round->reading_count);
+	risk_judge(health, round->smart->models, round->readings, round->reading_count);
 }
 
 static void put_drive(json_object *object, const struct smart_drive *drive)
@@ -98,14 +98,19 @@ static void put_drive(json_object *object, const struct smart_drive *drive)
 	json_put_text(object, "serial", drive->serial);
 }
 
-/* Not a first `ok`, and not `unknown`: no news is not bad news. */
+/*
+ * Not a first `ok`, and not `unknown`: no news is not bad news. A model's alarm is news even for a
+ * drive that had a warning, but only once until it is `ok` again.
+ */
 static void announce(struct smart *smart, struct smart_drive *drive)
 {
 	enum health_level level = drive->health.level, before = drive->announced;
+	bool new_alarm = drive->health.alarm && !drive->alarm_announced;
 
-	if (level == HEALTH_UNKNOWN || level == before)
+	if (level == HEALTH_UNKNOWN || (level == before && !new_alarm))
 		return;
 	drive->announced = level;
+	drive->alarm_announced = level != HEALTH_OK && (drive->alarm_announced || new_alarm);
 	if (level == HEALTH_OK && before == HEALTH_UNKNOWN)
 		return;
 	json_object *event = event_new("health", basename(drive->device.name), drive->serial);
@@ -125,8 +130,10 @@ static void take_report(void *context, size_t index, const struct smartctl_repor
 	drive.health = (struct health){.basis = "no data"};
 	drive.polled_at_ns = clock_now_ns();
 	if (report && report->reading.count) {
-		if (strcmp(drive.serial, report->reading.serial) != 0)
+		if (strcmp(drive.serial, report->reading.serial) != 0) {
 			drive.announced = HEALTH_UNKNOWN;
+			drive.alarm_announced = false;
+		}
 		memcpy(drive.model, report->reading.model, sizeof(drive.model));
 		memcpy(drive.serial, report->reading.serial, sizeof(drive.serial));
 		judge(round, index, &report->reading, &drive.health);
@@ -177,11 +184,13 @@ static int64_t poll_all(void *context)
 	return smart->period_ns;
 }
 
-int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns, struct error *err)
+int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns,
+		const struct risk_models *models, struct error *err)
 {
 	smart->worker = (struct worker){"blkcast-smart", 0, -1, poll_all, smart};
 	smart->fleet = fleet;
 	smart->period_ns = period_ns;
+	smart->models = models;
 	return worker_start(&smart->worker, err);
 }
 

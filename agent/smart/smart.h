@@ -10,12 +10,14 @@
 #include "agent/smart/health_json.h"
 #include "agent/smart/poller.h"
 #include "agent/worker.h"
+#include "model/failure/risk.h"
 
 struct smart_drive {
 	struct smart_device device;
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
 	struct health health;
 	enum health_level announced;
+	bool alarm_announced;
 	int64_t polled_at_ns;
 };
 
@@ -23,6 +25,7 @@ struct smart_drive {
 struct smart {
 	struct worker worker;
 	struct fleet *fleet;
+	const struct risk_models *models;
 	int64_t period_ns;
 	char last_problem[sizeof(struct error)];
 
@@ -32,7 +35,8 @@ struct smart {
 };
 
 /* Stop it through its worker. */
-int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns, struct error *err);
+int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns,
+		const struct risk_models *models, struct error *err);
 
 /* The health of the drive that a traced disk is, or is a namespace of. */
 void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health);

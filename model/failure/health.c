@@ -5,30 +5,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "model/failure/media.h"
+#include "model/failure/trend.h"
 #include "units/date.h"
 
 #define NVME_TEMPERATURE_BIT 0x02
 #define WORN_PERCENT 90
+#define SPARE_FALL_PERCENT 5
 #define WEAR_NOTICE_DAYS 90
 #define WEAR_STEPS_FOR_A_TREND 2 /* it is reported in whole percent */
-
-/* `alone` is the count that earns a warning when there is no history to say whether it is old. */
-static const struct counter {
-	const char *name, *label;
-	enum drive_kind only_for;
-	double alone;
-} counters[] = {
-	{"smart_5_raw", "reallocated sectors", DRIVE_HARD_DISK, 50},
-	{"smart_187_raw", "uncorrectable errors", DRIVE_HARD_DISK, 5},
-	{"smart_197_raw", "pending sectors", DRIVE_HARD_DISK, 1},
-	{"smart_198_raw", "unreadable sectors", DRIVE_HARD_DISK, 1},
-	{"flash_reallocated", "reallocated blocks", DRIVE_UNKNOWN, 50},
-	{"flash_uncorrectable", "uncorrectable errors", DRIVE_UNKNOWN, 5},
-	{"flash_pending", "pending sectors", DRIVE_UNKNOWN, 1},
-	{"scsi_grown_defect_list", "grown defects", DRIVE_UNKNOWN, 50},
-	{"total_uncorrected_errors", "uncorrected errors", DRIVE_UNKNOWN, 5},
-	{"media_errors", "media errors", DRIVE_UNKNOWN, 1},
-};
 
 static const char *const nvme_warnings[] = {
 	"its spare capacity is below the threshold",
@@ -48,15 +33,17 @@ const char *health_name(enum health_level level)
 
 void health_add(struct health *health, enum health_level level, const char *format, ...)
 {
-	size_t at = level == HEALTH_FAILING ? health->grave : health->count;
+	size_t at = 0;
 	va_list args;
 
+	for (enum health_level graver = level; graver <= HEALTH_FAILING; graver++)
+		at += health->by_level[graver];
 	if (level > health->level)
 		health->level = level;
-	if (at == HEALTH_MAX_REASONS)
+	if (at >= HEALTH_MAX_REASONS)
 		return;
 	health->count += health->count < HEALTH_MAX_REASONS;
-	health->grave += level == HEALTH_FAILING;
+	health->by_level[level]++;
 	memmove(health->reasons + at + 1, health->reasons + at,
 		(health->count - at - 1) * sizeof(health->reasons[0]));
 	va_start(args, format);
@@ -101,43 +88,35 @@ static void judge_own_word(struct health *health, const struct reading *now)
 			   least);
 }
 
-static double days_between(const struct reading *then, const struct reading *now)
-{
-	return (double)(now->time_s - then->time_s) / SECONDS_A_DAY;
-}
-
 /* Returns whether the drive reports this counter. */
-static bool judge_counter(struct health *health, const struct counter *counter,
+static bool judge_counter(struct health *health, const struct media_counter *counter,
 			  const struct reading *readings, size_t count)
 {
-	const struct reading *now = &readings[count - 1], *low_at = now, *oldest = now;
-	double value = reading_get(now, counter->name), low = value;
+	struct trend trend = trend_of(readings, count, counter->name, 1);
 
-	if (isnan(value) || (counter->only_for && counter->only_for != now->kind))
+	if (isnan(trend.now) || !media_counter_applies(counter, readings[count - 1].kind))
 		return false;
-	/* Back to the first reading from before the recent days, which says how they began. */
-	for (size_t i = count - 1; i-- > 0 && days_between(oldest, now) < HEALTH_RECENT_DAYS;) {
-		double then = reading_get(&readings[i], counter->name);
-
-		if (isnan(then))
-			continue;
-		oldest = &readings[i];
-		if (then < low) {
-			low = then;
-			low_at = oldest;
-		}
-	}
-	double days = ceil(days_between(low_at, now)), watched = days_between(oldest, now);
-	if (low < value)
-		health_add(health, HEALTH_WARNING, "%s %.0f to %.0f in %.0f day%s", counter->label,
-			   low, value, days, days == 1 ? "" : "s");
-	else if (value > 0 && watched >= HEALTH_RECENT_DAYS)
+	if (trend.then < trend.now)
+		health_add(health, HEALTH_WARNING, "%s %s", counter->label, trend_text(trend).text);
+	else if (trend.now > 0 && trend.watched >= TREND_RECENT_DAYS)
 		health_add(health, HEALTH_OK, "%s: %.0f, and no more in %.0f days", counter->label,
-			   value, watched);
-	else if (value > 0)
-		health_add(health, value >= counter->alone ? HEALTH_WARNING : HEALTH_OK,
-			   "%s: %.0f; not known whether that is growing", counter->label, value);
+			   trend.now, trend.watched);
+	else if (trend.now > 0)
+		health_add(health, trend.now >= counter->alone ? HEALTH_WARNING : HEALTH_OK,
+			   "%s: %.0f; not known whether that is growing", counter->label,
+			   trend.now);
 	return true;
+}
+
+static void judge_spare(struct health *health, const struct reading *readings, size_t count)
+{
+	struct trend trend = trend_of(readings, count, "available_spare", -1);
+
+	if (trend.then > trend.now)
+		health_add(health,
+			   trend.then - trend.now >= SPARE_FALL_PERCENT ? HEALTH_WARNING
+									: HEALTH_OK,
+			   "percent of spare capacity %s", trend_text(trend).text);
 }
 
 static void judge_wear(struct health *health, const struct reading *readings, size_t count)
@@ -147,7 +126,7 @@ static void judge_wear(struct health *health, const struct reading *readings, si
 
 	for (size_t i = count - 1; i-- > 0 && isnan(a_day);) {
 		double gained = used - reading_get(&readings[i], "percentage_used"),
-		       days = days_between(&readings[i], now);
+		       days = reading_days_between(&readings[i], now);
 
 		if (gained >= WEAR_STEPS_FOR_A_TREND && days >= 1)
 			a_day = gained / days;
@@ -162,6 +141,12 @@ static void judge_wear(struct health *health, const struct reading *readings, si
 		   format_date(now->time_s + (int64_t)(days_left * SECONDS_A_DAY)).text);
 }
 
+const char *health_sources(size_t count)
+{
+	return count > 1 ? "the drive's own report and its history"
+			 : "one report from the drive, with no history";
+}
+
 void health_judge(struct health *health, const struct reading *readings, size_t count)
 {
 	bool has_counters = false;
@@ -173,14 +158,15 @@ void health_judge(struct health *health, const struct reading *readings, size_t 
 	bool has_verdict = !isnan(reading_get(now, "smart_status_passed")) ||
 			   !isnan(reading_get(now, "critical_warning"));
 	judge_own_word(health, now);
-	for (size_t i = 0; i < COUNT_OF(counters); i++)
-		has_counters |= judge_counter(health, &counters[i], readings, count);
+	for (const struct media_counter *counter = media_counters; counter->name; counter++)
+		has_counters |= judge_counter(health, counter, readings, count);
+	judge_spare(health, readings, count);
 	judge_wear(health, readings, count);
 	if (!has_verdict && !has_counters && health->level == HEALTH_UNKNOWN)
 		return;
-	health->basis = count > 1 ? "the drive's own report and its history; no model"
-				  : "one report from the drive; no history or model";
-	if (health->count == 0)
+	snprintf(health->basis, sizeof(health->basis), "%s; no failure model covers it",
+		 health_sources(count));
+	if (health->level == HEALTH_UNKNOWN)
 		health_add(health, HEALTH_OK, "%s",
 			   has_verdict ? "it passes its own health check, and reports no bad media"
 				       : "it reports no bad media");

@@ -118,8 +118,27 @@ enum drive_kind reading_guess_kind(const struct reading *reading)
 	if (!isnan(reading_get(reading, "critical_warning")) ||
 	    !isnan(reading_get(reading, "media_errors")))
 		return DRIVE_NVME;
+	double rotation = reading_get(reading, "rotation_rate");
+	if (!isnan(rotation))
+		return rotation > 0 ? DRIVE_HARD_DISK : DRIVE_SSD;
 	for (size_t i = 0; i < COUNT_OF(flash); i++)
 		if (strcasestr(reading->model, flash[i]))
 			return DRIVE_SSD;
 	return DRIVE_HARD_DISK;
+}
+
+const char *drive_kind_name(enum drive_kind kind)
+{
+	static const char *const names[] = {"unknown", "hdd", "ssd", "nvme"};
+
+	return names[kind];
+}
+
+enum drive_kind drive_kind_named(const char *name)
+{
+	enum drive_kind kind = DRIVE_NVME;
+
+	while (kind != DRIVE_UNKNOWN && strcmp(name, drive_kind_name(kind)) != 0)
+		kind--;
+	return kind;
 }

@@ -16,6 +16,12 @@
 /* Stored in the history, so the numbers are fixed. */
 enum drive_kind { DRIVE_UNKNOWN, DRIVE_HARD_DISK, DRIVE_SSD, DRIVE_NVME };
 
+#define DRIVE_KINDS 4
+
+/* hdd, ssd or nvme. */
+const char *drive_kind_name(enum drive_kind kind);
+enum drive_kind drive_kind_named(const char *name);
+
 struct reading {
 	int64_t time_s; /* Unix time; 0 if not given */
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];

@@ -190,6 +190,8 @@ static void read_report(struct smartctl_report *report, json_object *root, const
 	/* A RAID volume reports a temperature and nothing else, and that is no reading. */
 	if (reading->count == 0)
 		return;
+	/* So that an export still says what kind of drive it is. */
+	copy(reading, "rotation_rate", at(root, "/rotation_rate"));
 	copy(reading, "power_on_hours", at(root, "/power_on_time/hours"));
 	copy(reading, "self_test_passed",
 	     at(root, "/ata_smart_self_test_log/standard/table/0/status/passed"));

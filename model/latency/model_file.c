@@ -43,19 +43,6 @@ int latency_model_save(const struct latency_model *model, const char *path, stru
 	return result;
 }
 
-static int get_count(const struct safetensors *file, const char *key, uint64_t min, uint64_t max,
-		     uint64_t *value, struct error *err)
-{
-	const char *text = safetensors_setting(file, key, err);
-
-	if (!text)
-		return -1;
-	if (!parse_count(text, max, value) || *value < min)
-		return fail(err, "%s is \"%.40s\", expected %" PRIu64 " to %" PRIu64, key, text,
-			    min, max);
-	return 0;
-}
-
 static int get_thresholds(const struct safetensors *file, struct threshold *threshold,
 			  struct error *err)
 {
@@ -63,7 +50,7 @@ static int get_thresholds(const struct safetensors *file, struct threshold *thre
 	char text[THRESHOLD_CLASSES * 21], *rest = text;
 	uint64_t ns;
 
-	if (!setting || get_count(file, "threshold_ns", 1, MAX_NS, &ns, err) < 0)
+	if (!setting || safetensors_count(file, "threshold_ns", 1, MAX_NS, &ns, err) < 0)
 		return -1;
 	threshold->typical_ns = (int64_t)ns;
 	snprintf(text, sizeof(text), "%s", setting);
@@ -81,9 +68,9 @@ static int get_settings(const struct safetensors *file, struct latency_model *mo
 {
 	uint64_t history, run_length, delay_ns;
 
-	if (get_count(file, "history", MIN_HISTORY, WINDOW_DEPTH, &history, err) < 0 ||
-	    get_count(file, "run_length", 1, LABEL_MAX_RUN, &run_length, err) < 0 ||
-	    get_count(file, "delay_ns", 0, MAX_NS, &delay_ns, err) < 0)
+	if (safetensors_count(file, "history", MIN_HISTORY, WINDOW_DEPTH, &history, err) < 0 ||
+	    safetensors_count(file, "run_length", 1, LABEL_MAX_RUN, &run_length, err) < 0 ||
+	    safetensors_count(file, "delay_ns", 0, MAX_NS, &delay_ns, err) < 0)
 		return -1;
 	model->task = (struct latency_task){history, run_length, (int64_t)delay_ns};
 	const char *share = safetensors_setting(file, "filter_share", err);
@@ -99,11 +86,10 @@ static int check_input(const struct nn_net *net, const char *name, size_t steps,
 {
 	const struct nn_layer *layer = nn_net_layer(net, name);
 
-	if (!layer || layer->kind != &nn_input || layer->shape.rows != 1 ||
-	    layer->shape.steps != steps || layer->shape.channels != channels)
-		return fail(err, "the net has no input \"%s\" of %zu steps and %zu channels", name,
-			    steps, channels);
-	return 0;
+	if (!layer)
+		return fail(err, "the net has no input \"%s\"", name);
+	return nn_net_check_input(net, (size_t)(layer - net->layers),
+				  (struct nn_shape){1, steps, channels}, err);
 }
 
 static int get_net(const struct safetensors *file, struct latency_model *model, struct error *err)

@@ -1,5 +1,7 @@
 #include "model/nn/kernels.h"
 
+#include "model/nn/kernels_logistic.h"
+
 static void product(const struct nn_product *p)
 {
 	for (size_t i = 0; i < p->rows; i++) {
@@ -25,7 +27,8 @@ static void channelwise(const struct nn_channelwise *p)
 	}
 }
 
-const struct nn_kernels nn_kernels_portable = {"portable", product, channelwise};
+const struct nn_kernels nn_kernels_portable = {"portable",  product,  channelwise,
+					       exponential, logistic, hyperbolic_tangent};
 
 const struct nn_kernels *nn_kernels_at(size_t rank)
 {

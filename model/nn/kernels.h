@@ -35,6 +35,11 @@ struct nn_kernels {
 	const char *name;
 	void (*product)(const struct nn_product *p);
 	void (*channelwise)(const struct nn_channelwise *p);
+
+	/* In place, and right to about one part in a million for arguments within 30 of zero. */
+	void (*exponential)(float *values, size_t count);
+	void (*logistic)(float *values, size_t count);
+	void (*tanh)(float *values, size_t count);
 };
 
 /* The sets that this CPU can run, fastest first, and NULL after the last, which is portable. */

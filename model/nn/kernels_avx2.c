@@ -16,4 +16,5 @@ typedef __m256 vector;
 
 #include "model/nn/kernels_vector.h"
 
-const struct nn_kernels nn_kernels_avx2 = {"avx2+fma", product, channelwise};
+const struct nn_kernels nn_kernels_avx2 = {"avx2+fma",	product,  channelwise,
+					   exponential, logistic, hyperbolic_tangent};

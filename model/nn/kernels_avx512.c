@@ -15,4 +15,5 @@ typedef __m512 vector;
 
 #include "model/nn/kernels_vector.h"
 
-const struct nn_kernels nn_kernels_avx512 = {"avx512", product, channelwise};
+const struct nn_kernels nn_kernels_avx512 = {"avx512",	  product,  channelwise,
+					     exponential, logistic, hyperbolic_tangent};

@@ -6,6 +6,7 @@
 #define MODEL_NN_KERNELS_VECTOR_H
 
 #include "model/nn/kernels.h"
+#include "model/nn/kernels_logistic.h"
 
 /* Eight accumulators cover the latency of a multiply-add on two ports, and fit 16 registers. */
 #define TILE_ROWS 4

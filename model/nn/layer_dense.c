@@ -2,7 +2,7 @@
  * dense SOURCE units=N: mixes the channels at each position. On a sequence, a pointwise
  * convolution.
  */
-#include "model/nn/layer.h"
+#include "model/nn/linear.h"
 
 enum { WEIGHT, BIAS };
 
@@ -18,64 +18,23 @@ static int dense_plan(struct nn_layer *layer, struct error *err)
 	return 0;
 }
 
-/* out[positions][units] = in[positions][channels] * weight[channels][units] + bias */
+static struct nn_linear map_of(const struct nn_layer *layer, const struct nn_pass *pass)
+{
+	return nn_linear_of(layer, pass, WEIGHT, pass->in[0],
+			    pass->batch * nn_shape_positions(layer->shape));
+}
+
 static void dense_forward(const struct nn_layer *layer, const struct nn_pass *pass)
 {
-	size_t channels = layer->tensors[WEIGHT].rows;
-
-	pass->kernels->product(&(struct nn_product){
-		.rows = pass->batch * layer->shape.rows * layer->shape.steps,
-		.cols = layer->shape.channels,
-		.depth = channels,
-		.left = pass->in[0],
-		.left_row = channels,
-		.left_depth = 1,
-		.right = pass->weights[WEIGHT],
-		.start = pass->weights[BIAS],
-		.relu = layer->relu,
-		.out = pass->out,
-	});
+	nn_linear_forward(map_of(layer, pass), pass->weights[BIAS], layer->relu, pass->out);
 }
 
 static void dense_backward(const struct nn_layer *layer, const struct nn_pass *pass)
 {
-	size_t positions = pass->batch * layer->shape.rows * layer->shape.steps;
-	size_t channels = layer->tensors[WEIGHT].rows, units = layer->shape.channels;
-
-	/* d_weight[channels][units] += transposed in * d_out */
-	pass->kernels->product(&(struct nn_product){
-		.rows = channels,
-		.cols = units,
-		.depth = positions,
-		.left = pass->in[0],
-		.left_row = 1,
-		.left_depth = channels,
-		.right = pass->d_out,
-		.start = pass->d_weights[WEIGHT],
-		.start_row = units,
-		.out = pass->d_weights[WEIGHT],
-	});
-	for (size_t i = 0; i < positions; i++)
-		nn_accumulate(pass->d_weights[BIAS], pass->d_out + i * units, units);
-	if (!pass->d_in[0])
-		return;
-
-	/* d_in[positions][channels] += d_out * transposed weight */
-	for (size_t c = 0; c < channels; c++)
-		for (size_t u = 0; u < units; u++)
-			pass->scratch[u * channels + c] = pass->weights[WEIGHT][c * units + u];
-	pass->kernels->product(&(struct nn_product){
-		.rows = positions,
-		.cols = channels,
-		.depth = units,
-		.left = pass->d_out,
-		.left_row = units,
-		.left_depth = 1,
-		.right = pass->scratch,
-		.start = pass->d_in[0],
-		.start_row = channels,
-		.out = pass->d_in[0],
-	});
+	nn_linear_learn(map_of(layer, pass), pass->d_out, pass->d_weights[WEIGHT],
+			pass->d_weights[BIAS]);
+	if (pass->d_in[0])
+		nn_linear_pass_back(map_of(layer, pass), pass->d_out, pass->d_in[0], pass->scratch);
 }
 
 const struct nn_layer_kind nn_dense = {

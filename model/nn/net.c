@@ -8,8 +8,12 @@
 
 #define LINE_FLOATS 16
 
-static const struct nn_layer_kind *const kinds[] = {&nn_input, &nn_concat, &nn_dense,
-						    &nn_depthwise};
+static const struct nn_layer_kind *const kinds[] = {
+	&nn_input,   &nn_concat,   &nn_stack,	  &nn_transpose, &nn_last,
+	&nn_flatten, &nn_dense,	   &nn_depthwise, &nn_conv,	 &nn_maxpool,
+	&nn_rnn,     &nn_gru,	   &nn_lstm,	  &nn_attention, &nn_importance,
+	&nn_add,     &nn_multiply, &nn_position,  &nn_norm,
+};
 
 static size_t whole_lines(size_t floats)
 {
@@ -30,6 +34,16 @@ const struct nn_layer *nn_net_layer(const struct nn_net *net, const char *name)
 		if (strcmp(net->layers[i].name, name) == 0)
 			return &net->layers[i];
 	return NULL;
+}
+
+int nn_net_check_input(const struct nn_net *net, size_t index, struct nn_shape shape,
+		       struct error *err)
+{
+	if (index < net->layer_count && net->layers[index].kind == &nn_input &&
+	    memcmp(&net->layers[index].shape, &shape, sizeof(shape)) == 0)
+		return 0;
+	return fail(err, "the net has no input of %zu rows, %zu steps and %zu channels", shape.rows,
+		    shape.steps, shape.channels);
 }
 
 static char *next_word(char **statement)
@@ -108,7 +122,7 @@ static int parse_net(struct nn_net *net, char *text, struct error *err)
 			net->weight_count +=
 				whole_lines(layer->tensors[i].rows * layer->tensors[i].cols);
 		}
-		activations += nn_shape_size(layer->shape) + layer->memory;
+		activations += nn_shape_size(layer->shape) + layer->memory + layer->scratch;
 		if (net->weight_count > NN_MAX_FLOATS || activations > NN_MAX_FLOATS)
 			return fail(err, "layer %s: the net is over the limit of %zu values", name,
 				    NN_MAX_FLOATS);

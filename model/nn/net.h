@@ -16,7 +16,6 @@
 
 #define NN_MAX_LAYERS 64
 #define NN_MAX_DESCRIPTION 4096
-#define NN_MAX_OPTION 4096
 #define NN_MAX_FLOATS ((size_t)1 << 22) /* in all the weights, and in one sample's activations */
 
 struct nn_net {
@@ -36,6 +35,10 @@ void nn_net_randomise(struct nn_net *net, struct random *random);
 
 /* NULL if no layer has that name. */
 const struct nn_layer *nn_net_layer(const struct nn_net *net, const char *name);
+
+/* For a net from a file: fails unless that layer is an input of that shape. */
+int nn_net_check_input(const struct nn_net *net, size_t index, struct nn_shape shape,
+		       struct error *err);
 
 static inline const struct nn_layer *nn_net_output(const struct nn_net *net)
 {

@@ -1,5 +1,6 @@
 #include "model/nn/safetensors.h"
 
+#include <inttypes.h>
 #include <json-c/json.h>
 #include <math.h>
 #include <stdarg.h>
@@ -23,11 +24,26 @@ struct safetensors {
 	char *data;
 	size_t data_bytes;
 	bool out_of_memory;
+	char scope[NN_MAX_NAME];
 };
 
 struct tensor_name {
-	char text[2 * NN_MAX_NAME];
+	char text[3 * NN_MAX_NAME];
 };
+
+static struct tensor_name in_scope(const struct safetensors *file, const char *name)
+{
+	struct tensor_name full;
+
+	snprintf(full.text, sizeof(full.text), "%s%s", file->scope, name);
+	return full;
+}
+
+void safetensors_scope(struct safetensors *file, const char *scope)
+{
+	if (file)
+		snprintf(file->scope, sizeof(file->scope), "%s", scope);
+}
 
 static struct tensor_name name_of(const struct nn_layer *layer, const struct nn_tensor *tensor)
 {
@@ -92,21 +108,19 @@ void safetensors_set(struct safetensors *file, const char *key, const char *form
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	add(file, file->metadata, key, json_object_new_string(text));
+	add(file, file->metadata, in_scope(file, key).text, json_object_new_string(text));
 }
 
-void safetensors_put(struct safetensors *file, const char *name, const float *values, size_t rows,
-		     size_t cols)
+float *safetensors_reserve(struct safetensors *file, const char *name, size_t rows, size_t cols)
 {
 	if (!file)
-		return;
+		return NULL;
 	size_t start = file->data_bytes, end = start + rows * cols * sizeof(float);
-	char *data = realloc(file->data, end);
+	char *data = realloc(file->data, end + 1);
 	if (!data) {
 		file->out_of_memory = true;
-		return;
+		return NULL;
 	}
-	memcpy(data + start, values, end - start);
 	file->data = data;
 	file->data_bytes = end;
 
@@ -114,7 +128,17 @@ void safetensors_put(struct safetensors *file, const char *name, const float *va
 	add(file, entry, "dtype", json_object_new_string("F32"));
 	add(file, entry, "shape", pair(rows, cols));
 	add(file, entry, "data_offsets", pair(start, end));
-	add(file, file->header, name, entry);
+	add(file, file->header, in_scope(file, name).text, entry);
+	return (float *)(data + start);
+}
+
+void safetensors_put(struct safetensors *file, const char *name, const float *values, size_t rows,
+		     size_t cols)
+{
+	float *room = safetensors_reserve(file, name, rows, cols);
+
+	if (room)
+		memcpy(room, values, rows * cols * sizeof(float));
 }
 
 void safetensors_put_net(struct safetensors *file, const struct nn_net *net)
@@ -235,6 +259,35 @@ struct safetensors *safetensors_load(const char *path, struct error *err)
 	return file;
 }
 
+struct safetensors *safetensors_in_memory(const char *bytes, size_t size, struct error *err)
+{
+	struct safetensors *file = calloc(1, sizeof(*file));
+	uint64_t length = UINT64_MAX;
+
+	if (size >= sizeof(length))
+		memcpy(&length, bytes, sizeof(length));
+	if (length > size - sizeof(length) || size < sizeof(length)) {
+		free(file);
+		error_format(err, "byte 0: not a safetensors file");
+		return NULL;
+	}
+	char *text = strndup(bytes + sizeof(length), length);
+	if (file) {
+		file->data_bytes = size - sizeof(length) - length;
+		file->data = malloc(file->data_bytes + 1);
+	}
+	if (file && file->data && text && parse_header(file, text, strlen(text), err) == 0) {
+		memcpy(file->data, bytes + sizeof(length) + length, file->data_bytes);
+	} else {
+		if (!file || !file->data || !text)
+			(void)fail_no_memory(err);
+		safetensors_free(file);
+		file = NULL;
+	}
+	free(text);
+	return file;
+}
+
 static const char *string_in(json_object *object, const char *key)
 {
 	json_object *value = json_object_object_get(object, key);
@@ -244,10 +297,10 @@ static const char *string_in(json_object *object, const char *key)
 
 const char *safetensors_setting(const struct safetensors *file, const char *key, struct error *err)
 {
-	const char *text = string_in(file->metadata, key);
+	const char *text = string_in(file->metadata, in_scope(file, key).text);
 
 	if (!text)
-		error_format(err, "the metadata has no \"%s\"", key);
+		error_format(err, "the metadata has no \"%s%s\"", file->scope, key);
 	return text;
 }
 
@@ -284,9 +337,24 @@ static bool pair_in(json_object *object, const char *key, uint64_t pair[2])
 	return true;
 }
 
-int safetensors_get(const struct safetensors *file, const char *name, float *values, size_t rows,
+int safetensors_count(const struct safetensors *file, const char *key, uint64_t min, uint64_t max,
+		      uint64_t *count, struct error *err)
+{
+	const char *text = safetensors_setting(file, key, err);
+
+	if (!text)
+		return -1;
+	if (!parse_count(text, max, count) || *count < min)
+		return fail(err, "%s%s is \"%.40s\", expected %" PRIu64 " to %" PRIu64, file->scope,
+			    key, text, min, max);
+	return 0;
+}
+
+int safetensors_get(const struct safetensors *file, const char *key, float *values, size_t rows,
 		    size_t cols, struct error *err)
 {
+	struct tensor_name full = in_scope(file, key);
+	const char *name = full.text;
 	json_object *entry = json_object_object_get(file->header, name);
 	const char *type = string_in(entry, "dtype");
 	size_t bytes = rows * cols * sizeof(float);

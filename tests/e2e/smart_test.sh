@@ -1,19 +1,7 @@
 #!/bin/bash
 # Drive health: saved reports, the history, and the agent's SMART thread.
-# shellcheck source=tests/support/shell.sh
-source "$(dirname "$0")/../support/shell.sh"
-
-needs_data() {
-	[[ -d $SHARED/data/smartctl ]] || skip "needs real SMART data; see BLKCAST_SHARED in docs/testing.md"
-}
-
-import() {
-	blkcast smart import --state-dir "${STATE:-state}" "$@"
-}
-
-export_history() {
-	blkcast smart export --state-dir "${STATE:-state}"
-}
+# shellcheck source=tests/support/drives.sh
+source "$(dirname "$0")/../support/drives.sh"
 
 test_every_real_report_gets_an_acceptable_verdict_with_reasons() {
 	needs_data
@@ -101,7 +89,7 @@ test_a_hung_or_babbling_drive_holds_up_no_other() {
 	printf 'date,serial_number,model,smart_5_raw\n2018-01-01,Z30B7,ST1,0\n' >before.csv
 	import before.csv
 	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m
-	within 5 drive_is /dev/sdd '.health == "warning" and .reasons == ["reallocated sectors 0 to 8 in 3 days"]'
+	within 5 drive_is /dev/sdd '.health == "warning" and .reasons[0] == "reallocated sectors 0 to 8 in 3 days"'
 	within 5 drive_is /dev/sdb '.health == "unknown" and (.reasons[0] | test("not JSON"))'
 	within 5 drive_is /dev/sdc '.health == "unknown" and (.reasons[0] | test("asleep"))'
 	drive_is /dev/sda '.health == "unknown" and .age_s == null'
@@ -113,6 +101,77 @@ test_a_hung_or_babbling_drive_holds_up_no_other() {
 	hung=$(pgrep -P "$(pgrep -P "$AGENT")" -x sleep)
 	stop_agent
 	within 3 test ! -e "/proc/$hung/fd/1"
+}
+
+# replay NAME: turns Backblaze rows, header first, into that drive's reports from smartctl.
+replay() {
+	mkdir -p bin drives
+	chmod 777 drives
+	cp "$ROOT/tests/programs/smartctl" bin/
+	jq -Rsc 'split("\n") | map(split(",")) | .[0] as $names | .[1:-1][] | [$names, .] | transpose |
+		map({(.[0]): (.[1] | tonumber? // .)}) | add |
+		{smartctl: {}, model_name: .model, serial_number, smart_status: {passed: true},
+			local_time: {time_t: (.date + "T12:00:00Z" | fromdate)}} +
+		if .media_errors then {device: {protocol: "NVMe"}, nvme_smart_health_information_log: del(.failure)}
+		else {rotation_rate: 5900, ata_smart_attributes: {table: [to_entries[] | select(.value != "") |
+			{id: (.key | capture("smart_(?<id>.*)_raw").id | tonumber), raw: {value}}]}} end' >"drives/$1"
+}
+
+# The default model never saw these drives: they failed two years before its data begins.
+test_the_model_raises_real_drives_before_they_fail_as_their_days_come_in() {
+	needs_root
+	needs_data
+	plain_build_only
+	local serial count=0
+	make_loop 16M
+	zcat "$SHARED/data/smart/st4000dm000-2016-all-attributes.csv.gz" >all.csv
+	for serial in $(awk -F, '{ days[$2]++ } $5 == 1 && days[$2] > 12 { print $2 }' all.csv | head -n 10); do
+		{ head -n 1 all.csv && grep ",$serial," all.csv | sort | sed '/,4000787030016,1,/,$d'; } >"$serial.csv"
+		head -n -8 "$serial.csv" | import /dev/stdin
+		{ head -n 1 all.csv && tail -n 8 "$serial.csv"; } | replay "drive$((count++))"
+		blkcast smart predict "$serial.csv" | tail -n 8 >>offline.csv
+	done
+	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s
+	within 60 drives_have_read "$(cat ./[SWZ]*.csv | grep -c ^2016)"
+	within 5 risks_are "$(awk -F, 'NR % 8 == 0 { printf "%.4g\n", $3 }' offline.csv | sort -g | xargs)"
+	blkcast events --run-dir run --once | jq -c 'select(.alarm)' | tee raised.json
+	same "$(jq -r .serial raised.json | sort -u)" "$(awk -F, '$4 { print $2 }' offline.csv | sort -u)"
+	jq -se 'length >= 3 and all(.health == "warning" and .risk > 0 and any(.reasons[]; test("the model gives it"))) and
+		any(.was == "ok") and any(.reasons[0] | test("change point on 2016"))' raised.json
+	stop_agent
+}
+
+drives_have_read() {
+	(($(export_history | wc -l) == $1 + 1))
+}
+
+risks_are() {
+	status && [[ $(jq '.drives[].risk' status.json | awk '{ printf "%.4g\n", $1 }' | sort -g | xargs) == "$1" ]]
+}
+
+test_an_nvme_model_goes_from_an_export_to_the_agents_status() {
+	needs_root
+	plain_build_only
+	local method
+	make_loop 16M
+	nvme_fleet 1 60 40 | STATE=fleet import /dev/stdin
+	STATE=fleet export_history >fleet.csv
+	nvme_fleet 2 2 60 | awk -F, '$4 != 1' >host.csv
+	import host.csv
+	{ head -n 1 host.csv && grep NV2-000 host.csv | tail -n 1; } | replay sick
+	{ head -n 1 host.csv && grep NV2-001 host.csv | tail -n 1; } | replay well
+
+	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m
+	within 5 drive_is /dev/sick '.health == "warning" and .risk == null and (.basis | test("no failure model"))'
+	stop_agent
+	for method in siadfp asldp earlybird auto; do
+		blkcast smart train fleet.csv --method $method -o model
+		PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m --smart-model model
+		within 5 drive_is /dev/sick '.health == "warning" and .alarm and .risk > 0.5 and (.basis | test("10 failures of Made-up"))'
+		within 5 drive_is /dev/well '.health == "ok" and .risk < 0.2 and .risk > 0'
+		blkcast status --run-dir run | grep -E '^/dev/sick .* warning +[0-9.]+% '
+		stop_agent
+	done
 }
 
 test_without_smartctl_it_says_so_and_keeps_tracing() {

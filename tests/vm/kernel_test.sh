@@ -147,12 +147,13 @@ test_disks_that_come_and_go_are_followed_and_keep_their_identity() {
 	# Pulled out under load. An open descriptor keeps its name taken, so it comes back as sdb.
 	exec 9<"$DISK"
 	start read_blocks 8000
+	within 7 disk_is '.completed > 100'
 	echo 1 >/sys/block/sda/device/delete
 	within 7 agent_traces "$fixed"
 	echo "- - -" >"$(echo $SCSI/adapter0/host*/scsi_host/*/scan)"
-	exec 9<&-
 	DISK=/dev/sdb
 	within 7 disk_is ".id == \"$id\""
+	exec 9<&-
 	stop_agent
 }
 

@@ -2,11 +2,12 @@
 
 #include "agent/smart/health_json.h"
 #include "diag/log.h"
+#include "model/failure/risk.h"
 #include "tools/smart/smart.h"
 
 static const struct usage_text usage = {
 	"blkcast smart check",
-	"FILE.json... [--json]",
+	"FILE.json... [--json] [--model MODEL]",
 	"Says whether each drive is ok, needs a look (warning), is failing, or is unknown, and why.\n"
 	"The exit status is 1 only if a file cannot be read.\n\n"
 	"  sudo smartctl --json --all /dev/sda > sda.json; blkcast smart check sda.json",
@@ -43,11 +44,16 @@ static void print_plainly(char *path, const struct reading *reading, const struc
 
 int smart_check(int argc, char **argv)
 {
+	struct text_list model_paths = {.count = 0};
 	bool as_json = false;
 	const struct option_row table[] = {
 		{"json", NULL, "print an array, with each file's decoded attributes too",
 		 OPTION_FLAG, &as_json},
-		{0}};
+		{"model", "MODEL", "a failure model from `smart train`, for its kind of drive",
+		 OPTION_LIST, &model_paths},
+		{0},
+	};
+	struct risk_models models;
 	struct smartctl_report report;
 	struct text_list files;
 	struct health health;
@@ -56,6 +62,10 @@ int smart_check(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
+	if (risk_models_load(&models, model_paths.items, &err) < 0) {
+		risk_models_free(&models);
+		return command_exit(-1, &err);
+	}
 	json_object *all = json_object_new_array();
 	status = EXIT_SUCCESS;
 	for (char **path = files.items; *path; path++) {
@@ -65,7 +75,7 @@ int smart_check(int argc, char **argv)
 			health = (struct health){.basis = "no data"};
 			health_add(&health, HEALTH_UNKNOWN, "the file could not be read");
 		} else {
-			health_judge(&health, &report.reading, 1);
+			risk_judge(&health, &models, &report.reading, 1);
 			health_explain_silence(&health, &report);
 		}
 		if (as_json)
@@ -76,5 +86,6 @@ int smart_check(int argc, char **argv)
 	if (as_json)
 		puts(json_object_to_json_string_ext(all, JSON_FOR_PEOPLE));
 	json_object_put(all);
+	risk_models_free(&models);
 	return status;
 }

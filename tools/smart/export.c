@@ -1,4 +1,3 @@
-#include <csv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +13,7 @@ static const struct usage_text usage = {
 	"reading. Exports from many hosts can be imported into one history.",
 };
 
-struct columns {
+struct header {
 	char names[MAX_COLUMNS][READING_NAME_BYTES]; /* sorted */
 	size_t count;
 };
@@ -24,14 +23,14 @@ static int by_name(const void *a, const void *b)
 	return strverscmp(a, b);
 }
 
-static const char *find_column(const struct columns *columns, const char *name)
+static const char *find_column(const struct header *columns, const char *name)
 {
 	return bsearch(name, columns->names, columns->count, READING_NAME_BYTES, by_name);
 }
 
 static int note_columns(void *context, const struct reading *reading, struct error *err)
 {
-	struct columns *columns = context;
+	struct header *columns = context;
 
 	for (size_t i = 0; i < reading->count; i++) {
 		if (find_column(columns, reading->values[i].name))
@@ -45,23 +44,9 @@ static int note_columns(void *context, const struct reading *reading, struct err
 	return 0;
 }
 
-/* A drive's own text must not become a spreadsheet's formula. */
-static void print_text(const char *text)
-{
-	char guarded[READING_TEXT_BYTES + 1];
-	int length = snprintf(guarded, sizeof(guarded), "%s%s",
-			      *text && strchr("=+-@'", *text) ? "'" : "", text);
-
-	putchar(',');
-	if (strpbrk(guarded, ",\""))
-		csv_fwrite(stdout, guarded, (size_t)length);
-	else
-		fputs(guarded, stdout);
-}
-
 static int print_row(void *context, const struct reading *reading, struct error *err)
 {
-	const struct columns *columns = context;
+	const struct header *columns = context;
 	const double *cells[MAX_COLUMNS] = {0};
 
 	for (size_t i = 0; i < reading->count; i++) {
@@ -72,8 +57,8 @@ static int print_row(void *context, const struct reading *reading, struct error 
 				&reading->values[i].value;
 	}
 	fputs(format_date(reading->time_s).text, stdout);
-	print_text(reading->serial);
-	print_text(reading->model);
+	smart_print_text(reading->serial);
+	smart_print_text(reading->model);
 	printf(",%d", reading->failed);
 	for (size_t i = 0; i < columns->count; i++)
 		if (cells[i])
@@ -88,7 +73,7 @@ int smart_export(int argc, char **argv)
 {
 	const char *state_dir = DEFAULT_STATE_DIR;
 	const struct option_row table[] = {STATE_DIR_OPTION_ROW(state_dir), {0}};
-	struct columns columns = {.count = 0};
+	struct header columns = {.count = 0};
 	struct text_list operands;
 	struct error err;
 	int status = options_parse(&usage, table, argc, argv, &operands);

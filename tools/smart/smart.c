@@ -1,9 +1,11 @@
 #include "tools/smart/smart.h"
 
+#include <csv.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,14 +14,18 @@ static const struct command commands[] = {
 	{"import", "add Backblaze CSV, smartctl JSON or smartd logs to the history", smart_import},
 	{"export", "print the history as Backblaze CSV", smart_export},
 	{"mark", "record that a drive has failed or been retired", smart_mark},
+	{"train", "learn a failure model from many drives' histories", smart_train},
+	{"predict", "print each drive's risk of failure, day by day", smart_predict},
+	{"eval", "measure the methods, or a model, beside the rule", smart_eval},
 	{0},
 };
 
 int command_smart(int argc, char **argv)
 {
-	return command_dispatch("blkcast smart",
-				"Judges drives' health, and keeps their SMART history.", commands,
-				argc - 1, argv + 1);
+	return command_dispatch(
+		"blkcast smart",
+		"Judges drives' health, keeps their SMART history and learns from it.", commands,
+		argc - 1, argv + 1);
 }
 
 /* The folder may be the agent's, which has to be able to write a file that root made. */
@@ -55,4 +61,17 @@ struct drive_archive *smart_open_history(const char *state_dir, bool create, str
 	else
 		return drive_archive_open(path, false, err);
 	return NULL;
+}
+
+void smart_print_text(const char *text)
+{
+	char guarded[READING_TEXT_BYTES + 1];
+	int length = snprintf(guarded, sizeof(guarded), "%s%s",
+			      *text && strchr("=+-@'", *text) ? "'" : "", text);
+
+	putchar(',');
+	if (strpbrk(guarded, ",\""))
+		csv_fwrite(stdout, guarded, (size_t)length);
+	else
+		fputs(guarded, stdout);
 }

@@ -5,11 +5,15 @@
 #include "agent/folders.h"
 #include "agent/smart/drive_archive.h"
 #include "tools/command.h"
+#include "tools/smart/learning.h"
 
 int smart_check(int argc, char **argv);
 int smart_import(int argc, char **argv);
 int smart_export(int argc, char **argv);
 int smart_mark(int argc, char **argv);
+int smart_train(int argc, char **argv);
+int smart_predict(int argc, char **argv);
+int smart_eval(int argc, char **argv);
 
 /* clang-format off */
 #define STATE_DIR_OPTION_ROW(state_dir) \
@@ -17,5 +21,8 @@ int smart_mark(int argc, char **argv);
 /* clang-format on */
 
 struct drive_archive *smart_open_history(const char *state_dir, bool create, struct error *err);
+
+/* A comma and a CSV cell. A drive's own text must not become a spreadsheet's formula. */
+void smart_print_text(const char *text);
 
 #endif

@@ -89,6 +89,17 @@ Test(gradient, every_layer_matches_finite_differences)
 		/* The MobileNet's shape, and one layer that feeds two. */
 		"x = input steps=9 channels=4; z = input channels=3; a = dense x units=8 relu; b = depthwise a taps=3 stride=2;"
 		"c = dense b units=8 relu; d = concat c z; e = concat d a; f = dense e units=6 relu; y = dense f units=2",
+		"x = input steps=4 channels=3; a = dense x units=5; y = rnn a units=6",
+		"x = input steps=4 channels=3; a = dense x units=5; y = gru a units=17",
+		"x = input rows=4 steps=2 channels=3; a = dense x units=3; y = lstm a units=9",
+		"x = input rows=5 steps=3 channels=2; a = conv x filters=3 taps=3; b = conv a filters=4 taps=3; c = maxpool b size=2; y = flatten c",
+		"x = input steps=6 channels=2; a = dense x units=3; y = conv a filters=5 taps=5 relu",
+		/* A Transformer's block. */
+		"x = input steps=5 channels=3; a = dense x units=8; b = position a; c = norm b; d = dense c units=24;"
+		"e = attention d heads=2; f = add b e; y = last f",
+		/* SiaDFP's attention in two dimensions. */
+		"x = input steps=5 channels=3; m = input rows=5 steps=4 channels=2; a = dense x units=4; t = importance a;"
+		"b = transpose a; c = importance b; d = transpose c; e = multiply a t; f = multiply e d; y = stack f m",
 	};
 
 	for (size_t rank = 0; nn_kernels_at(rank); rank++)
@@ -111,6 +122,63 @@ Test(gradient, every_loss_matches_finite_differences)
 			cr_assert_float_eq(slope, rise / 0.02F, 0.002);
 		}
 	}
+}
+
+static float focal_for(const float *values, float *slopes)
+{
+	return nn_focal_loss(values[0], true, slopes) + nn_focal_loss(values[1], true, slopes + 1) +
+	       nn_focal_loss(values[2], false, slopes + 2) +
+	       nn_focal_loss(values[3], false, slopes + 3);
+}
+
+static float adaptive_for(const float *values, float *slopes)
+{
+	return nn_adaptive_loss(values, 4, slopes);
+}
+
+static float together_for(const float *values, float *slopes)
+{
+	return nn_contrastive_loss(values, 2, false, slopes);
+}
+
+static float apart_for(const float *values, float *slopes)
+{
+	return nn_contrastive_loss(values, 2, true, slopes);
+}
+
+Test(gradient, every_loss_of_several_outputs_matches_finite_differences)
+{
+	float (*const losses[])(const float *, float *) = {focal_for, adaptive_for, together_for,
+							   apart_for};
+	struct random random = {3};
+
+	for (size_t round = 0; round < 200; round++) {
+		float (*loss)(const float *, float *) = losses[round % COUNT_OF(losses)];
+		float values[4] = {0}, slopes[4], unused[4];
+
+		scatter(values, 4, loss == apart_for ? 0.7 : 3, &random);
+		loss(values, slopes);
+		for (size_t i = 0; i < 4; i++) {
+			values[i] += STEP;
+			float up = loss(values, unused);
+			values[i] -= 2 * STEP;
+			cr_assert_float_eq(slopes[i], (up - loss(values, unused)) / (2 * STEP),
+					   0.003, "round %zu", round);
+			values[i] += STEP;
+		}
+	}
+}
+
+Test(loss, values_are_those_of_the_papers)
+{
+	float slopes[4];
+
+	cr_assert_float_eq(nn_focal_loss(0, true, slopes), 0.25 * log(2), 1e-6);
+	cr_assert_float_eq(adaptive_for((float[]){0, 0, 0, 0}, slopes), 4 * 0.75 * 0.75 * log(2),
+			   1e-6);
+	cr_assert_float_eq(together_for((float[]){0, 0, 0.3F, 0.4F}, slopes), 0.125, 1e-6);
+	cr_assert_float_eq(apart_for((float[]){0, 0, 0.12F, 0.16F}, slopes), 0.32, 1e-6);
+	cr_assert_eq(apart_for((float[]){0, 0, 3, 4}, slopes), 0);
 }
 
 Test(adam, steps_by_the_rate_at_first_and_finds_a_minimum)

@@ -71,3 +71,24 @@ Test(kernels, vector_sets_match_the_portable_one_and_each_other_to_the_bit)
 		free(other);
 	}
 }
+
+Test(kernels, every_set_has_the_same_exponential_logistic_and_tanh_as_libm)
+{
+	float x[MAX_OUT], outs[3][3][MAX_OUT];
+
+	for (size_t i = 0; i < MAX_OUT; i++)
+		x[i] = (float)i / MAX_OUT * 60 - 30;
+	for (size_t set = 0; nn_kernels_at(set); set++) {
+		for (size_t f = 0; f < 3; f++)
+			memcpy(outs[set][f], x, sizeof(x));
+		nn_kernels_at(set)->exponential(outs[set][0], MAX_OUT);
+		nn_kernels_at(set)->logistic(outs[set][1], MAX_OUT);
+		nn_kernels_at(set)->tanh(outs[set][2], MAX_OUT);
+		cr_assert_arr_eq(outs[set], outs[0], sizeof(outs[0]));
+	}
+	for (size_t i = 0; i < MAX_OUT; i++) {
+		cr_assert_float_eq(outs[0][0][i] / expf(x[i]), 1, 3e-6);
+		cr_assert_float_eq(outs[0][1][i], 1 / (1 + expf(-x[i])), 1e-6);
+		cr_assert_float_eq(outs[0][2][i], tanhf(x[i]), 1e-6);
+	}
+}

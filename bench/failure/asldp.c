@@ -1,0 +1,128 @@
+/*
+ * ASLDP in time order. After a first period to learn from, each period is scored by every learner
+ * as it stood when the period began, knowing only the failures up to then.
+ */
+#include <stdlib.h>
+
+#include "bench/failure/experiments.h"
+#include "model/failure/parallel.h"
+#include "units/units.h"
+
+#define PERIOD_DAYS 30
+#define LEAST_PERIODS 4 /* in shorter data they are shorter */
+#define MOST_PERIODS 24
+#define NOISE 0.03
+
+enum { ASLDP, FIXED, RETRAINED, RULE, LEARNERS };
+
+static const char *const names[LEARNERS] = {"asldp", "fixed forest", "retrained forest",
+					    "the rule"};
+static const struct method *const methods_used[LEARNERS] = {&method_asldp, &method_forest,
+							    &method_forest, &method_rule};
+
+struct experiment {
+	const struct cohort *cohort;
+	int32_t first_day, days;
+	struct calls calls[MOST_PERIODS][LEARNERS];
+};
+
+/* A mark for each drive: its peak in those days. One that fails soon after them is left out. */
+static void mark_period(struct marks *marks, const struct cohort *cohort,
+			const struct method *method, void *learner, int32_t first_day,
+			int32_t last_day)
+{
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++) {
+		struct series then = series_until(drive, last_day);
+		float scores[PERIOD_DAYS * 64], peak = -INFINITY;
+		size_t first = series_until(drive, first_day - 1).rows;
+
+		if (then.rows - first > COUNT_OF(scores))
+			first = then.rows - COUNT_OF(scores);
+		if (first == then.rows || (drive->failed && !then.failed &&
+					   drive->failed_on <= last_day + FAILURE_HORIZON))
+			continue;
+		method->score(learner, &then, first, scores);
+		for (size_t row = first; row < then.rows; row++)
+			if (series_counts(&then, row))
+				peak = fmaxf(peak, scores[row - first]);
+		marks_add(marks, peak, then.failed);
+	}
+}
+
+/* Its cut is the one that would have been best in the period before. */
+static int run_period(void *context, size_t index, struct error *err)
+{
+	struct experiment *experiment = context;
+	size_t period = index / LEARNERS, which = index % LEARNERS;
+	int32_t start = experiment->first_day + (int32_t)(period + 1) * experiment->days;
+	int32_t known = (which == FIXED ? experiment->first_day + experiment->days : start) - 1;
+	const struct method *method = methods_used[which];
+	struct method_options options = METHOD_DEFAULTS;
+	struct marks before = {0}, during = {0};
+	struct cohort past;
+
+	if (cohort_part(&past, experiment->cohort, COHORT_FOLDS, known) < 0)
+		return fail_no_memory(err);
+	void *learner = method_learn(method, &past, &options, err);
+	if (learner) {
+		mark_period(&before, &past, method, learner, known - experiment->days + 1, known);
+		mark_period(&during, experiment->cohort, method, learner, start,
+			    start + experiment->days - 1);
+		calls_add(&experiment->calls[period][which], &during, marks_best_cut(&before));
+	}
+	int result = learner ? 0 : -1;
+	method_free(method, learner);
+	free(before.items);
+	free(during.items);
+	free(past.drives);
+	return result;
+}
+
+static double report(const struct experiment *experiment, size_t periods, size_t which,
+		     json_object *results)
+{
+	json_object *row = json_object_new_object();
+	struct calls calls = {0};
+
+	for (size_t period = 0; period < periods; period++)
+		calls = calls_sum(calls, experiment->calls[period][which]);
+	double recall = calls.hits / fmax(calls.hits + calls.misses, 1);
+	double false_share = calls.false_alarms / fmax(calls.false_alarms + calls.quiet, 1);
+	printf("%-18s %7.3f %7.3f %12.2f%%   ", names[which], calls_f1(calls), recall,
+	       100 * false_share);
+	for (size_t period = 0; period < periods; period++)
+		printf(" %.2f", calls_f1(experiment->calls[period][which]));
+	putchar('\n');
+	json_put_figure(row, "f1", calls_f1(calls));
+	json_put_figure(row, "caught", recall);
+	json_put_figure(row, "false_alarms", false_share);
+	json_object_object_add(results, names[which], row);
+	return calls_f1(calls);
+}
+
+int experiment_asldp(const struct cohort *cohort, json_object *results, struct error *err)
+{
+	struct experiment experiment = {cohort};
+	double f1[LEARNERS];
+	int32_t last_day;
+
+	cohort_span(cohort, &experiment.first_day, &last_day);
+	int32_t span = last_day - experiment.first_day + 1;
+	int32_t count =
+		(int32_t)fmin(fmax(floor((double)span / PERIOD_DAYS), LEAST_PERIODS), MOST_PERIODS);
+	experiment.days = span / count;
+	if (experiment.days < 2)
+		return fail(err, "%d days are too few to follow in time order", span);
+	size_t periods = (size_t)count - 1;
+	if (parallel_run(periods * LEARNERS, run_period, &experiment, err) < 0)
+		return -1;
+	printf("%-18s %7s %7s %13s    F1 IN EACH %d DAYS\n", "LEARNER", "F1", "CAUGHT",
+	       "FALSE ALARMS", experiment.days);
+	for (size_t which = 0; which < LEARNERS; which++)
+		f1[which] = report(&experiment, periods, which, results);
+	printf("Claims, by F1:\n");
+	claim(results, "it beats a fixed random forest", f1[ASLDP], f1[FIXED], NOISE);
+	claim(results, "it beats a retrained random forest", f1[ASLDP], f1[RETRAINED], NOISE);
+	return 0;
+}

@@ -1,0 +1,160 @@
+/* SiaDFP's F1 on windows, with the classes near balance, and its ablations. */
+#include <stdlib.h>
+
+#include "bench/failure/experiments.h"
+#include "model/failure/methods/siadfp_data.h"
+#include "model/failure/parallel.h"
+#include "units/units.h"
+
+#define HEALTHY_PER_FAILING 1.2 /* windows, as in the paper's first data set */
+#define PAPERS_F1 0.99
+#define NOISE 0.03
+
+#define BIT(part) (1U << SIADFP_##part)
+#define NO_ATTENTION (BIT(DAY_ATTENTION) | BIT(ATTRIBUTE_ATTENTION))
+
+enum { WHOLE, BASE, WITH_MAP, WITH_1D, WITH_2D };
+
+static const struct variant {
+	const char *name;
+	unsigned without;
+} variants[] = {
+	[WHOLE] = {"SiaDFP"},
+	[BASE] = {"base: no map or attention", NO_ATTENTION | BIT(CHANGE_POINTS)},
+	[WITH_MAP] = {"base + change-point map", NO_ATTENTION},
+	[WITH_1D] = {"base + 1-D attention", BIT(CHANGE_POINTS) | BIT(ATTRIBUTE_ATTENTION)},
+	[WITH_2D] = {"base + 2-D attention", BIT(CHANGE_POINTS)},
+	{"no attribute selection", BIT(ATTRIBUTE_SELECTION)},
+	{"no window selection", BIT(WINDOW_SELECTION)},
+	{"no CNN", BIT(CNN)},
+	{"no LSTM", BIT(LSTM)},
+	{"not Siamese", BIT(SIAMESE)},
+	{"no contrastive loss", BIT(CONTRASTIVE_LOSS)},
+	{"no upsampling", BIT(UPSAMPLING)},
+	{"no region sampling", BIT(REGION_SAMPLING)},
+};
+
+#define RULE COUNT_OF(variants)
+
+struct figures {
+	double leaky_f1, by_drive_f1, caught;
+};
+
+struct experiment {
+	const struct cohort *cohort;
+	struct figures figures[RULE + 1];
+};
+
+static uint64_t lot_of(const struct series *drive, size_t row)
+{
+	return random_next(&(struct random){drive->key + row});
+}
+
+/* The paper's split: a fifth of the windows at random, whose neighbours are trained on. */
+static bool is_hidden(const struct series *drive, size_t row)
+{
+	return lot_of(drive, row) % 5 == 0;
+}
+
+static bool is_in_sample(const struct cohort *cohort, const struct series *drive, size_t row)
+{
+	double share = HEALTHY_PER_FAILING * SIADFP_LEAD_DAYS * (double)cohort->failed /
+		       (double)cohort->rows;
+
+	return series_counts(drive, row) &&
+	       (drive->failed ? series_ahead(drive, row) <= SIADFP_LEAD_DAYS
+			      : (double)(lot_of(drive, row) >> 11) * 0x1p-53 < share);
+}
+
+/* The cut is the best on the windows trained on. With `fold` COHORT_FOLDS the split is the leaky
+ * one. */
+static void call_windows(struct calls *calls, const struct cohort *cohort,
+			 const struct method *method, void *learner, size_t fold)
+{
+	struct marks sides[2] = {{0}};
+
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++)
+		for (size_t row = 0; row < drive->rows; row++)
+			if (is_in_sample(cohort, drive, row))
+				marks_add(&sides[fold < COHORT_FOLDS ? cohort_fold(drive) == fold
+								     : is_hidden(drive, row)],
+					  score_day(method, learner, drive, row), drive->failed);
+	calls_add(calls, &sides[1], marks_best_cut(&sides[0]));
+	free(sides[0].items);
+	free(sides[1].items);
+}
+
+static int measure(struct figures *figures, struct trial *trial, const struct method *method,
+		   struct method_options options, struct error *err)
+{
+	struct calls leaky = {0}, by_drive = {0};
+	struct ranking ranking;
+
+	if (trial_run(trial, method, &options, err) < 0)
+		return -1;
+	for (size_t fold = 0; fold < COHORT_FOLDS; fold++)
+		call_windows(&by_drive, trial->cohort, method,
+			     trial->model->parts[0].learners[fold], fold);
+	options.is_hidden = is_hidden;
+	void *learner = method_learn(method, trial->cohort, &options, err);
+	if (!learner)
+		return -1;
+	call_windows(&leaky, trial->cohort, method, learner, COHORT_FOLDS);
+	method_free(method, learner);
+	if (ranking_make(&ranking, trial->cohort, trial->scores[0]) < 0)
+		return fail_no_memory(err);
+	*figures = (struct figures){calls_f1(leaky), calls_f1(by_drive),
+				    ranking_catch(ranking, 0.01, NULL).caught};
+	free(ranking.peaks);
+	return 0;
+}
+
+static int run_variant(void *context, size_t index, struct error *err)
+{
+	struct experiment *experiment = context;
+	struct method_options options = METHOD_DEFAULTS;
+	struct trial trial;
+
+	options.siadfp_without = index < RULE ? variants[index].without : 0;
+	int result = trial_begin(&trial, experiment->cohort, err);
+	if (result == 0)
+		result = measure(&experiment->figures[index], &trial,
+				 index < RULE ? &method_siadfp : &method_rule, options, err);
+	trial_free(&trial);
+	return result;
+}
+
+int experiment_siadfp(const struct cohort *cohort, json_object *results, struct error *err)
+{
+	struct experiment experiment = {cohort};
+	const struct figures *figures = experiment.figures;
+
+	if (parallel_run(RULE + 1, run_variant, &experiment, err) < 0)
+		return -1;
+	printf("%-28s %22s %14s %14s\n", "", "F1, RANDOM WINDOWS", "F1, SPLIT", "CAUGHT AT 1%");
+	printf("%-28s %22s %14s %14s\n", "VARIANT", "(LEAKY)", "BY DRIVE", "FALSE ALARMS");
+	for (size_t i = 0; i <= RULE; i++) {
+		const char *name = i < RULE ? variants[i].name : "the rule";
+		json_object *row = json_object_new_object();
+
+		printf("%-28s %22.3f %14.3f %14.3f\n", name, figures[i].leaky_f1,
+		       figures[i].by_drive_f1, figures[i].caught);
+		json_put_figure(row, "f1_leaky", figures[i].leaky_f1);
+		json_put_figure(row, "f1_by_drive", figures[i].by_drive_f1);
+		json_put_figure(row, "caught_at_1pct", figures[i].caught);
+		json_object_object_add(results, name, row);
+	}
+	printf("Claims, by F1 on the split by drive unless marked:\n");
+	claim(results, "F1 is about 0.99 on random windows", figures[WHOLE].leaky_f1,
+	      PAPERS_F1 - 2 * NOISE, NOISE);
+	claim(results, "the change-point map helps", figures[WITH_MAP].by_drive_f1,
+	      figures[BASE].by_drive_f1, NOISE);
+	claim(results, "2-D attention helps", figures[WITH_2D].by_drive_f1,
+	      figures[BASE].by_drive_f1, NOISE);
+	claim(results, "2-D attention beats 1-D", figures[WITH_2D].by_drive_f1,
+	      figures[WITH_1D].by_drive_f1, NOISE);
+	claim(results, "it beats simple methods, here the rule", figures[WHOLE].by_drive_f1,
+	      figures[RULE].by_drive_f1, NOISE);
+	return 0;
+}

@@ -1,0 +1,24 @@
+/* The counts of bad media, by whatever name each kind of drive gives them. */
+#ifndef MODEL_FAILURE_MEDIA_H
+#define MODEL_FAILURE_MEDIA_H
+
+#include "model/failure/reading.h"
+
+struct media_counter {
+	const char *name, *label;
+	bool hard_disks_only; /* on an SSD that attribute number may mean something else */
+	double alone; /* earns a warning when there is no history to say whether it is old */
+};
+
+/* Ends in a row with no name. */
+extern const struct media_counter media_counters[];
+
+static inline bool media_counter_applies(const struct media_counter *counter, enum drive_kind kind)
+{
+	return !counter->hard_disks_only || kind == DRIVE_HARD_DISK;
+}
+
+/* NULL if that value is not one on this kind of drive. */
+const struct media_counter *media_counter_named(const char *name, enum drive_kind kind);
+
+#endif

@@ -1,0 +1,65 @@
+#include "model/failure/model.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void failure_model_free(struct failure_model *model)
+{
+	for (size_t i = 0; model && i < model->part_count; i++)
+		for (size_t fold = 0; fold < COHORT_FOLDS; fold++)
+			method_free(model->parts[i].method, model->parts[i].learners[fold]);
+	free(model);
+}
+
+struct failure_name failure_model_name(const struct failure_model *model, unsigned parts)
+{
+	struct failure_name name = {""};
+
+	for (size_t i = 0, length = 0; i < model->part_count; i++)
+		if (parts >> i & 1)
+			length += (size_t)snprintf(name.text + length, sizeof(name.text) - length,
+						   "%s%s", length ? "+" : "",
+						   model->parts[i].method->name);
+	return name;
+}
+
+bool failure_model_can_judge(const struct failure_model *model, const struct series *drive,
+			     size_t row)
+{
+	size_t known = 0, reported = 0;
+
+	for (size_t i = 0; i < model->clue_count; i++) {
+		const struct cell *cell = series_cell(drive, (ptrdiff_t)row, model->clues[i]);
+
+		known += isnan(cell->value) ? 0 : 1;
+		reported += cell->reported;
+	}
+	return reported && 2 * known >= model->clue_count;
+}
+
+int failure_model_score(struct failure_model *model, const struct series *drive, size_t first,
+			float *odds)
+{
+	size_t count = drive->rows - first;
+	float *scores = calloc(count + 1, sizeof(float));
+
+	if (!scores)
+		return -1;
+	memset(odds, 0, count * sizeof(float));
+	for (const struct failure_part *part = model->parts;
+	     part < model->parts + model->part_count; part++) {
+		for (size_t fold = 0; fold < COHORT_FOLDS; fold++) {
+			part->method->score(part->learners[fold], drive, first, scores);
+			for (size_t i = 0; i < count; i++)
+				odds[i] += calibrated(part->calibration, scores[i]);
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		odds[i] = failure_model_can_judge(model, drive, first + i)
+				  ? calibrated(model->calibration,
+					       odds[i] / (float)(model->part_count * COHORT_FOLDS))
+				  : NAN;
+	free(scores);
+	return 0;
+}

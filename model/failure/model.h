@@ -1,0 +1,58 @@
+/*
+ * A failure model: one method or a blend, for one kind of drive. Each method has a learner for each
+ * fold, which never saw that fold's drives. Their scores on those drives set the risk and the
+ * alarm, and a forecast is their mean.
+ */
+#ifndef MODEL_FAILURE_MODEL_H
+#define MODEL_FAILURE_MODEL_H
+
+#include "model/failure/calibration.h"
+#include "model/failure/methods/method.h"
+
+struct failure_part {
+	const struct method *method;
+	void *learners[COHORT_FOLDS];
+	struct calibration calibration;
+};
+
+/* It serves one thread at a time. */
+struct failure_model {
+	enum drive_kind kind;
+	char family[READING_TEXT_BYTES];
+	uint64_t failed, healthy; /* drives that it learned from */
+	struct columns columns;
+	size_t clue_count,
+		clues[SERIES_MAX_COLUMNS]; /* a drive that lacks most of these gets no risk */
+	size_t part_count;
+	struct failure_part parts[METHOD_COUNT];
+	struct calibration calibration; /* of the mean of the parts' log odds */
+	float alarm_odds;
+};
+
+void failure_model_free(struct failure_model *model);
+
+/* Such as "rule+boosted". */
+struct failure_name {
+	char text[64];
+};
+
+/* Of the parts whose bits are set. */
+struct failure_name failure_model_name(const struct failure_model *model, unsigned parts);
+
+bool failure_model_can_judge(const struct failure_model *model, const struct series *drive,
+			     size_t row);
+
+/*
+ * The log odds of failure within FAILURE_HORIZON days, for the rows from `first` on; NaN where it
+ * cannot judge. The series must have the model's columns. Returns -1 if out of memory.
+ */
+int failure_model_score(struct failure_model *model, const struct series *drive, size_t first,
+			float *odds);
+
+int failure_model_save(const struct failure_model *model, const char *path, struct error *err);
+struct failure_model *failure_model_load(const char *path, struct error *err);
+
+/* The one for hard disks that is built into the program. */
+struct failure_model *failure_model_default(struct error *err);
+
+#endif

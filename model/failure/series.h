@@ -1,0 +1,106 @@
+/*
+ * One drive's history as the models see it: a row for each day and a column for each attribute.
+ * A row is worked out from that day and those before, so nothing later can leak into a forecast.
+ */
+#ifndef MODEL_FAILURE_SERIES_H
+#define MODEL_FAILURE_SERIES_H
+
+#include <math.h>
+
+#include "model/failure/changepoint.h"
+#include "model/failure/reading.h"
+
+#define SERIES_MAX_COLUMNS 64
+#define SERIES_REACH 64	   /* no model looks back further, and no value is carried further */
+#define FAILURE_HORIZON 30 /* a forecast is of failure within this many days */
+
+struct columns {
+	size_t count;
+	char names[SERIES_MAX_COLUMNS][READING_NAME_BYTES];
+};
+
+/* What is not known is NaN. */
+struct cell {
+	float value;  /* the last one reported */
+	float level;  /* that, on a log scale */
+	float change; /* per day since the report before, on a log scale; NaN if none today */
+	bool reported;
+
+	/* If the trend changed on this day, the days it took to know, counting this one; or else 0.
+	 */
+	uint8_t change_point;
+};
+
+struct series {
+	size_t width, rows;
+	struct cell *cells;
+	struct series_row {
+		int32_t day;   /* since 1970. A gap has blank rows, at most SERIES_REACH of them */
+		bool reported; /* false for those */
+	} * dates;
+
+	/* For training and scoring. No forecast reads these. */
+	uint64_t key; /* a hash of the serial number */
+	bool failed;  /* then no row is later than the failure */
+	int32_t failed_on;
+	size_t offset; /* of its first row, in an array for all the drives of a cohort */
+};
+
+static inline float log_scale(double value)
+{
+	return value == 0 ? 0 : (float)copysign(log1p(fabs(value)), value);
+}
+
+/* A row before the first is blank. */
+static inline const struct cell *series_cell(const struct series *series, ptrdiff_t row,
+					     size_t column)
+{
+	static const struct cell blank = {NAN, NAN, NAN, false, 0};
+
+	return row < 0 ? &blank : &series->cells[(size_t)row * series->width + column];
+}
+
+/* Days from a row to the failure of a drive that failed. */
+static inline int32_t series_ahead(const struct series *series, size_t row)
+{
+	return series->failed_on - series->dates[row].day;
+}
+
+/* Whether an alarm on that day would count: as false, or as a failure caught in time. */
+static inline bool series_counts(const struct series *series, size_t row)
+{
+	return series->dates[row].reported &&
+	       (!series->failed ||
+		(series_ahead(series, row) >= 1 && series_ahead(series, row) <= FAILURE_HORIZON));
+}
+
+/* The last reported row at least that many days before the failure, and within the horizon, or -1.
+ */
+ptrdiff_t series_row_ahead(const struct series *series, int32_t days);
+
+/* The drive as it was known at the end of that day. It shares the cells. */
+struct series series_until(const struct series *series, int32_t day);
+
+void series_free(struct series *series);
+
+struct series_writer {
+	struct series series;
+	size_t room;
+	struct column_state {
+		bool known;
+		int32_t day;
+		double value;
+		struct change_finder finder;
+	} columns[SERIES_MAX_COLUMNS];
+};
+
+/* For another drive. The writer must have been zeroed once; it reuses its memory. */
+void series_restart(struct series_writer *writer, size_t width);
+
+/* Days must rise. An absent value is NaN. Returns -1 if out of memory. */
+int series_append(struct series_writer *writer, int32_t day, const double *values);
+
+/* Drops the rows that no later forecast needs. */
+void series_forget(struct series_writer *writer);
+
+#endif

@@ -1,0 +1,119 @@
+#!/bin/bash
+# smart train, predict and eval.
+# shellcheck source=tests/support/drives.sh
+source "$(dirname "$0")/../support/drives.sh"
+
+DATA=$SHARED/data/smart/st4000dm000
+
+predict() {
+	blkcast smart predict "$@" 2>>predict.log
+}
+
+test_each_paper_catches_a_quarter_of_real_failures_and_auto_is_no_worse_than_the_rule() {
+	needs_data
+	plain_build_only
+	bench-failure "$DATA-2018-train.csv.xz" --test "$DATA-2018-test.csv.xz" --no-papers | tee out
+	tail -n 1 out | jq -e '(.test.methods | [.siadfp, .asldp, .earlybird] | all(.caught_at_1pct >= 0.25)) and
+		.cross_validated.methods.auto.over_rule_at_1pct >= 0'
+}
+
+test_the_default_model_meets_its_figures_by_the_independent_scorer_and_eval_agrees() {
+	needs_data
+	plain_build_only
+	predict "$DATA-2018-test.csv.xz" >risks.csv
+	python3 "$SHARED/tools/score-failure" "$DATA-2018-test.csv.xz" risks.csv | tee theirs.json
+	blkcast smart eval "$DATA-2018-test.csv.xz" --model default --json >ours.json
+	jq -e '.model.caught >= 0.3 and .model.false_alarms <= 0.015' theirs.json
+	same "$(jq -c '[(.methods | .rule, .model | .caught_at_1pct, .caught_week_ahead_at_1pct), .alarm_caught, .alarm_false]' ours.json)" \
+		"$(jq -c '[(.rule, .model | .caught_at_1pct, .caught_week_ahead_at_1pct), .model.caught, .model.false_alarms]' theirs.json)"
+}
+
+test_a_risk_is_unchanged_by_later_rows_the_failure_column_and_the_order_of_rows() {
+	local method
+	nvme_fleet 1 36 50 >fleet.csv
+	awk -F, 'NR == 1 || $1 < "2026-02-05"' fleet.csv >early.csv
+	awk -F, -v OFS=, 'NR > 1 { $4 = NR % 2 } 1' fleet.csv >mislabelled.csv
+	{ head -n 1 fleet.csv && tail -n +2 fleet.csv | shuf --random-source=fleet.csv; } >shuffled.csv
+	for method in siadfp asldp earlybird boosted; do
+		blkcast smart train fleet.csv --method $method -o model
+		predict fleet.csv --model model >all.csv
+		same "$(wc -l <all.csv)" "$(wc -l <fleet.csv)"
+		(($(cut -d, -f3 all.csv | sort -u | wc -l) > 2)) || fail "$method gives every day the same risk"
+		predict early.csv --model model | cmp - <(awk -F, 'NR == 1 || $1 < "2026-02-05"' all.csv)
+		predict mislabelled.csv --model model | cmp - all.csv
+		predict shuffled.csv --model model | cmp - all.csv
+	done
+	blkcast smart train shuffled.csv --method boosted -o again
+	cmp model again
+}
+
+test_a_model_judges_only_its_own_kind_and_what_is_missing_is_not_zero() {
+	cat >days.csv <<-EOF
+		date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw,smart_9_raw
+		2026-01-01,=blank,ST4000DM000,,,,,100
+		2026-01-01,flash,Micron 5300,900,900,900,900,100
+		2026-01-01,lacks,ST4000DM000,0,,0,0,100
+		2026-01-01,sick,ST4000DM000,0,0,0,0,100
+		2026-01-04,sick,ST4000DM000,0,9,48,48,172
+		2026-01-01,zeros,ST4000DM000,0,0,0,0,100
+	EOF
+	predict days.csv >risks.csv
+	same "$(awk -F, 'NR > 1 { printf "%s %s %s;", $2, $3 != "", $4 }' risks.csv)" \
+		"'=blank 0 0;flash 0 0;lacks 1 0;sick 1 0;sick 1 1;zeros 1 0;"
+	[[ $(grep lacks risks.csv | cut -d, -f3) != "$(grep zeros risks.csv | cut -d, -f3)" ]]
+	grep -q "2 of 6 rows have no risk" predict.log
+}
+
+test_packed_counts_are_learned_and_forecast_as_plain_ones() {
+	nvme_fleet 1 36 40 | awk -F, -v OFS=, '
+		NR == 1 { print "date,serial_number,model,failure,smart_188_raw"; next } { print $1, $2, "ST1", $4, $7 }' >plain.csv
+	awk -F, -v OFS=, 'NR > 1 && NR % 2 { $5 = sprintf("%.0f", $5 * 4295032833) } 1' plain.csv >packed.csv
+	blkcast smart train plain.csv --method boosted -o plain
+	blkcast smart train packed.csv --method boosted -o packed
+	cmp plain packed
+	predict packed.csv --model plain | cmp - <(predict plain.csv --model plain)
+}
+
+peak_kb() {
+	python3 -c 'import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$@"
+}
+
+test_predicting_takes_no_more_memory_for_more_days() {
+	plain_build_only
+	nvme_fleet 1 36 40 >fleet.csv
+	blkcast smart train fleet.csv --method asldp -o model
+	nvme_fleet 2 12 5000 >short.csv
+	nvme_fleet 2 12 25000 >long.csv
+	(($(peak_kb blkcast smart predict long.csv --model model) < $(peak_kb blkcast smart predict short.csv --model model) + 2000))
+}
+
+test_the_benchmark_repeats_every_papers_experiment() {
+	plain_build_only
+	nvme_fleet 1 36 48 >fleet.csv
+	bench-failure fleet.csv | tee out
+	grep -q LEAKY out
+	tail -n 1 out | jq -e '.siadfp.SiaDFP.f1_by_drive > 0.8 and .earlybird["gru, Early Bird"].f1_ahead_3 > 0.8 and
+		.asldp["retrained forest"].f1 >= 0 and ([.[].claims // {} | length] | add) == 13'
+}
+
+test_what_cannot_be_learned_from_is_refused_with_its_cause() {
+	nvme_fleet 1 36 30 >fleet.csv
+	nvme_fleet 1 12 30 >few.csv
+	blkcast smart train fleet.csv --method rule -o rule
+	cp rule before
+	exits 1 "has 2 failed drives and 10 others" blkcast smart train few.csv -o rule
+	exits 1 "no drives of the kind hdd" blkcast smart train fleet.csv --kind hdd -o rule
+	exits 1 "only a model made with --method asldp" blkcast smart train fleet.csv --from rule -o rule
+	cmp rule before
+	exits 1 "would replace what it is learned from" blkcast smart train fleet.csv -o fleet.csv
+	exits 2 "expected one of auto, rule" blkcast smart train fleet.csv -o model --method magic
+	exits 2 "expected one of attribute-selection" blkcast smart eval fleet.csv --without legs
+	exits 1 "fleet.csv: byte 0: not a safetensors file" blkcast smart predict fleet.csv --model fleet.csv
+	exits 1 "a second model for the kind nvme" blkcast run --smart-model rule --smart-model before
+	blkcast smart train fleet.csv --method asldp -o asldp
+	blkcast smart train few.csv --from asldp -o asldp
+}
+
+run_tests "$@"

@@ -1,0 +1,88 @@
+#include <string.h>
+
+#include "tools/smart/smart.h"
+
+static const struct usage_text usage = {
+	"blkcast smart eval",
+	"DATA... [--model MODEL] [--json] [OPTION...]",
+	"Cross-validates each method by drive, beside the rule; or with --model, scores that model\n"
+	"on drives that it should not have seen. A failure is caught by an alarm 1 to 30 days before\n"
+	"it, and a drive that never failed is a false alarm if it has an alarm on any day.",
+	1,
+	OPTIONS_MAX_LIST,
+	"some DATA",
+};
+
+static int cross_validate(struct scoreboard *board, struct cohort *cohort, char *const *data,
+			  const struct learning *learning, struct error *err)
+{
+	struct trial trial = {0};
+	bool failed = smart_load_cohort(cohort, data, learning->kind, NULL, err) < 0 ||
+		      trial_begin(&trial, cohort, err) < 0 ||
+		      (learning->method && learning->method != &method_rule &&
+		       trial_run(&trial, &method_rule, &learning->options, err) < 0) ||
+		      learning_try(&trial, learning->method, &learning->options, err) < 0 ||
+		      scoreboard_of_trial(board, &trial, err) < 0;
+
+	trial_free(&trial);
+	return failed ? -1 : 0;
+}
+
+static int test(struct scoreboard *board, struct cohort *cohort, char *const *data,
+		const char *path, struct error *err)
+{
+	struct failure_model *model = strcmp(path, "default") == 0 ? failure_model_default(err)
+								   : failure_model_load(path, err);
+
+	if (!model)
+		return -1;
+	struct columns columns = failure_model_test_columns(model);
+	int result = smart_load_cohort(cohort, data, model->kind, &columns, err);
+	if (result == 0 && (cohort->failed == 0 || cohort->failed == cohort->count))
+		result = fail(err, "a score needs both drives that failed and drives that did not");
+	if (result == 0)
+		result = scoreboard_of_model(board, model, cohort, err);
+	failure_model_free(model);
+	return result;
+}
+
+int smart_eval(int argc, char **argv)
+{
+	struct learning_options given = {.seed = 1};
+	const char *model_path = NULL;
+	bool as_json = false;
+	const struct option_row table[] = {
+		{"model", "MODEL", "a file from `smart train`, or default", OPTION_TEXT,
+		 &model_path},
+		{"json", NULL, "print the figures as JSON", OPTION_FLAG, &as_json},
+		LEARNING_OPTION_ROWS(given),
+		{0},
+	};
+	struct cohort cohort = {0};
+	struct learning learning;
+	struct scoreboard board;
+	struct text_list data;
+	struct error err;
+	int status = options_parse(&usage, table, argc, argv, &data);
+
+	if (status == OPTIONS_PARSED)
+		status = learning_resolve(&usage, &given, &learning);
+	if (status != OPTIONS_PARSED)
+		return status;
+	if (model_path && (given.method || given.kind))
+		return options_complain(&usage, "--model brings its own method and kind");
+	int result = model_path ? test(&board, &cohort, data.items, model_path, &err)
+				: cross_validate(&board, &cohort, data.items, &learning, &err);
+	if (result == 0 && as_json) {
+		json_object *all = scoreboard_json(&board);
+
+		json_put_count(all, "failed", cohort.failed);
+		json_put_count(all, "healthy", cohort.count - cohort.failed);
+		puts(json_object_to_json_string_ext(all, JSON_FOR_PEOPLE));
+		json_object_put(all);
+	} else if (result == 0) {
+		scoreboard_print(&board, stdout);
+	}
+	cohort_free(&cohort);
+	return command_exit(result, &err);
+}

@@ -1,0 +1,116 @@
+#include <stdlib.h>
+
+#include "diag/log.h"
+#include "model/nn/loss.h"
+#include "tools/smart/smart.h"
+
+static const struct usage_text usage = {
+	"blkcast smart train",
+	"DATA... -o MODEL [OPTION...]",
+	"Trains a failure model for one kind of drive, on any columns, for `smart predict` or\n"
+	"`run --smart-model`. DATA is what `smart import` takes, such as a fleet's exports, with\n"
+	"failures marked. auto tries each method and the rule, and keeps the one or the blend that\n"
+	"does best on drives it has not seen.\n\n"
+	"  blkcast smart train exports/ -o fleet.safetensors",
+	1,
+	OPTIONS_MAX_LIST,
+	"some DATA",
+};
+
+struct job {
+	struct text_list data;
+	const char *model_path, *from;
+	uint64_t healthy_per_failed;
+	struct learning learning;
+};
+
+static struct failure_model *learn(const struct job *job, const struct cohort *cohort,
+				   struct error *err)
+{
+	struct failure_model *model = NULL;
+	struct trial trial;
+	unsigned parts = 0;
+
+	if (trial_begin(&trial, cohort, err) == 0 &&
+	    learning_try(&trial, job->learning.method, &job->learning.options, err) == 0) {
+		free(trial_choose(&trial, &parts));
+		if (parts)
+			model = trial_finish(&trial, parts, (double)job->healthy_per_failed, err);
+		else
+			(void)fail_no_memory(err);
+	}
+	trial_free(&trial);
+	return model;
+}
+
+static int learn_on(const struct job *job, struct failure_model *model, struct cohort *cohort,
+		    struct error *err)
+{
+	if (model->part_count != 1 || model->parts[0].method != &method_asldp)
+		return fail(err,
+			    "%s: it is %s, and only a model made with --method asldp can learn on",
+			    job->from, failure_model_name(model, ~0U).text);
+	if (smart_load_cohort(cohort, job->data.items, model->kind, &model->columns, err) < 0)
+		return -1;
+	return failure_model_continue(model, cohort, &job->learning.options, err);
+}
+
+static int train(const struct job *job, struct error *err)
+{
+	struct failure_model *model = NULL;
+	struct cohort cohort = {0};
+	int result = -1;
+
+	for (char *const *path = job->data.items; *path; path++)
+		if (command_check_output(job->model_path, *path, err) < 0)
+			return -1;
+	if (job->from) {
+		model = failure_model_load(job->from, err);
+		result = model ? learn_on(job, model, &cohort, err) : -1;
+	} else if (smart_load_cohort(&cohort, job->data.items, job->learning.kind, NULL, err) ==
+		   0) {
+		model = learn(job, &cohort, err);
+		result = model ? 0 : -1;
+	}
+	if (result == 0)
+		result = failure_model_save(model, job->model_path, err);
+	if (result == 0)
+		log_line("wrote %s: %s, with its alarm at a risk of %.2g; `smart eval` measures it",
+			 job->model_path, failure_model_name(model, ~0U).text,
+			 nn_sigmoid(model->alarm_odds));
+	failure_model_free(model);
+	cohort_free(&cohort);
+	return result;
+}
+
+int smart_train(int argc, char **argv)
+{
+	struct learning_options given = {.seed = 1};
+	struct job job = {0};
+	const struct option_row table[] = {
+		{"output", "MODEL", "the file to write", OPTION_TEXT, &job.model_path,
+		 .letter = 'o'},
+		LEARNING_OPTION_ROWS(given),
+		{"from", "MODEL", "let an asldp model learn on from new days", OPTION_TEXT,
+		 &job.from},
+		{"fleet-ratio", "N",
+		 "if the healthy drives are a sample, how many the fleet had\nfor each that failed; it scales the risk",
+		 OPTION_COUNT, &job.healthy_per_failed, 1},
+		{0},
+	};
+	struct error err;
+	int status = options_parse(&usage, table, argc, argv, &job.data);
+
+	if (status == OPTIONS_PARSED)
+		status = learning_resolve(&usage, &given, &job.learning);
+	if (status != OPTIONS_PARSED)
+		return status;
+	if (!job.model_path)
+		return options_complain(&usage, "expected -o MODEL");
+	if (job.from && ((job.learning.method && job.learning.method != &method_asldp) ||
+			 given.kind || job.healthy_per_failed))
+		return options_complain(
+			&usage,
+			"--from is for asldp, and keeps the model's kind and scale of risk");
+	return command_exit(train(&job, &err), &err);
+}

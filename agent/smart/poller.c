@@ -105,9 +105,11 @@ static void take_scan(void *context, size_t index, const char *text, const char 
 			continue;
 		struct smart_device *device = &scan->devices[scan->count++];
 		snprintf(device->name, sizeof(device->name), "%s", name);
-		/* Without opening it, the scan cannot tell SATA from SCSI. */
-		snprintf(device->type, sizeof(device->type), "%s",
-			 strcmp(type, "scsi") == 0 ? "auto" : type);
+		/* The scan cannot tell SATA from SCSI, and smartctl knows a USB bridge by itself.
+		 */
+		bool by_itself = strcmp(type, "scsi") == 0 || strncmp(type, "usb", 3) == 0 ||
+				 strncmp(type, "snt", 3) == 0 || strncmp(type, "sat,", 4) == 0;
+		snprintf(device->type, sizeof(device->type), "%s", by_itself ? "auto" : type);
 	}
 	json_object_put(root);
 }

@@ -63,3 +63,17 @@ int failure_model_score(struct failure_model *model, const struct series *drive,
 	free(scores);
 	return 0;
 }
+
+bool failure_model_alarms(const struct failure_model *model, const struct series *drive, size_t row,
+			  float odds)
+{
+	for (size_t i = 0; odds > model->alarm_odds && i < model->clue_count; i++) {
+		float now = series_cell(drive, (ptrdiff_t)row, model->clues[i])->value;
+
+		for (ptrdiff_t back = 1; !isnan(now) && back <= FAILURE_HORIZON; back++)
+			if (series_cell(drive, (ptrdiff_t)row - back, model->clues[i])->value !=
+			    now)
+				return true;
+	}
+	return false;
+}

@@ -49,6 +49,13 @@ bool failure_model_can_judge(const struct failure_model *model, const struct ser
 int failure_model_score(struct failure_model *model, const struct series *drive, size_t first,
 			float *odds);
 
+/*
+ * Whether those odds are an alarm. They never are for a drive whose clues have all stood still for
+ * FAILURE_HORIZON days: an alarm that is that old has been shown wrong.
+ */
+bool failure_model_alarms(const struct failure_model *model, const struct series *drive, size_t row,
+			  float odds);
+
 int failure_model_save(const struct failure_model *model, const char *path, struct error *err);
 struct failure_model *failure_model_load(const char *path, struct error *err);
 

@@ -44,7 +44,8 @@ static int32_t day_of(const struct reading *reading, const struct reading *now)
 }
 
 /* NaN if the model cannot judge the drive. */
-static float forecast(struct failure_model *model, const struct reading *readings, size_t count)
+static float forecast(struct failure_model *model, const struct reading *readings, size_t count,
+		      bool *alarm)
 {
 	const struct reading *now = &readings[count - 1];
 	struct series_writer *writer = calloc(1, sizeof(*writer));
@@ -65,6 +66,7 @@ static float forecast(struct failure_model *model, const struct reading *reading
 	if (result < 0 ||
 	    failure_model_score(model, &writer->series, writer->series.rows - 1, &odds) < 0)
 		odds = NAN;
+	*alarm = failure_model_alarms(model, &writer->series, writer->series.rows - 1, odds);
 	series_free(&writer->series);
 	free(writer);
 	return odds;
@@ -95,14 +97,13 @@ void risk_judge(struct health *health, const struct risk_models *models,
 		const struct reading *readings, size_t count)
 {
 	struct failure_model *model = count ? models->by_kind[readings[count - 1].kind] : NULL;
-	float odds = model ? forecast(model, readings, count) : NAN;
 
 	health_judge(health, readings, count);
+	float odds = model ? forecast(model, readings, count, &health->alarm) : NAN;
 	if (isnan(odds))
 		return;
 	health->has_risk = true;
 	health->risk = nn_sigmoid(odds);
-	health->alarm = odds > model->alarm_odds;
 	snprintf(health->basis, sizeof(health->basis),
 		 "%s; the model %s, trained on %" PRIu64 " failures of %s", health_sources(count),
 		 failure_model_name(model, ~0U).text, model->failed,

@@ -46,13 +46,30 @@ struct columns failure_model_test_columns(const struct failure_model *model)
 	return columns;
 }
 
+/* Overwrites the odds. */
+static int count_alarms(struct scoreboard *board, const struct failure_model *model,
+			const struct cohort *cohort, float *odds)
+{
+	struct ranking ranking;
+
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++)
+		for (size_t row = 0; row < drive->rows; row++)
+			odds[drive->offset + row] =
+				failure_model_alarms(model, drive, row, odds[drive->offset + row]);
+	if (ranking_make(&ranking, cohort, odds) < 0)
+		return -1;
+	board->alarm = ranking_catch_above(ranking, 0);
+	free(ranking.peaks);
+	return 0;
+}
+
 int scoreboard_of_model(struct scoreboard *board, struct failure_model *model,
 			const struct cohort *cohort, struct error *err)
 {
 	float *own = calloc(cohort->rows, 2 * sizeof(float)),
 	      *by_rule = own ? own + cohort->rows : NULL;
 	void *rule = method_learn(&method_rule, cohort, NULL, err);
-	struct ranking ranking = {0};
 	int result = own && rule ? 0 : -1;
 
 	*board = (struct scoreboard){.chosen = failure_model_name(model, ~0U), .has_alarm = true};
@@ -63,10 +80,8 @@ int scoreboard_of_model(struct scoreboard *board, struct failure_model *model,
 	}
 	if (result < 0 || add_row(board, "rule", cohort, by_rule, by_rule) < 0 ||
 	    add_row(board, "model", cohort, own, by_rule) < 0 ||
-	    ranking_make(&ranking, cohort, own) < 0)
+	    count_alarms(board, model, cohort, own) < 0)
 		result = fail_no_memory(err);
-	board->alarm = ranking_catch_above(ranking, model->alarm_odds);
-	free(ranking.peaks);
 	method_free(&method_rule, rule);
 	free(own);
 	return result;

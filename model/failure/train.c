@@ -263,7 +263,10 @@ int failure_model_continue(struct failure_model *model, const struct cohort *coh
 		model->alarm_odds = fmaxf(model->alarm_odds, alarm);
 	}
 	free(scores);
-	model->failed += cohort->failed;
+	model->failed = 0;
+	for (size_t fold = 0; fold < COHORT_FOLDS; fold++)
+		model->failed += asldp_failures(model->parts->learners[fold]);
+	model->failed /= COHORT_FOLDS - 1;
 	if (cohort->count - cohort->failed > model->healthy)
 		model->healthy = cohort->count - cohort->failed;
 	if (strcmp(model->family, cohort->family) != 0)

@@ -60,8 +60,23 @@ test_a_model_judges_only_its_own_kind_and_what_is_missing_is_not_zero() {
 	predict days.csv >risks.csv
 	same "$(awk -F, 'NR > 1 { printf "%s %s %s;", $2, $3 != "", $4 }' risks.csv)" \
 		"'=blank 0 0;flash 0 0;lacks 1 0;sick 1 0;sick 1 1;zeros 1 0;"
-	[[ $(grep lacks risks.csv | cut -d, -f3) != "$(grep zeros risks.csv | cut -d, -f3)" ]]
+	awk -F, '/lacks/ { lacks = $3 } /zeros/ { exit !(lacks > $3) }' risks.csv
 	grep -q "2 of 6 rows have no risk" predict.log
+}
+
+test_old_counts_raise_no_alarm() {
+	{
+		echo date,serial_number,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw
+		printf '2026-01-%02d,few,24,0,0,0\n' {1..31}
+		printf '2026-01-%02d,many,500,30,64,64\n' {1..31}
+	} >days.csv
+	same "$(predict days.csv | grep -c -e 'few,.*,0$' -e '31,many,.*,0$')" 32
+
+	# Not even from a model that goes by the count alone.
+	nvme_fleet 1 36 30 >fleet.csv
+	blkcast smart train fleet.csv --method rule -o rule
+	{ echo date,serial_number,media_errors && printf '2026-01-%02d,many,500\n' {1..31}; } >days.csv
+	same "$(predict days.csv --model rule | tail -n 2 | cut -d, -f4 | xargs)" "1 0"
 }
 
 test_packed_counts_are_learned_and_forecast_as_plain_ones() {

@@ -76,7 +76,7 @@ test_a_hung_or_babbling_drive_holds_up_no_other() {
 		#!/bin/sh
 		case "\$*" in
 		*--scan) echo '{"devices": [{"name": "/dev/sda", "type": "scsi"}, {"name": "/dev/sdb", "type": "scsi"},
-			{"name": "/dev/sdc", "type": "scsi"}, {"name": "/dev/sdd", "type": "scsi"}]}' ;;
+			{"name": "/dev/sdc", "type": "scsi"}, {"name": "/dev/sdd", "type": "usbjmicron"}]}' ;;
 		*sda) exec sleep 1000 ;;
 		*sdb) echo nonsense ;;
 		*standby,3*sdc) echo '{"smartctl": {"exit_status": 3}}'; exit 3 ;;
@@ -122,17 +122,18 @@ test_the_model_raises_real_drives_before_they_fail_as_their_days_come_in() {
 	needs_root
 	needs_data
 	plain_build_only
-	local serial count=0
+	local serial count=0 letters=abcdefghij
 	make_loop 16M
 	zcat "$SHARED/data/smart/st4000dm000-2016-all-attributes.csv.gz" >all.csv
 	for serial in $(awk -F, '{ days[$2]++ } $5 == 1 && days[$2] > 12 { print $2 }' all.csv | head -n 10); do
 		{ head -n 1 all.csv && grep ",$serial," all.csv | sort | sed '/,4000787030016,1,/,$d'; } >"$serial.csv"
 		head -n -8 "$serial.csv" | import /dev/stdin
-		{ head -n 1 all.csv && tail -n 8 "$serial.csv"; } | replay "drive$((count++))"
+		{ head -n 1 all.csv && tail -n 8 "$serial.csv"; } | replay "sd${letters:count:1}"
+		count=$((count + 1))
 		blkcast smart predict "$serial.csv" | tail -n 8 >>offline.csv
 	done
 	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s
-	within 60 drives_have_read "$(cat ./[SWZ]*.csv | grep -c ^2016)"
+	within 30 drives_have_read "$(cat ./[SWZ]*.csv | grep -c ^2016)"
 	within 5 risks_are "$(awk -F, 'NR % 8 == 0 { printf "%.4g\n", $3 }' offline.csv | sort -g | xargs)"
 	blkcast events --run-dir run --once | jq -c 'select(.alarm)' | tee raised.json
 	same "$(jq -r .serial raised.json | sort -u)" "$(awk -F, '$4 { print $2 }' offline.csv | sort -u)"
@@ -158,18 +159,18 @@ test_an_nvme_model_goes_from_an_export_to_the_agents_status() {
 	STATE=fleet export_history >fleet.csv
 	nvme_fleet 2 2 60 | awk -F, '$4 != 1' >host.csv
 	import host.csv
-	{ head -n 1 host.csv && grep NV2-000 host.csv | tail -n 1; } | replay sick
-	{ head -n 1 host.csv && grep NV2-001 host.csv | tail -n 1; } | replay well
+	{ head -n 1 host.csv && grep NV2-000 host.csv | tail -n 1; } | replay sda
+	{ head -n 1 host.csv && grep NV2-001 host.csv | tail -n 1; } | replay sdb
 
 	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m
-	within 5 drive_is /dev/sick '.health == "warning" and .risk == null and (.basis | test("no failure model"))'
+	within 5 drive_is /dev/sda '.health == "warning" and .risk == null and (.basis | test("no failure model"))'
 	stop_agent
 	for method in siadfp asldp earlybird auto; do
 		blkcast smart train fleet.csv --method $method -o model
 		PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m --smart-model model
-		within 5 drive_is /dev/sick '.health == "warning" and .alarm and .risk > 0.5 and (.basis | test("10 failures of Made-up"))'
-		within 5 drive_is /dev/well '.health == "ok" and .risk < 0.2 and .risk > 0'
-		blkcast status --run-dir run | grep -E '^/dev/sick .* warning +[0-9.]+% '
+		within 5 drive_is /dev/sda '.health == "warning" and .alarm and .risk > 0.5 and (.basis | test("10 failures of Made-up"))'
+		within 5 drive_is /dev/sdb '.health == "ok" and .risk < 0.2 and .risk > 0'
+		blkcast status --run-dir run | grep -E '^/dev/sda .* warning +[0-9.]+% '
 		stop_agent
 	done
 }

@@ -47,7 +47,8 @@ static int print_days(struct job *job, const char *serial, struct error *err)
 		if (isnan(own))
 			puts(",,0");
 		else
-			printf(",%.7g,%d\n", nn_sigmoid(own), own > job->model->alarm_odds);
+			printf(",%.7g,%d\n", nn_sigmoid(own),
+			       failure_model_alarms(job->model, drive, row, own));
 		job->blanks += isnan(own) != 0;
 		job->days++;
 	}

@@ -351,6 +351,11 @@ static int asldp_get(void *learner, const struct safetensors *file, size_t width
 	return examples_get(&asldp->failures, "failures", file, MAX_FAILURES, err);
 }
 
+size_t asldp_failures(const void *learner)
+{
+	return ((const struct asldp *)learner)->failures.count;
+}
+
 static void asldp_forget(void *learner)
 {
 	struct asldp *asldp = learner;

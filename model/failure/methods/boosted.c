@@ -55,7 +55,8 @@ static int add_worst_days(struct examples *examples, const struct wood *wood, co
 	} worst[WORST_DAYS + 1];
 	size_t count = 0;
 
-	for (size_t row = 0; row < drive->rows; row++) {
+	/* Not the first day, which shows no change, unless it is all there is. */
+	for (size_t row = drive->rows > 2; row < drive->rows; row++) {
 		if (!series_counts(drive, row))
 			continue;
 		struct day day = {badness(wood, signs, drive, row), row};

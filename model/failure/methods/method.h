@@ -68,6 +68,9 @@ struct method {
 extern const struct method method_rule, method_boosted, method_siadfp, method_asldp,
 	method_earlybird, method_forest;
 
+/* How many failures an ASLDP learner remembers. */
+size_t asldp_failures(const void *learner);
+
 #define METHOD_COUNT 6
 extern const struct method *const methods[METHOD_COUNT];
 

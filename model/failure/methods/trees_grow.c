@@ -40,6 +40,7 @@ struct branch {
 
 struct split {
 	double gain, middle;
+	double either; /* the value for the examples on both sides */
 	size_t figure, bin;
 };
 
@@ -130,8 +131,11 @@ static void try_figure(const struct grower *grower, const struct branch *branch,
 			       above = value_of(grower, branch, high);
 
 			if (gain > best->gain && sign * (above - below) >= 0)
-				*best = (struct split){gain, (below + above) / 2, figure,
-						       (last + bin - 1) / 2};
+				*best = (struct split){gain, (below + above) / 2,
+						       fmin(fmax(value_of(grower, branch, all),
+								 fmin(below, above)),
+							    fmax(below, above)),
+						       figure, (last + bin - 1) / 2};
 		}
 		low = (struct load){low.pull + by_bin[bin].pull, low.weight + by_bin[bin].weight};
 		last = bin;
@@ -202,6 +206,7 @@ static int grow(struct grower *grower, struct branch branch)
 	struct branch low = branch, high = branch;
 	int sign = grower->rules.signs ? grower->rules.signs[best.figure] : 0;
 
+	value = (float)(grower->rules.rate * best.either);
 	settle(grower, branch.members + known, branch.count - known, value);
 	low.count = gather(branch.members, known, bins, best.bin);
 	low.node = trees->count;

@@ -158,7 +158,6 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 	struct method_options options = METHOD_DEFAULTS;
 	struct cohort few, more;
 	struct error err;
-	size_t sizes[2];
 
 	made_up_fleet(&few, (struct fleet_plan){3, 30, FLEET_SPARE});
 	made_up_fleet(&more, (struct fleet_plan){4, 200, FLEET_SPARE});
@@ -167,12 +166,12 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 	for (size_t i = 0; i < 2; i++) {
 		assert_ok(failure_model_continue(model, &more, &options, &err));
 		assert_ok(failure_model_save(model, "model", &err));
-		free(read_file("model", &sizes[i]));
+		cr_assert_eq(model->failed, 6 + 40);
 		failure_model_free(model);
 		model = failure_model_load("model", &err);
 	}
 	cr_assert_geq(caught_by_model(model, &other), 0.9);
-	cr_assert_eq(sizes[1], sizes[0]);
+
 	failure_model_free(model);
 	cohort_free(&few);
 	cohort_free(&more);

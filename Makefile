@@ -17,7 +17,8 @@ MACHINE := $(shell uname -m)
 PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-c-dev libcsv-dev \
 	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev libsqlite3-dev smartmontools fio jq
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
-	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3
+	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
+	python3-onnx mypy
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -42,24 +43,27 @@ find = $(sort $(shell find $(1) -name '$(2)'))
 pkg_config = sed 's|@INCLUDEDIR@|$(1)|; s|@LIBDIR@|$(2)|; s|@VERSION@|$(VERSION)|' client/blkcast.pc.in
 objects = $(1:%.c=$(BUILD)/%.o)
 
-X86_ONLY := model/nn/kernels_avx2.c model/nn/kernels_avx512.c
+X86_ONLY := $(call find,model,*_avx*.c)
 CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
 	$(call find,agent diag file model units,*.c))
 COMMAND := $(wildcard tools/*.c tools/smart/*.c)
 EMUSSD := $(wildcard tools/emussd/*.c)
 LOADGEN := $(wildcard tools/loadgen/*.c)
-FAILURE_BENCH := $(wildcard bench/failure/*.c)
+# Each folder is one program, build/bench-NAME.
+BENCHES := failure forecast pipeline
+INFERENCE := $(wildcard bench/inference/*.c)
+BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE)
+PYTHON := $(call find,bench,*.py)
 CLIENT := $(wildcard client/*.c)
 # Programs of one file, which use only the client library.
 SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
 TESTS := $(filter-out $(SMALL),$(call find,tests,*.c))
-SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(FAILURE_BENCH) $(CLIENT) $(SMALL) $(TESTS)
+SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(TESTS)
 SCRIPTS := .ci/run bench/run tools/demo tools/install-packages tests/run tests/vm/boot tests/vm/init \
 	tests/programs/smartctl \
 	$(call find,bench tests tools,*.sh)
 
-model/nn/kernels_avx2.c_FLAGS := -mavx2 -mfma
-model/nn/kernels_avx512.c_FLAGS := -mavx512f
+flags_of = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma)$(if $(filter %_avx512.c,$(1)),-mavx512f)
 
 .PHONY: all help deps demo test test-programs bench-programs default-model install lint format clean $(SOURCES:%=tidy/%)
 .DELETE_ON_ERROR:
@@ -76,7 +80,7 @@ help:
 	@echo 'sudo make demo   watch the agent learn an emulated SSD'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
 	@echo 'make default-model  retrain the built-in failure model, from SMART_DATA'
-	@echo 'make lint        clang-format, clang-tidy and shellcheck'
+	@echo 'make lint        clang-format, clang-tidy, shellcheck, ruff and mypy; needs micromamba'
 	@echo 'make format      reformat the C code'
 
 deps:
@@ -102,7 +106,20 @@ $(BUILD)/model/failure/model_file.o: model/failure/default.safetensors
 $(BUILD)/%.o: %.c Makefile | build/bpf/probes.skel.h
 	@mkdir -p $(@D)
 	@echo 'CC $@'
-	@$(COMPILE) $($<_FLAGS) -MMD -MP -c $< -o $@
+	@$(COMPILE) $(call flags_of,$<) -MMD -MP -c $< -o $@
+
+# Debian 12 lacks ONNX Runtime's C library and ruff, so they come from conda-forge, into build/.
+ONNXRUNTIME ?= build/conda/onnxruntime-cpp
+
+build/conda/%:
+	@command -v micromamba >/dev/null || \
+		{ echo '$* comes from conda-forge, and that needs micromamba' >&2; exit 1; }
+	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $(CURDIR)/$@ $* || \
+		{ rm -rf $@; exit 1; }
+
+$(BUILD)/bench/inference/runtime.o tidy/bench/inference/runtime.c: | $(ONNXRUNTIME)
+$(BUILD)/bench/inference/runtime.o tidy/bench/inference/runtime.c: private LANGUAGE += \
+	-isystem $(ONNXRUNTIME)/include/onnxruntime -isystem $(ONNXRUNTIME)/include/onnxruntime/core/session
 
 $(BUILD)/core.a: $(call objects,$(CORE))
 $(BUILD)/libblkcast.a: $(call objects,$(CLIENT))
@@ -127,13 +144,19 @@ $(BUILD)/blkcast-emussd: $(call objects,$(EMUSSD) tools/options.c) $(BUILD)/core
 $(BUILD)/blkcast-emussd: LIBS += -lfuse3
 $(BUILD)/blkcast-loadgen: $(call objects,$(LOADGEN) tools/options.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/blkcast-loadgen: LIBS += -luring
-$(BUILD)/bench-failure: $(call objects,$(FAILURE_BENCH) $(addprefix tools/,options.c progress.c \
-	smart/learning.c smart/scoreboard.c)) $(BUILD)/core.a
+$(BUILD)/bench-failure: $(call objects,$(wildcard bench/failure/*.c) $(addprefix tools/,options.c \
+	progress.c smart/learning.c smart/scoreboard.c)) $(BUILD)/core.a
+$(BUILD)/bench-forecast: $(call objects,$(wildcard bench/forecast/*.c) tools/options.c) $(BUILD)/core.a
+$(BUILD)/bench-inference: $(call objects,$(INFERENCE)) $(BUILD)/core.a
+$(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
+	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
+$(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) tools/emussd/gc.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 
-$(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BUILD)/bench-failure $(BUILD)/unit-tests:
+$(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench-inference \
+		$(BUILD)/unit-tests:
 	@echo 'LINK $@'
 	@$(LINK) $^ $(LIBS) -o $@
 
@@ -156,7 +179,7 @@ SMART_DATA ?= ../shared/data/smart/st4000dm000-2018-train.csv.xz
 default-model: $(BUILD)/blkcast
 	$< smart train $(SMART_DATA) --fleet-ratio 69 -o model/failure/default.safetensors
 
-bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BUILD)/bench-failure
+bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BENCHES:%=$(BUILD)/bench-%)
 test-programs: all bench-programs $(SMALL:%.c=$(BUILD)/%) $(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
 
 test: | $(AFTER_DEPS)
@@ -167,15 +190,18 @@ test: | $(AFTER_DEPS)
 
 FORMATTED = $(call find,agent bench bpf client diag examples file model tests tools units vmlinux,*.[ch])
 
-lint: $(SOURCES:%=tidy/%)
+lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 	clang-tidy --quiet bpf/probes.bpf.c -- $(BPF_FLAGS)
 	@clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck -x $(SCRIPTS)
+	build/conda/ruff/bin/ruff check --quiet $(PYTHON)
+	build/conda/ruff/bin/ruff format --quiet --diff $(PYTHON)
+	/usr/bin/mypy --no-error-summary $(PYTHON)
 	mandoc -T lint -W warning client/libblkcast.3
 
 $(SOURCES:%=tidy/%): tidy/%: build/bpf/probes.skel.h
 	@echo 'TIDY $*'
-	@clang-tidy --quiet $* -- $(LANGUAGE) $($*_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(call flags_of,$*) -fno-caret-diagnostics
 
 format:
 	@clang-format -i $(FORMATTED)

@@ -65,7 +65,7 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 		return -1;
 	int nice = tracer_raise_priority();
 	if (account_become(account, err) == 0)
-		agent->tracer = tracer_start(nice, err);
+		agent->tracer = tracer_start(settings->tracer_threads, nice, err);
 	return agent->tracer ? 0 : -1;
 }
 

@@ -11,6 +11,7 @@ struct agent_settings {
 	const char *state_dir, *run_dir;
 	const char *user, *group; /* see account_find */
 	uint32_t ring_bytes;
+	uint64_t tracer_threads;
 	struct learner_settings learner;
 	struct steer_settings steer;
 	int64_t smart_period_ns; /* 0 for no SMART thread */

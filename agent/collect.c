@@ -1,9 +1,25 @@
 #include "agent/collect.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#include "diag/log.h"
 
 #define VISITS_A_COLLECTION 4
 #define VISITS_A_COMPARISON 40
+#define VISITS_A_LOSS_REPORT 240
+
+static void report_losses(const struct collector *collector, struct watched *watched, uint64_t lost)
+{
+	if (lost == watched->lost_reported || collector->visits < watched->next_loss_report)
+		return;
+	log_line(
+		"%s: %" PRIu64
+		" events were lost, and its verdict is unknown while they are; give the agent more CPU, --tracers or --ring-size",
+		watched->disk.name, lost - watched->lost_reported);
+	watched->lost_reported = lost;
+	watched->next_loss_report = collector->visits + VISITS_A_LOSS_REPORT;
+}
 
 static void collect_rows(struct collector *collector, struct watched *watched, bool learning)
 {
@@ -13,6 +29,7 @@ static void collect_rows(struct collector *collector, struct watched *watched, b
 	struct slowness_state state =
 		slowness_judge(&watched->slowness, collector->rows, count, &status);
 
+	report_losses(collector, watched, status.lost);
 	monitor_set_lasting(watched->monitor, state.slow);
 	/* Learning from a sick disk would raise its threshold until sickness counted as fast. */
 	if (state.slow || state.suspect)

@@ -10,7 +10,7 @@
 
 /* Zero it to start. */
 struct collector {
-	unsigned visits;
+	uint64_t visits;
 	struct io rows[FLEET_OUTBOX_IOS];
 	struct baseline baselines[BASELINE_MAX_PEERS];
 };

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-static const struct monitor_limits limits = {.backlog = 8192, .outbox = FLEET_OUTBOX_IOS};
+static const struct monitor_limits limits = {.backlog = FLEET_BACKLOG_IOS,
+					     .outbox = FLEET_OUTBOX_IOS};
 
 void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer,
 		struct board_file *board, struct events *events)

@@ -15,6 +15,7 @@
  * busier one as an unbroken stretch of each second: its history spans seconds however fast it goes.
  */
 #define FLEET_OUTBOX_IOS 8192
+#define FLEET_BACKLOG_IOS 8192
 
 struct watched {
 	struct disk disk; /* constant but for `paths`, which is the survey's */
@@ -22,6 +23,9 @@ struct watched {
 	struct history history;
 	struct slowness slowness;
 	atomic_uint references;
+
+	/* The collector's. */
+	uint64_t lost_reported, next_loss_report;
 
 	/* The survey's. */
 	uint64_t completed_when_measured;

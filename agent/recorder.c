@@ -94,7 +94,7 @@ static int start(struct recorder *recorder, const char *device, const char *path
 		return -1;
 	/* Before the first step, so that the first row has its space. */
 	survey_disk(recorder);
-	recorder->tracer = tracer_start(tracer_raise_priority(), err);
+	recorder->tracer = tracer_start(1, tracer_raise_priority(), err);
 	if (!recorder->tracer)
 		return -1;
 	tracer_add(recorder->tracer, recorder->monitor);

@@ -1,10 +1,6 @@
 # shellcheck shell=bash
 # bench/run board
 
-cpu_ns() {
-	awk '{ sum += $1 } END { printf "%.0f", sum }' "/proc/$1"/task/*/schedstat
-}
-
 # Runs a command, and prints the share of a core that the agent took meanwhile.
 agent_share_during() {
 	local before began
@@ -26,7 +22,7 @@ benchmark() {
 	warm_up "${load[@]}"
 
 	# The net is then pinned, so that training is no part of the figures.
-	kill "$STARTED" && wait "$STARTED"
+	stop "$STARTED"
 	local models=("$WORK"/net-state/disks/*-k5.safetensors)
 	start_agent net "${disks[@]}" --model "${models[0]}"
 	agent=$STARTED

@@ -41,6 +41,7 @@ struct slot slots[SLOT_COUNT];
 
 /* Who submitted each bio lately: a check value above the thread id. A collision loses one name. */
 __u64 submitters[1 << SUBMITTER_BITS];
+bool submitters_noted; /* on_submit is attached */
 
 /* Older verifiers allow no sums on a pointer, but let the difference of two be a number. */
 static __always_inline __u64 number_of(const void *pointer)
@@ -74,13 +75,13 @@ static __always_inline __u64 *submitter_cell(__u64 hash)
 static __always_inline __u32 take_submitter(const struct request *rq)
 {
 	__u64 hash = hash_of(rq->bio), *cell = submitter_cell(hash),
-	      noted = *(volatile __u64 *)cell;
+	      noted = submitters_noted ? *(volatile __u64 *)cell : 0;
 
 	if (noted && (noted ^ hash) <= EVENT_MAX_TID) {
 		*cell = 0;
 		return noted & EVENT_MAX_TID;
 	}
-	/* A clone or a flush has no noted bio. A kworker that issues it is no submitter. */
+	/* With no scheduler it is issued by its submitter, unless a kworker has to. */
 	const struct task_struct *task = bpf_get_current_task_btf();
 	return task->flags & PF_KTHREAD ? 0 : task->pid;
 }

@@ -46,9 +46,13 @@ int command_exit(int result, const struct error *err)
 int task_options_resolve(const struct usage_text *usage, const struct task_options *options,
 			 bool has_model, struct latency_task *task, struct threshold_method *method)
 {
-	if (has_model && (options->threshold || options->history || options->run_length))
-		return options_complain(usage,
-					"--model brings its own threshold, history and run length");
+	if (has_model &&
+	    (options->threshold || options->history || options->run_length || options->arch))
+		return options_complain(
+			usage, "--model brings its own net, threshold, history and run length");
+	task->arch = options->arch ? arch_named(options->arch) : ARCH_OURS;
+	if (task->arch == ARCH_COUNT)
+		return options_complain(usage, "there is no net called \"%s\"", options->arch);
 	if (options->history)
 		task->history = options->history;
 	if (options->run_length)

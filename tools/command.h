@@ -31,7 +31,7 @@ int command_exit(int result, const struct error *err);
 /* The options that say what a model is to learn. Zero and NULL mean that one was not given. */
 struct task_options {
 	uint64_t history, run_length;
-	const char *threshold;
+	const char *threshold, *arch;
 };
 
 /* clang-format off */
@@ -39,6 +39,9 @@ struct task_options {
 	{"threshold", "HOW", "what counts as slow: tangent (the default; by direction\nand size), or for all I/O a percentile (p90) or a time (250us)", OPTION_TEXT, &(options).threshold}, \
 	{"history", "R", "recent I/Os that the net sees (default 20)", OPTION_COUNT, &(options).history, MIN_HISTORY, WINDOW_DEPTH}, \
 	{"run-length", "K", "slow I/Os in a row that make a run (default 5)", OPTION_COUNT, &(options).run_length, 1, LABEL_MAX_RUN}
+
+#define ARCH_OPTION_ROW(options) \
+	{"arch", "NET", "mobilenet (the default); or to compare with, paper, linnos,\nheimdall, light, deep, rnn, cnn, resnet or efficientnet", OPTION_TEXT, &(options).arch}
 
 #define RUN_DIR_OPTION_ROW(run_dir) \
 	{"run-dir", "DIR", "the agent's socket and board are here (default " DEFAULT_RUN_DIR ")", OPTION_TEXT, &(run_dir)}
@@ -50,7 +53,7 @@ struct task_options {
 	{"ring-size", "SIZE", "kernel buffer for each disk, at 64 bytes an I/O (default " usual ")", OPTION_SIZE, &(bytes), 1 << 16, 1 << 30}
 /* clang-format on */
 
-/* Returns OPTIONS_PARSED, or EXIT_USAGE after a complaint. A stored model sets all three itself. */
+/* Returns OPTIONS_PARSED, or EXIT_USAGE after a complaint. A stored model sets them all itself. */
 int task_options_resolve(const struct usage_text *usage, const struct task_options *options,
 			 bool has_model, struct latency_task *task,
 			 struct threshold_method *method);

@@ -119,6 +119,7 @@ static int score_all(struct job *job, size_t first, struct error *err)
 	struct latency_model rule = *job->model;
 
 	rule.net = NULL;
+	rule.filter_share = FILTER_FAST_SHARE;
 	if (evaluate_model(&job->results[MODEL], job->model, job->trace, first, err) < 0 ||
 	    evaluate_model(&job->results[AGENT_RULE], &rule, job->trace, first, err) < 0)
 		return -1;
@@ -165,6 +166,7 @@ int command_eval(int argc, char **argv)
 		 "score this model instead of training one; it must\nnot have been trained on the part that is scored",
 		 OPTION_TEXT, &job.model_path},
 		TASK_OPTION_ROWS(task),
+		ARCH_OPTION_ROW(task),
 		DELAY_OPTION_ROW(job.delay_ns, "100us"),
 		{"seed", "N", "for training (default 1)", OPTION_COUNT, &job.seed},
 		{0},

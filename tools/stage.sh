@@ -6,6 +6,7 @@ ROOT=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/..")
 PATH=$ROOT/build:$PATH
 started=()
 scratch_files=()
+loops=()
 
 # Last started, first stopped: loads and agents let go of a disk before it goes.
 clean_up() {
@@ -14,11 +15,13 @@ clean_up() {
 		kill "${started[i]}" 2>/dev/null || true
 		wait "${started[i]}" 2>/dev/null || true
 	done
+	((${#loops[@]} == 0)) || losetup --detach "${loops[@]}"
 	rm -rf "$WORK" "${scratch_files[@]}"
 }
 
+# set_stage [unprivileged]
 set_stage() {
-	if ((EUID != 0)); then
+	if ((EUID != 0 && $# == 0)); then
 		echo "This needs root, for BPF and loop devices: use sudo." >&2
 		exit 1
 	fi
@@ -50,6 +53,25 @@ start_emulated_ssd() {
 	await test -s "$WORK/device"
 	# shellcheck disable=SC2034 # for the caller
 	DISK=$(<"$WORK/device")
+}
+
+# make_loop SIZE: sets DISK, to a device in memory with no scheduler.
+make_loop() {
+	local file
+	file=$(mktemp -p "$WORK")
+	truncate -s "$1" "$file"
+	DISK=$(losetup --find --show "$file")
+	loops+=("$DISK")
+	echo none >"/sys/block/${DISK#/dev/}/queue/scheduler"
+}
+
+# stop PID
+stop() {
+	kill "$1"
+	wait "$1" || true
+	for ((i = 0; i < ${#started[@]}; i++)); do
+		[[ ${started[i]} != "$1" ]] || started=("${started[@]:0:i}" "${started[@]:i+1}")
+	done
 }
 
 # start_agent NAME ARGUMENT...: its run directory is $WORK/NAME.

@@ -49,6 +49,7 @@ int command_train(int argc, char **argv)
 		{"until", "SHARE", "use only this first share of the I/Os (default 1)",
 		 OPTION_SHARE, &job.until},
 		TASK_OPTION_ROWS(task),
+		ARCH_OPTION_ROW(task),
 		DELAY_OPTION_ROW(job.task.delay_ns, "100us"),
 		{"seed", "N", "for the first weights and the order of examples (default 1)",
 		 OPTION_COUNT, &job.seed},

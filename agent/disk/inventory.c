@@ -6,6 +6,14 @@
 
 #include "agent/clock.h"
 
+/* The one in use is in brackets. */
+static bool has_scheduler(const char *name)
+{
+	struct sysfs_text choices = sysfs_read("/sys/block/%s/queue/scheduler", name);
+
+	return strchr(choices.text, '[') && !strstr(choices.text, "[none]");
+}
+
 /* With native multipath, the requests for nvme0n1 run on the hidden nvme0c0n1, nvme0c1n1... */
 static bool find_nvme_paths(const char *name, struct disk_paths *paths)
 {
@@ -18,6 +26,7 @@ static bool find_nvme_paths(const char *name, struct disk_paths *paths)
 	for (size_t i = 0, count = 0; i < found.gl_pathc && count < MAX_PATHS; i++) {
 		paths->diskseqs[count] = sysfs_number("%s/diskseq", found.gl_pathv[i]);
 		count += paths->diskseqs[count] != 0;
+		paths->scheduled += has_scheduler(basename(found.gl_pathv[i]));
 	}
 	globfree(&found);
 	return true;
@@ -68,6 +77,7 @@ static bool describe(struct disk *disk, const char *name)
 	if (!sysfs_exists("/sys/block/%s/mq", name))
 		return find_nvme_paths(name, &disk->paths);
 	disk->paths.diskseqs[0] = disk->diskseq;
+	disk->paths.scheduled = has_scheduler(name);
 	return true;
 }
 

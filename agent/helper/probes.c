@@ -24,7 +24,7 @@ void destroy_skeleton(struct bpf_object_skeleton *skeleton);
 struct probes {
 	struct probes_bpf *skeleton;
 	uint32_t ring_bytes;
-	bool ring_used[MAX_RINGS];
+	bool ring_used[MAX_RINGS], ring_scheduled[MAX_RINGS];
 };
 
 static bool has_capability(cap_value_t capability)
@@ -74,6 +74,8 @@ static int load(struct probes *probes, struct error *err)
 	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
 	if (!skeleton || getrandom(&skeleton->rodata->secret, sizeof(uint64_t), 0) < 0)
 		return fail(err, "cannot open the BPF probes: %m");
+
+	bpf_program__set_autoattach(skeleton->progs.on_submit, false);
 
 	/* The kernel checks each later ring against this one. */
 	int pattern = make_ring(probes);
@@ -168,6 +170,25 @@ static bool has_path(const struct disk_paths *paths, uint64_t diskseq)
 	return false;
 }
 
+/* The third probe runs for every disk of the host, so it is attached only while one needs it. */
+static int follow_submitters(struct probes *probes, struct error *err)
+{
+	struct probes_bpf *skeleton = probes->skeleton;
+	bool needed = memchr(probes->ring_scheduled, true, sizeof(probes->ring_scheduled));
+
+	if (needed && !skeleton->links.on_submit) {
+		memset(skeleton->bss->submitters, 0, sizeof(skeleton->bss->submitters));
+		skeleton->links.on_submit = bpf_program__attach(skeleton->progs.on_submit);
+	} else if (!needed) {
+		bpf_link__destroy(skeleton->links.on_submit);
+		skeleton->links.on_submit = NULL;
+	}
+	skeleton->bss->submitters_noted = skeleton->links.on_submit != NULL;
+	return needed && !skeleton->links.on_submit
+		       ? fail(err, "cannot attach the probe for submitters: %m")
+		       : 0;
+}
+
 int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err)
 {
@@ -189,7 +210,8 @@ int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *
 		slot->ring = ring;
 		__atomic_store_n(&slot->diskseq, diskseq, __ATOMIC_RELEASE);
 	}
-	return 0;
+	probes->ring_scheduled[ring] = paths->scheduled;
+	return follow_submitters(probes, err);
 }
 
 int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err)

@@ -17,6 +17,7 @@
 /* The block devices whose requests are one disk's: itself, or with NVMe multipath its paths. */
 struct disk_paths {
 	uint64_t diskseqs[MAX_PATHS]; /* 0 after the last */
+	uint64_t scheduled; /* how many have an I/O scheduler, which hides the submitter */
 };
 
 /* Fixed before the agent drops root. */

@@ -1,6 +1,5 @@
 #include "agent/smart/drive_archive.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <pthread.h>
 #include <sqlite3.h>
@@ -8,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units/units.h"
+#include "model/failure/series.h"
+#include "units/date.h"
 
 #define SCHEMA_VERSION 1
 #define BUSY_MS 5000
-#define HOURS_SLACK 48
 #define VALUES_BYTES (READING_MAX_VALUES * (READING_NAME_BYTES + 28))
 
 #define LAST_OF_ITS_DAY                                                                                      \
@@ -30,7 +29,7 @@ static const char schema[] =
 	" hours REAL, attributes TEXT NOT NULL, PRIMARY KEY (drive, time_s)) WITHOUT ROWID;"
 	"PRAGMA user_version = 1";
 
-enum query { VERSION, FIND, SHARED, NEW_DRIVE, ADD, FAIL, DAYS, MARK, THIN, QUERIES };
+enum query { VERSION, FIND, SHARED, NEW_DRIVE, ADD, FAIL, DAYS, SPAN, MARK, THIN, QUERIES };
 
 static const char *const queries[QUERIES] = {
 	[VERSION] = "PRAGMA user_version",
@@ -46,8 +45,9 @@ static const char *const queries[QUERIES] = {
 	[NEW_DRIVE] =
 		"INSERT INTO drives (key, place, twin, model, serial, kind) SELECT ?1, ?2, count(*), ?3, ?4, ?5 FROM drives WHERE serial = ?4",
 	[ADD] = "INSERT OR IGNORE INTO readings VALUES (?1, ?2, ?3, ?4)",
-	[FAIL] =
-		"UPDATE drives SET state = 'failed', state_time_s = ?2 WHERE id = ?1 AND (state != 'failed' OR state_time_s > ?2)",
+	/* An operator's mark gives way only to a new reading. */
+	[FAIL] = "UPDATE drives SET state = 'failed', state_time_s = ?2 WHERE id = ?1 AND"
+		 " iif(state = 'failed', state_time_s > ?2, ?3 OR state_time_s IS NULL)",
 	/* A drive that failed after its last reading shows the failure on that one. */
 	[DAYS] =
 		"SELECT time_s, model, " LABEL
@@ -61,6 +61,9 @@ static const char *const queries[QUERIES] = {
 		" (time_s < (SELECT time_s FROM readings WHERE drive = ?1 ORDER BY time_s DESC LIMIT 1 OFFSET 4095) OR"
 		" time_s < (SELECT time_s FROM readings WHERE drive = ?1 ORDER BY time_s DESC LIMIT 1 OFFSET 335) AND NOT " LAST_OF_ITS_DAY
 		")",
+	[SPAN] =
+		"SELECT min(time_s), max(time_s) FROM readings JOIN drives ON id = drive WHERE " LABEL
+		" = ?1",
 	[MARK] =
 		"UPDATE drives SET state = ?2, state_time_s = iif(?3, ?3, (SELECT max(time_s) FROM readings WHERE drive = id)) WHERE " LABEL
 		" = ?1",
@@ -181,21 +184,6 @@ int drive_archive_commit(struct drive_archive *archive, struct error *err)
 	return execute(archive, "COMMIT", err);
 }
 
-/*
- * Letters and digits only, in one case, since smartd, smartctl and Backblaze spell the rest apart.
- */
-static void make_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES])
-{
-	const char *parts[] = {reading->model, reading->serial};
-
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		for (const char *c = parts[i]; *c; c++)
-			if (isalnum((unsigned char)*c) || *c == '#')
-				*key++ = (char)toupper((unsigned char)*c);
-		*key++ = i == 0 ? '/' : '\0';
-	}
-}
-
 /* A drive's hours cannot run backwards, or faster than the clock. */
 static bool hours_fit(sqlite3_stmt *find, int column, const struct reading *reading)
 {
@@ -203,7 +191,8 @@ static bool hours_fit(sqlite3_stmt *find, int column, const struct reading *read
 		return true;
 	double passed = (double)(reading->time_s - sqlite3_column_int64(find, column)) / 3600;
 	double gained = reading_hours(reading) - sqlite3_column_double(find, column + 1);
-	return gained >= fmin(passed, 0) - HOURS_SLACK && gained <= fmax(passed, 0) + HOURS_SLACK;
+	return gained >= fmin(passed, 0) - READING_HOURS_SLACK &&
+	       gained <= fmax(passed, 0) + READING_HOURS_SLACK;
 }
 
 /* The twin may not have been read yet in this run. */
@@ -226,7 +215,7 @@ int64_t drive_archive_find(struct drive_archive *archive, const struct reading *
 	int64_t drive = 0;
 	int status;
 
-	make_key(reading, key);
+	reading_key(reading, key);
 	bool doubtful = reading->place[0] &&
 			(shared || reading_serial_is_weak(reading) || was_shared(archive, key));
 	sqlite3_bind_text(find, 1, key, -1, SQLITE_TRANSIENT);
@@ -267,7 +256,8 @@ int drive_archive_add(struct drive_archive *archive, int64_t drive, const struct
 	*is_new = sqlite3_changes(archive->db) > 0;
 	sqlite3_bind_int64(failure, 1, drive);
 	sqlite3_bind_int64(failure, 2, reading->time_s);
-	return reading->failed && *is_new ? finish(archive, failure, err) : 0;
+	sqlite3_bind_int(failure, 3, *is_new);
+	return reading->failed ? finish(archive, failure, err) : 0;
 }
 
 int drive_archive_thin(struct drive_archive *archive, int64_t drive, struct error *err)
@@ -321,11 +311,34 @@ int drive_archive_each_day(struct drive_archive *archive, int64_t drive, int64_t
 	return result;
 }
 
+/* The export shows a failure on a reading, so there must be one near enough to stand for it. */
+static int check_failure_date(struct drive_archive *archive, const char *serial, int64_t time_s,
+			      struct error *err)
+{
+	sqlite3_stmt *span = archive->statements[SPAN];
+
+	sqlite3_bind_text(span, 1, serial, -1, SQLITE_TRANSIENT);
+	bool known =
+		sqlite3_step(span) == SQLITE_ROW && sqlite3_column_type(span, 0) != SQLITE_NULL;
+	int64_t first_s = sqlite3_column_int64(span, 0), last_s = sqlite3_column_int64(span, 1);
+	sqlite3_reset(span);
+	if (!known || (time_s / SECONDS_A_DAY >= first_s / SECONDS_A_DAY &&
+		       time_s - last_s <= (int64_t)FAILURE_HORIZON * SECONDS_A_DAY))
+		return 0;
+	return fail(
+		err,
+		"its readings run from %s to %s, and a failure must lie among them or within %d days after",
+		format_date(first_s).text, format_date(last_s).text, FAILURE_HORIZON);
+}
+
 int drive_archive_mark(struct drive_archive *archive, const char *serial, const char *state,
 		       int64_t time_s, struct error *err)
 {
 	sqlite3_stmt *mark = archive->statements[MARK];
 
+	if (time_s && strcmp(state, "failed") == 0 &&
+	    check_failure_date(archive, serial, time_s, err) < 0)
+		return -1;
 	sqlite3_bind_text(mark, 1, serial, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_text(mark, 2, state, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_int64(mark, 3, time_s);

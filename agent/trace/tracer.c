@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -16,10 +17,14 @@
 
 #define PRIORITY_GAIN 10
 #define TIMER_SLACK_NS 1000
+#define LONGEST_SLEEP_NS (3600 * NS_PER_S)
+
+/* Disks on one thread share its wake-ups, and it can follow this many at a million IOPS each. */
+#define DISKS_A_SHARD 4
 
 enum order { ORDER_NONE, ORDER_ADD, ORDER_REMOVE, ORDER_REFRESH, ORDER_STOP };
 
-struct tracer {
+struct shard {
 	pthread_t thread;
 	int doorbell;
 
@@ -35,83 +40,117 @@ struct tracer {
 	struct pollfd watch[MAX_RINGS + 1]; /* the doorbell follows the monitors */
 };
 
-static void obey(struct tracer *tracer, enum order order)
+static void obey(struct shard *shard, enum order order)
 {
 	if (order == ORDER_ADD)
-		tracer->monitors[tracer->count++] = tracer->subject;
-	for (size_t i = 0; order == ORDER_REMOVE && i < tracer->count; i++)
-		if (tracer->monitors[i] == tracer->subject)
-			tracer->monitors[i] = tracer->monitors[--tracer->count];
-	memset(tracer->due_ns, 0, tracer->count * sizeof(tracer->due_ns[0]));
+		shard->monitors[shard->count++] = shard->subject;
+	for (size_t i = 0; order == ORDER_REMOVE && i < shard->count; i++)
+		if (shard->monitors[i] == shard->subject)
+			shard->monitors[i] = shard->monitors[--shard->count];
+	memset(shard->due_ns, 0, shard->count * sizeof(shard->due_ns[0]));
 }
 
 /* Returns when the next step is due. */
-static int64_t step_due(struct tracer *tracer)
+static int64_t step_due(struct shard *shard)
 {
-	int64_t now_ns = clock_now_ns(), next_ns = now_ns + NS_PER_S;
+	int64_t now_ns = clock_now_ns(), next_ns = now_ns + LONGEST_SLEEP_NS;
 
-	for (size_t i = 0; i < tracer->count; i++) {
-		if (tracer->due_ns[i] <= now_ns || tracer->watch[i].revents) {
-			struct monitor_wish wish = monitor_step(tracer->monitors[i]);
+	for (size_t i = 0; i < shard->count; i++) {
+		if (shard->due_ns[i] <= now_ns || shard->watch[i].revents) {
+			struct monitor_wish wish = monitor_step(shard->monitors[i]);
 
-			tracer->due_ns[i] = wish.next_step_ns;
-			tracer->watch[i] = (struct pollfd){wish.wake_fd, POLLIN, 0};
+			shard->due_ns[i] = wish.next_step_ns;
+			shard->watch[i] = (struct pollfd){wish.wake_fd, POLLIN, 0};
 		}
-		if (tracer->due_ns[i] < next_ns)
-			next_ns = tracer->due_ns[i];
+		if (shard->due_ns[i] < next_ns)
+			next_ns = shard->due_ns[i];
 	}
 	return next_ns;
 }
 
-static void sleep_until(struct tracer *tracer, int64_t wake_ns)
+static void sleep_until(struct shard *shard, int64_t wake_ns)
 {
 	struct timespec timeout = clock_timespec(wake_ns - clock_now_ns());
-	struct pollfd *doorbell = &tracer->watch[tracer->count];
+	struct pollfd *doorbell = &shard->watch[shard->count];
 	eventfd_t rings;
 
-	*doorbell = (struct pollfd){tracer->doorbell, POLLIN, 0};
-	if (ppoll(tracer->watch, tracer->count + 1, &timeout, NULL) > 0 && doorbell->revents)
-		eventfd_read(tracer->doorbell, &rings);
+	*doorbell = (struct pollfd){shard->doorbell, POLLIN, 0};
+	if (ppoll(shard->watch, shard->count + 1, &timeout, NULL) > 0 && doorbell->revents)
+		eventfd_read(shard->doorbell, &rings);
 }
 
 static void *trace(void *context)
 {
-	struct tracer *tracer = context;
+	struct shard *shard = context;
 
 	pthread_setname_np(pthread_self(), "blkcast-tracer");
 	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 	for (;;) {
-		enum order order = atomic_exchange(&tracer->order, ORDER_NONE);
+		enum order order = atomic_exchange(&shard->order, ORDER_NONE);
 
 		if (order != ORDER_NONE)
-			obey(tracer, order);
-		int64_t next_ns = step_due(tracer);
+			obey(shard, order);
+		int64_t next_ns = step_due(shard);
 		if (order != ORDER_NONE)
-			sem_post(&tracer->done);
+			sem_post(&shard->done);
 		if (order == ORDER_STOP)
 			return NULL;
-		sleep_until(tracer, next_ns);
+		sleep_until(shard, next_ns);
 	}
 }
 
-static void command(struct tracer *tracer, enum order order, struct monitor *subject)
+static void command(struct shard *shard, enum order order, struct monitor *subject)
 {
-	pthread_mutex_lock(&tracer->callers);
-	tracer->subject = subject;
-	tracer->order = order;
-	eventfd_write(tracer->doorbell, 1);
-	while (sem_wait(&tracer->done) < 0 && errno == EINTR)
+	pthread_mutex_lock(&shard->callers);
+	shard->subject = subject;
+	shard->order = order;
+	eventfd_write(shard->doorbell, 1);
+	while (sem_wait(&shard->done) < 0 && errno == EINTR)
 		;
-	pthread_mutex_unlock(&tracer->callers);
+	pthread_mutex_unlock(&shard->callers);
 }
 
-static void release(struct tracer *tracer)
+static void shard_free(struct shard *shard)
 {
-	if (tracer->doorbell >= 0)
-		close(tracer->doorbell);
-	sem_destroy(&tracer->done);
-	pthread_mutex_destroy(&tracer->callers);
-	free(tracer);
+	if (shard->doorbell >= 0)
+		close(shard->doorbell);
+	sem_destroy(&shard->done);
+	pthread_mutex_destroy(&shard->callers);
+	free(shard);
+}
+
+static struct shard *shard_start(void)
+{
+	struct shard *shard = calloc(1, sizeof(*shard));
+
+	if (!shard)
+		return NULL;
+	pthread_mutex_init(&shard->callers, NULL);
+	sem_init(&shard->done, 0, 0);
+	shard->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (shard->doorbell >= 0 && !(errno = pthread_create(&shard->thread, NULL, trace, shard)))
+		return shard;
+	shard_free(shard);
+	return NULL;
+}
+
+struct tracer {
+	size_t count;
+	struct shard *shards[TRACER_MAX_THREADS];
+
+	/* For the one thread that adds and removes. */
+	size_t disks[TRACER_MAX_THREADS];
+	uint8_t shard_of[MAX_RINGS];
+};
+
+size_t tracer_usual_threads(void)
+{
+	cpu_set_t cores;
+	size_t half = sched_getaffinity(0, sizeof(cores), &cores) == 0
+			      ? (size_t)CPU_COUNT(&cores) / 2
+			      : 1;
+
+	return half < 1 ? 1 : half < TRACER_MAX_THREADS ? half : TRACER_MAX_THREADS;
 }
 
 int tracer_raise_priority(void)
@@ -122,21 +161,15 @@ int tracer_raise_priority(void)
 	return nice;
 }
 
-struct tracer *tracer_start(int caller_nice, struct error *err)
+struct tracer *tracer_start(size_t threads, int caller_nice, struct error *err)
 {
 	struct tracer *tracer = calloc(1, sizeof(*tracer));
 
-	if (!tracer) {
-		(void)fail_no_memory(err);
-		return NULL;
-	}
-	pthread_mutex_init(&tracer->callers, NULL);
-	sem_init(&tracer->done, 0, 0);
-	tracer->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (tracer->doorbell < 0 ||
-	    (errno = pthread_create(&tracer->thread, NULL, trace, tracer))) {
-		error_format(err, "cannot start the tracer thread: %m");
-		release(tracer);
+	while (tracer && tracer->count < threads && (tracer->shards[tracer->count] = shard_start()))
+		tracer->count++;
+	if (!tracer || tracer->count < threads) {
+		error_format(err, "cannot start a tracer thread: %m");
+		tracer_stop(tracer);
 		return NULL;
 	}
 	setpriority(PRIO_PROCESS, 0, caller_nice);
@@ -145,24 +178,36 @@ struct tracer *tracer_start(int caller_nice, struct error *err)
 
 void tracer_stop(struct tracer *tracer)
 {
-	if (!tracer)
-		return;
-	command(tracer, ORDER_STOP, NULL);
-	pthread_join(tracer->thread, NULL);
-	release(tracer);
+	for (size_t i = 0; tracer && i < tracer->count; i++) {
+		command(tracer->shards[i], ORDER_STOP, NULL);
+		pthread_join(tracer->shards[i]->thread, NULL);
+		shard_free(tracer->shards[i]);
+	}
+	free(tracer);
 }
 
+/* Each thread is filled before the next is woken at all. After that, the emptiest. */
 void tracer_add(struct tracer *tracer, struct monitor *monitor)
 {
-	command(tracer, ORDER_ADD, monitor);
+	size_t at = 0;
+
+	for (size_t i = 1; i < tracer->count && tracer->disks[at] >= DISKS_A_SHARD; i++)
+		at = tracer->disks[i] < tracer->disks[at] ? i : at;
+	tracer->disks[at]++;
+	tracer->shard_of[monitor_board_slot(monitor)] = (uint8_t)at;
+	command(tracer->shards[at], ORDER_ADD, monitor);
 }
 
 void tracer_remove(struct tracer *tracer, struct monitor *monitor)
 {
-	command(tracer, ORDER_REMOVE, monitor);
+	size_t at = tracer->shard_of[monitor_board_slot(monitor)];
+
+	tracer->disks[at]--;
+	command(tracer->shards[at], ORDER_REMOVE, monitor);
 }
 
 void tracer_refresh(struct tracer *tracer)
 {
-	command(tracer, ORDER_REFRESH, NULL);
+	for (size_t i = 0; i < tracer->count; i++)
+		command(tracer->shards[i], ORDER_REFRESH, NULL);
 }

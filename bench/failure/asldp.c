@@ -112,6 +112,7 @@ int experiment_asldp(const struct cohort *cohort, json_object *results, struct e
 	int32_t count =
 		(int32_t)fmin(fmax(floor((double)span / PERIOD_DAYS), LEAST_PERIODS), MOST_PERIODS);
 	experiment.days = span / count;
+	experiment.first_day += span % count; /* the odd days go to the first period */
 	if (experiment.days < 2)
 		return fail(err, "%d days are too few to follow in time order", span);
 	size_t periods = (size_t)count - 1;

@@ -31,7 +31,8 @@ double calls_f1(struct calls calls);
 
 float score_day(const struct method *method, void *learner, const struct series *drive, size_t row);
 
-/* A claim holds if `ours` is ahead by more than `noise`, and fails if it is behind by more. */
+/* A claim holds if `ours` is ahead by more than `noise`, and fails if it is behind by more. Below
+ * zero, `noise` is how far short it may fall. */
 void claim(json_object *results, const char *text, double ours, double theirs, double noise);
 
 #endif

@@ -146,8 +146,8 @@ int experiment_siadfp(const struct cohort *cohort, json_object *results, struct 
 		json_object_object_add(results, name, row);
 	}
 	printf("Claims, by F1 on the split by drive unless marked:\n");
-	claim(results, "F1 is about 0.99 on random windows", figures[WHOLE].leaky_f1,
-	      PAPERS_F1 - 2 * NOISE, NOISE);
+	claim(results, "F1 is about 0.99 on random windows", figures[WHOLE].leaky_f1, PAPERS_F1,
+	      -NOISE);
 	claim(results, "the change-point map helps", figures[WITH_MAP].by_drive_f1,
 	      figures[BASE].by_drive_f1, NOISE);
 	claim(results, "2-D attention helps", figures[WITH_2D].by_drive_f1,

@@ -105,7 +105,7 @@ static int take_row(void *context, const char *const *cells, const struct table_
 
 int backblaze_read(const char *path, reading_fn *on_reading, void *context, struct error *err)
 {
-	struct reader reader = {on_reading, context};
+	struct reader reader = {on_reading, context, {.file = path}};
 
 	return table_read_whole(path, columns, COUNT_OF(columns), take_row, &reader, err);
 }

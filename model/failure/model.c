@@ -70,10 +70,26 @@ bool failure_model_alarms(const struct failure_model *model, const struct series
 	for (size_t i = 0; odds > model->alarm_odds && i < model->clue_count; i++) {
 		float now = series_cell(drive, (ptrdiff_t)row, model->clues[i])->value;
 
+		if (isnan(series_cell(drive, (ptrdiff_t)row - 1, model->clues[i])->value))
+			continue;
 		for (ptrdiff_t back = 1; !isnan(now) && back <= FAILURE_HORIZON; back++)
 			if (series_cell(drive, (ptrdiff_t)row - back, model->clues[i])->value !=
 			    now)
 				return true;
 	}
 	return false;
+}
+
+int failure_model_check_cohort(const struct failure_model *model, const struct cohort *cohort,
+			       struct error *err)
+{
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++)
+		for (size_t row = 0; row < drive->rows; row++)
+			if (failure_model_can_judge(model, drive, row))
+				return 0;
+	return fail(
+		err,
+		"no row of the data has half of the %zu columns that the model relies on, such as %s",
+		model->clue_count, model->columns.names[model->clues[0]]);
 }

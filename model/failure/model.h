@@ -50,11 +50,15 @@ int failure_model_score(struct failure_model *model, const struct series *drive,
 			float *odds);
 
 /*
- * Whether those odds are an alarm. They never are for a drive whose clues have all stood still for
- * FAILURE_HORIZON days: an alarm that is that old has been shown wrong.
+ * Whether those odds are an alarm. They never are on a first reading, which cannot tell old counts
+ * from new, nor when the clues have all stood still for FAILURE_HORIZON days.
  */
 bool failure_model_alarms(const struct failure_model *model, const struct series *drive, size_t row,
 			  float odds);
+
+/* Fails if it can judge no row at all. */
+int failure_model_check_cohort(const struct failure_model *model, const struct cohort *cohort,
+			       struct error *err);
 
 int failure_model_save(const struct failure_model *model, const char *path, struct error *err);
 struct failure_model *failure_model_load(const char *path, struct error *err);

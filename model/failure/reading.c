@@ -1,5 +1,6 @@
 #include "model/failure/reading.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -112,8 +113,12 @@ bool reading_serial_is_weak(const struct reading *reading)
 
 enum drive_kind reading_guess_kind(const struct reading *reading)
 {
-	static const char *const flash[] = {"ssd",     "mtfd",	   "micron",  "dellboss",  "wds",
-					    "sandisk", "kingston", "crucial", "samsung mz"};
+	static const char *const flash[] = {
+		"ssd",	   "mtfd",	 "micron", "dellboss",	 "wds", "sandisk", "kingston",
+		"crucial", "samsung mz", "mz7",	   "wd blue sa", " za", "nytro"};
+	/* Wear, which no hard disk reports. */
+	static const char *const flash_values[] = {"smart_173_raw", "smart_177_raw",
+						   "smart_233_raw"};
 
 	if (!isnan(reading_get(reading, "critical_warning")) ||
 	    !isnan(reading_get(reading, "media_errors")))
@@ -123,6 +128,9 @@ enum drive_kind reading_guess_kind(const struct reading *reading)
 		return rotation > 0 ? DRIVE_HARD_DISK : DRIVE_SSD;
 	for (size_t i = 0; i < COUNT_OF(flash); i++)
 		if (strcasestr(reading->model, flash[i]))
+			return DRIVE_SSD;
+	for (size_t i = 0; i < COUNT_OF(flash_values); i++)
+		if (!isnan(reading_get(reading, flash_values[i])))
 			return DRIVE_SSD;
 	return DRIVE_HARD_DISK;
 }
@@ -141,4 +149,16 @@ enum drive_kind drive_kind_named(const char *name)
 	while (kind != DRIVE_UNKNOWN && strcmp(name, drive_kind_name(kind)) != 0)
 		kind--;
 	return kind;
+}
+
+void reading_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES])
+{
+	const char *parts[] = {reading->serial, reading->model};
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		for (const char *c = parts[i]; *c; c++)
+			if (isalnum((unsigned char)*c) || *c == '#')
+				*key++ = (char)toupper((unsigned char)*c);
+		*key++ = i == 0 ? '/' : '\0';
+	}
 }

@@ -11,6 +11,7 @@
 #define READING_MAX_VALUES 192
 #define READING_NAME_BYTES 48
 #define READING_TEXT_BYTES 96
+#define READING_HOURS_SLACK 48 /* power-on hours that fit worse than this are another drive's */
 #define SECONDS_A_DAY 86400
 
 /* Stored in the history, so the numbers are fixed. */
@@ -26,6 +27,7 @@ struct reading {
 	int64_t time_s; /* Unix time; 0 if not given */
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
 	char place[READING_TEXT_BYTES]; /* how smartctl reached it; empty for other sources */
+	const char *file;		/* for a row of a table; otherwise NULL */
 	enum drive_kind kind;
 	bool failed; /* the source says that it failed on this day */
 
@@ -62,6 +64,12 @@ double reading_hours(const struct reading *reading);
 
 /* Trims it and makes it printable ASCII, since it is a drive's own text. */
 void reading_set_text(char field[READING_TEXT_BYTES], const char *text);
+
+/*
+ * Its model and serial number in letters and digits of one case, since smartd, smartctl and
+ * Backblaze spell the rest apart.
+ */
+void reading_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES]);
 
 /* Whether many drives could share this serial number: masked, blank, or a bridge's own. */
 bool reading_serial_is_weak(const struct reading *reading);

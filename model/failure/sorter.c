@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
+
+#include "units/date.h"
 
 #define MAX_NAMES 1024
 #define RARE 100 /* a value in fewer readings than one in this many is not worth a column */
@@ -13,9 +16,23 @@ struct __attribute__((packed)) stored_value {
 	double value;
 };
 
+enum { KEY, PLACE, TIME, SERIAL, MODEL, KIND, FAILED, HOURS, WEAK, DATA };
+
+/*
+ * A reading's place is its device or its file. That tells drives apart only under a serial number
+ * that is weak, or that on some day stood for two drives of different ages.
+ */
+static const char in_order[] =
+	"WITH shared AS MATERIALIZED (SELECT key FROM r WHERE ?1 GROUP BY key, time_s / 86400"
+	" HAVING min(place) != max(place) AND max(hours) - min(hours) > ?2)"
+	" SELECT key, iif(weak OR key IN shared, place, 0), time_s, serial, model, kind, failed, hours, weak, data"
+	" FROM r ORDER BY 1, 2, 3, rowid";
+
 struct sorter {
 	sqlite3 *db;
 	sqlite3_stmt *add;
+	sqlite3_int64 last_place;
+	bool many_places;
 	size_t readings[DRIVE_KINDS], name_count;
 	struct name {
 		char text[READING_NAME_BYTES];
@@ -43,9 +60,11 @@ struct sorter *sorter_new(struct error *err)
 		sqlite3_open("", &sorter->db) != SQLITE_OK ||
 		sqlite3_exec(
 			sorter->db,
-			"PRAGMA journal_mode = OFF; CREATE TABLE r (serial, model, place, time_s, kind, failed, data); BEGIN",
+			"PRAGMA journal_mode = OFF; "
+			"CREATE TABLE r (key, place, time_s, serial, model, kind, failed, hours, weak, data); BEGIN",
 			NULL, NULL, NULL) != SQLITE_OK ||
-		sqlite3_prepare_v2(sorter->db, "INSERT INTO r VALUES (?, ?, ?, ?, ?, ?, ?)", -1,
+		sqlite3_prepare_v2(sorter->db,
+				   "INSERT INTO r VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", -1,
 				   &sorter->add, NULL) != SQLITE_OK) {
 		(void)fail_sql(sorter, err);
 		sorter_free(sorter);
@@ -72,6 +91,27 @@ static size_t find_name(const struct sorter *sorter, const char *text, size_t fr
 	return sorter->name_count;
 }
 
+static void bind_identity(struct sorter *sorter, const struct reading *reading)
+{
+	const char *place = reading->file ? reading->file : reading->place;
+	sqlite3_int64 mark = (sqlite3_int64)crc32_z(0, (const Bytef *)place, strlen(place)) + 1;
+	double hours = reading_hours(reading);
+	char key[2 * READING_TEXT_BYTES];
+
+	sorter->many_places |= sorter->last_place && sorter->last_place != mark;
+	sorter->last_place = mark;
+	reading_key(reading, key);
+	sqlite3_bind_text(sorter->add, KEY + 1, key, -1, SQLITE_TRANSIENT);
+	sqlite3_bind_int64(sorter->add, PLACE + 1, mark);
+	sqlite3_bind_int64(sorter->add, TIME + 1, reading->time_s);
+	sqlite3_bind_text(sorter->add, SERIAL + 1, reading->serial, -1, SQLITE_STATIC);
+	sqlite3_bind_text(sorter->add, MODEL + 1, reading->model, -1, SQLITE_STATIC);
+	sqlite3_bind_double(sorter->add, HOURS + 1,
+			    isnan(hours) ? reading_get(reading, "smart_9_raw") : hours);
+	sqlite3_bind_int(sorter->add, WEAK + 1,
+			 reading->place[0] && reading_serial_is_weak(reading));
+}
+
 int sorter_add(void *context, const struct reading *reading, struct error *err)
 {
 	struct stored_value values[READING_MAX_VALUES];
@@ -91,14 +131,10 @@ int sorter_add(void *context, const struct reading *reading, struct error *err)
 		usage->varies |= usage->first != values[i].value;
 	}
 	sorter->readings[reading->kind]++;
-	sqlite3_bind_text(sorter->add, 1, reading->serial, -1, SQLITE_STATIC);
-	sqlite3_bind_text(sorter->add, 2, reading->model, -1, SQLITE_STATIC);
-	sqlite3_bind_text(sorter->add, 3, reading_serial_is_weak(reading) ? reading->place : "", -1,
-			  SQLITE_STATIC);
-	sqlite3_bind_int64(sorter->add, 4, reading->time_s);
-	sqlite3_bind_int(sorter->add, 5, (int)reading->kind);
-	sqlite3_bind_int(sorter->add, 6, reading->failed);
-	sqlite3_bind_blob(sorter->add, 7, values, (int)(reading->count * sizeof(values[0])),
+	bind_identity(sorter, reading);
+	sqlite3_bind_int(sorter->add, KIND + 1, (int)reading->kind);
+	sqlite3_bind_int(sorter->add, FAILED + 1, reading->failed);
+	sqlite3_bind_blob(sorter->add, DATA + 1, values, (int)(reading->count * sizeof(values[0])),
 			  SQLITE_STATIC);
 	int result = sqlite3_step(sorter->add) == SQLITE_DONE ? 0 : fail_sql(sorter, err);
 	sqlite3_reset(sorter->add);
@@ -148,7 +184,9 @@ void sorter_choose_columns(const struct sorter *sorter, enum drive_kind kind,
 struct walk {
 	size_t column_of[MAX_NAMES + 1]; /* counted from 1, and 0 for none */
 	struct drive_day held;		 /* until the next row shows whether it is its day's last */
-	char place[READING_TEXT_BYTES];
+	char key[2 * READING_TEXT_BYTES];
+	sqlite3_int64 place;
+	double hours;
 };
 
 static const char *text_of(sqlite3_stmt *row, int column)
@@ -160,35 +198,42 @@ static const char *text_of(sqlite3_stmt *row, int column)
 
 static int32_t day_of(sqlite3_stmt *row)
 {
-	return (int32_t)(sqlite3_column_int64(row, 3) / SECONDS_A_DAY);
+	return (int32_t)(sqlite3_column_int64(row, TIME) / SECONDS_A_DAY);
+}
+
+static double hours_of(sqlite3_stmt *row)
+{
+	return sqlite3_column_type(row, HOURS) == SQLITE_NULL ? NAN
+							      : sqlite3_column_double(row, HOURS);
 }
 
 static bool is_same_drive(const struct walk *walk, sqlite3_stmt *row)
 {
-	return strcmp(walk->held.serial, text_of(row, 0)) == 0 &&
-	       strcmp(walk->held.model, text_of(row, 1)) == 0 &&
-	       strcmp(walk->place, text_of(row, 2)) == 0;
+	return strcmp(walk->key, text_of(row, KEY)) == 0 &&
+	       walk->place == sqlite3_column_int64(row, PLACE);
 }
 
 static void start_drive(struct walk *walk, sqlite3_stmt *row)
 {
 	walk->held = (struct drive_day){.is_first = true};
-	reading_set_text(walk->held.serial, text_of(row, 0));
-	reading_set_text(walk->held.model, text_of(row, 1));
-	reading_set_text(walk->place, text_of(row, 2));
+	reading_set_text(walk->held.serial, text_of(row, SERIAL));
+	reading_set_text(walk->held.model, text_of(row, MODEL));
+	snprintf(walk->key, sizeof(walk->key), "%s", text_of(row, KEY));
+	walk->place = sqlite3_column_int64(row, PLACE);
 }
 
 static void hold(struct walk *walk, sqlite3_stmt *row, size_t width)
 {
-	const struct stored_value *values = sqlite3_column_blob(row, 6);
-	size_t count = (size_t)sqlite3_column_bytes(row, 6) / sizeof(*values);
-	enum drive_kind kind = (enum drive_kind)sqlite3_column_int(row, 4);
+	const struct stored_value *values = sqlite3_column_blob(row, DATA);
+	size_t count = (size_t)sqlite3_column_bytes(row, DATA) / sizeof(*values);
+	enum drive_kind kind = (enum drive_kind)sqlite3_column_int(row, KIND);
 	struct drive_day *held = &walk->held;
 
 	/* A blank row is taken for a hard disk's, whatever the drive has shown itself to be. */
 	held->kind = kind > held->kind ? kind : held->kind;
-	held->failed |= sqlite3_column_int(row, 5) != 0;
+	held->failed |= sqlite3_column_int(row, FAILED) != 0;
 	held->day = day_of(row);
+	walk->hours = hours_of(row);
 	for (size_t c = 0; c < width; c++)
 		held->values[c] = NAN;
 	for (size_t i = 0; i < count; i++)
@@ -205,9 +250,10 @@ int sorter_each_day(struct sorter *sorter, const struct columns *columns, drive_
 
 	for (size_t c = 0; c < columns->count; c++)
 		walk.column_of[find_name(sorter, columns->names[c], 0)] = c + 1;
-	if (sqlite3_prepare_v2(sorter->db, "SELECT * FROM r ORDER BY 1, 2, 3, 4, rowid", -1, &rows,
-			       NULL) != SQLITE_OK)
+	if (sqlite3_prepare_v2(sorter->db, in_order, -1, &rows, NULL) != SQLITE_OK)
 		return fail_sql(sorter, err);
+	sqlite3_bind_int(rows, 1, sorter->many_places);
+	sqlite3_bind_int(rows, 2, READING_HOURS_SLACK);
 	int status = sqlite3_step(rows);
 	while (result == 0 && status == SQLITE_ROW) {
 		if (walk.held.is_last)
@@ -218,6 +264,12 @@ int sorter_each_day(struct sorter *sorter, const struct columns *columns, drive_
 		if (walk.held.is_last || day_of(rows) != walk.held.day) {
 			result = on_day(context, &walk.held, err);
 			walk.held.is_first = walk.held.failed = false;
+		} else if (fabs(hours_of(rows) - walk.hours) > READING_HOURS_SLACK) {
+			result = fail(
+				err,
+				"on %s the serial number %s has both %.0f and %.0f power-on hours, so it is two drives; give each its own",
+				format_date(sqlite3_column_int64(rows, TIME)).text,
+				walk.held.serial, walk.hours, hours_of(rows));
 		}
 	}
 	if (result == 0 && status != SQLITE_DONE)

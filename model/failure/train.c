@@ -27,6 +27,15 @@ int trial_begin(struct trial *trial, const struct cohort *cohort, struct error *
 			" pool a fleet's exports, with failures marked",
 			cohort->failed, cohort->count - cohort->failed, LEAST_FAILED,
 			LEAST_HEALTHY);
+	size_t foreseeable = 0;
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++)
+		foreseeable += drive->failed && series_row_ahead(drive, 1) >= 0;
+	if (foreseeable < LEAST_FAILED)
+		return fail(
+			err,
+			"only %zu failed drives have a reading from the %d days before they failed, and learning takes %d",
+			foreseeable, FAILURE_HORIZON, LEAST_FAILED);
 	if (cohort->columns.count == 0)
 		return fail(err,
 			    "no value in the data ever varies, so there is nothing to learn from");

@@ -88,6 +88,9 @@ int contest_hold(struct contest *contest, const struct latency_model *incumbent,
 	if (result == 0) {
 		int winner = pick_winner(&field);
 
+		if (field.results[RULE].onsets >= CONTEST_MIN_RUNS)
+			field.models[winner]->filter_share =
+				evaluation_best_share(&field.results[winner]);
 		*contest = (struct contest){
 			.outcome = winner == NEW		      ? CONTEST_PROMOTED
 				   : winner == RULE && incumbent->net ? CONTEST_HANDED_BACK

@@ -12,8 +12,9 @@
 
 struct contest {
 	enum { CONTEST_KEPT, CONTEST_PROMOTED, CONTEST_HANDED_BACK } outcome;
-	struct latency_model *winner;	/* with the new threshold; the caller frees it */
-	uint64_t runs;			/* in the later part */
+	struct latency_model
+		*winner; /* with the new threshold and its filter tuned; the caller frees it */
+	uint64_t runs;	 /* in the later part */
 	double new_f1, old_f1, rule_f1; /* the first two are NaN where there was no such net */
 };
 

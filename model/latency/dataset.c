@@ -57,7 +57,9 @@ static void consider(void *context, size_t index, const struct window *window, i
 	builder->wanted[run]--;
 	if (window->past.completions < history)
 		return;
-	features_fill(window, history, now_ns, dataset->features + dataset->count * dataset->width);
+	latency_model_features(builder->model)
+		->fill(window, history, now_ns,
+		       dataset->features + dataset->count * dataset->width);
 	dataset->examples[dataset->count++] = describe(builder, index);
 	dataset->runs += run;
 }
@@ -91,7 +93,8 @@ static int collect(struct builder *builder, size_t limit, struct error *err)
 
 static void fit_scaling(const struct dataset *dataset, struct latency_model *model)
 {
-	size_t step_floats = model->task.history * STEP_FEATURES;
+	size_t each = latency_model_features(model)->step_count,
+	       step_floats = model->task.history * each;
 	double sums[FEATURES_MAX] = {0}, squares[FEATURES_MAX] = {0};
 
 	for (size_t i = 0; i < dataset->count; i++) {
@@ -102,14 +105,14 @@ static void fit_scaling(const struct dataset *dataset, struct latency_model *mod
 			squares[f] += value * value;
 		}
 	}
-	for (size_t s = 0; s < SCALING_COUNT; s++) {
-		size_t first = s < STEP_FEATURES ? s : step_floats + s - STEP_FEATURES;
-		size_t steps = s < STEP_FEATURES ? model->task.history : 1;
+	for (size_t s = 0; s < feature_set_width(latency_model_features(model), 1); s++) {
+		size_t first = s < each ? s : step_floats + s - each;
+		size_t steps = s < each ? model->task.history : 1;
 		double mean = 0, square = 0, count = (double)(steps * dataset->count);
 
 		for (size_t step = 0; step < steps; step++) {
-			mean += sums[first + step * STEP_FEATURES] / count;
-			square += squares[first + step * STEP_FEATURES] / count;
+			mean += sums[first + step * each] / count;
+			square += squares[first + step * each] / count;
 		}
 		double variance = fmax(square - mean * mean, 0);
 		model->centre[s] = (float)mean;
@@ -126,7 +129,8 @@ int dataset_build(struct dataset *dataset, struct latency_model *model, struct t
 	int8_t *labels = label_trace(trace, &model->threshold, model->task.run_length);
 	struct builder builder = {dataset, model, trace, labels, random, {0}, {0}};
 
-	*dataset = (struct dataset){.width = features_count(model->task.history)};
+	*dataset = (struct dataset){
+		.width = feature_set_width(latency_model_features(model), model->task.history)};
 	int result = labels ? collect(&builder, limit, err) : fail_no_memory(err);
 	free(labels);
 	if (result < 0 || dataset->count == 0)

@@ -38,6 +38,11 @@ static void score_io(void *context, size_t index, const struct window *window, i
 
 	confusion_count(&trial->evaluation->verdicts, slow, item.positive);
 	confusion_count(&trial->evaluation->unfiltered, slow || forecast.filtered, item.positive);
+	for (size_t i = 0; i < FILTER_SHARES; i++)
+		confusion_count(&trial->evaluation->by_share[i],
+				(slow || forecast.filtered) &&
+					forecast.recovery <= filter_shares[i],
+				item.positive);
 	if (!(item.positive && trial->count && trial->all[trial->count - 1].positive)) {
 		trial->onsets[trial->onset_count++] = item;
 		trial->evaluation->onsets += item.positive;
@@ -95,4 +100,19 @@ int evaluate_plain_rule(struct evaluation *evaluation, const struct plain_rule *
 	if (run_trial(&trial, model, (struct trace){trace.ios, first}, 0, err) < 0)
 		return -1;
 	return run_trial(&trial, model, trace, first, err);
+}
+
+double evaluation_best_share(const struct evaluation *evaluation)
+{
+	double best = 0, share = FILTER_FAST_SHARE;
+
+	for (size_t i = 0; i < FILTER_SHARES; i++) {
+		double f1 = confusion_f1(&evaluation->by_share[i]);
+
+		if (f1 > best || (f1 == best && filter_shares[i] == FILTER_FAST_SHARE)) {
+			best = f1;
+			share = filter_shares[i];
+		}
+	}
+	return share;
 }

@@ -2,6 +2,7 @@
 #ifndef MODEL_LATENCY_EVALUATE_H
 #define MODEL_LATENCY_EVALUATE_H
 
+#include "model/latency/filter.h"
 #include "model/latency/model.h"
 #include "model/latency/rules.h"
 #include "model/latency/score.h"
@@ -11,7 +12,11 @@ struct evaluation {
 	double onset_precision; /* the same, keeping only the first positive of each run */
 	uint64_t onsets;
 	struct confusion verdicts, unfiltered;
+	struct confusion by_share[FILTER_SHARES]; /* had the filter been set to each */
 };
+
+/* The filter's share with the best F1. */
+double evaluation_best_share(const struct evaluation *evaluation);
 
 /* A net or the rule, against the labels of its own task and threshold. */
 int evaluate_model(struct evaluation *evaluation, const struct latency_model *model,

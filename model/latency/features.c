@@ -2,17 +2,14 @@
 
 #include <string.h>
 
-/* Past this an age says no more, and an idle night must not look like nothing in training. */
-#define MAX_AGE_US 2e6F
+#include "model/latency/arch.h"
 
 /* How many marks back each rate looks: about 64 and 1,000 issues. */
 static const uint64_t rate_spans[RATE_SPANS] = {2, WINDOW_MARKS - 1};
 
 static float log_us(int64_t ns)
 {
-	float us = (float)ns * 1e-3F;
-
-	return window_log(us < MAX_AGE_US ? us : MAX_AGE_US);
+	return feature_log((float)ns * 1e-3F);
 }
 
 static float log_kib(uint64_t bytes)
@@ -20,24 +17,14 @@ static float log_kib(uint64_t bytes)
 	return window_log((float)bytes * 0x1p-10F);
 }
 
-static void fill_step(const struct window *window, size_t back, int64_t now_ns, float *step)
+void features_fill_paper(const struct window *window, float *disk)
 {
-	const struct window_completed *completed = window_completed(window, back);
-	const struct window_issued *issued = window_issued(window, back);
+	bool space_known = window->space != IO_SPACE_UNKNOWN;
 
-	if (completed) {
-		step[STEP_LATENCY] = log_us(completed->latency_ns);
-		step[STEP_PENDING_AT_ARRIVAL] = window_log((float)completed->pending_at_issue);
-		step[STEP_COMPLETED_AGE] = log_us(now_ns - completed->end_ns);
-		step[STEP_COMPLETED_BYTES] = log_kib(completed->bytes);
-		step[STEP_COMPLETED_WRITE] = completed->op == IO_WRITE;
-	}
-	if (issued) {
-		step[STEP_ISSUED_AGE] = log_us(now_ns - issued->issue_ns);
-		step[STEP_ISSUED_BYTES] = issued->op <= IO_WRITE ? log_kib(issued->bytes) : 0;
-		step[STEP_ISSUED_WRITE] = issued->op != IO_READ;
-		step[STEP_ISSUED_IN_FLIGHT] = issued->in_flight;
-	}
+	disk[DISK_PENDING] = window_log((float)window->pending);
+	disk[DISK_SPACE_USED] = space_known ? (float)window->space / IO_SPACE_FULL : 0;
+	disk[DISK_SPACE_KNOWN] = space_known;
+	disk[DISK_THREADS] = window_log(window->threads);
 }
 
 static void fill_present(const struct window *window, int64_t now_ns, float *disk)
@@ -45,12 +32,7 @@ static void fill_present(const struct window *window, int64_t now_ns, float *dis
 	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
 	const struct window_pending *oldest_other = TAILQ_FIRST(&window->others);
 	const struct window_completed *last = window_completed(window, 0);
-	bool space_known = window->space != IO_SPACE_UNKNOWN;
 
-	disk[DISK_PENDING] = window_log((float)window->pending);
-	disk[DISK_SPACE_USED] = space_known ? (float)window->space / IO_SPACE_FULL : 0;
-	disk[DISK_SPACE_KNOWN] = space_known;
-	disk[DISK_THREADS] = window_log(window->threads);
 	disk[DISK_OLDEST_AGE] = oldest ? log_us(now_ns - oldest->issue_ns) : 0;
 	disk[DISK_SINCE_COMPLETION] = last ? log_us(now_ns - last->end_ns) : 0;
 	disk[DISK_PENDING_BYTES] = log_kib(window->pending_bytes);
@@ -89,14 +71,24 @@ static void fill_past(const struct window *window, int64_t now_ns, float *disk)
 	}
 }
 
-void features_fill(const struct window *window, size_t history, int64_t now_ns, float *features)
+void features_fill_disk(const struct window *window, int64_t now_ns, float *disk)
 {
-	float *disk = features + history * STEP_FEATURES;
-
-	memset(features, 0, features_count(history) * sizeof(float));
-	for (size_t back = 0; back < history; back++)
-		fill_step(window, back, now_ns, features + back * STEP_FEATURES);
+	memset(disk, 0, DISK_FEATURES * sizeof(float));
+	features_fill_paper(window, disk);
 	fill_present(window, now_ns, disk);
 	if (window->past.totals.ios)
 		fill_past(window, now_ns, disk);
 }
+
+void features_fill(const struct window *window, size_t history, int64_t now_ns, float *features)
+{
+	features_fill_plain_steps(window, history, now_ns, features);
+	for (size_t i = 0; i < history * STEP_FEATURES; i++)
+		features[i] = feature_log(features[i]);
+	features_fill_disk(window, now_ns, features + history * STEP_FEATURES);
+}
+
+const struct feature_set features_ours = {STEP_FEATURES, DISK_FEATURES,
+					  1U << DISK_SPACE_USED | 1U << DISK_THREADS |
+						  UINT64_MAX << DISK_MEAN_LATENCY,
+					  features_fill};

@@ -2,6 +2,8 @@
 
 #define HISTORY_PER_FILTER_STEP 4 /* the paper's R_h = R / 4 */
 
+const double filter_shares[FILTER_SHARES] = {0.1, 0.3, FILTER_FAST_SHARE, 0.7, 0.9, 1};
+
 /*
  * A disk that has stopped completes nothing, so its last completions would show a recovery for as
  * long as the stall lasts. They stop counting once a whole threshold has passed with I/O waiting.
@@ -17,8 +19,8 @@ static bool has_stopped(const struct window *window, const struct threshold *thr
 	return oldest->issue_ns < since_ns && window_completed(window, 0)->end_ns < since_ns;
 }
 
-bool filter_sees_recovery(const struct window *window, const struct threshold *threshold,
-			  size_t history, double fast_share, int64_t now_ns)
+double filter_recovery(const struct window *window, const struct threshold *threshold,
+		       size_t history, int64_t now_ns)
 {
 	int64_t count = (int64_t)history / HISTORY_PER_FILTER_STEP, fast = 0, slope = 0;
 
@@ -26,7 +28,7 @@ bool filter_sees_recovery(const struct window *window, const struct threshold *t
 	if (count < 2)
 		count = 2;
 	if (window->past.completions < (uint64_t)count || has_stopped(window, threshold, now_ns))
-		return false;
+		return 0;
 	for (int64_t back = 0; back < count; back++) {
 		const struct window_completed *io = window_completed(window, (size_t)back);
 
@@ -34,5 +36,5 @@ bool filter_sees_recovery(const struct window *window, const struct threshold *t
 		/* The least-squares slope of the queue's length, less a positive factor. */
 		slope += (count - 1 - 2 * back) * io->pending_at_end;
 	}
-	return (double)fast > fast_share * (double)count && slope < 0;
+	return slope < 0 ? (double)fast / (double)count : 0;
 }

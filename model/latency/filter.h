@@ -5,14 +5,19 @@
 #include "model/latency/threshold.h"
 #include "model/latency/window.h"
 
-/* The paper leaves "a certain proportion" open. This one means most. */
+/* The paper leaves "a certain proportion" open. This one means most, and holds until one is tuned.
+ */
 #define FILTER_FAST_SHARE 0.5
 
+/* Those that are tried. The last turns the filter off. */
+#define FILTER_SHARES 6
+extern const double filter_shares[FILTER_SHARES];
+
 /*
- * Whether, of the last R/4 I/Os to complete, more than `fast_share` were fast and the queue that
- * each left behind is shrinking. A share of 1 turns the filter off.
+ * The share of the last R/4 I/Os to complete that were fast, if the queue that each left behind is
+ * shrinking; or else 0. The filter acts when that is above the model's share.
  */
-bool filter_sees_recovery(const struct window *window, const struct threshold *threshold,
-			  size_t history, double fast_share, int64_t now_ns);
+double filter_recovery(const struct window *window, const struct threshold *threshold,
+		       size_t history, int64_t now_ns);
 
 #endif

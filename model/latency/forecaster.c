@@ -1,17 +1,17 @@
 #include "model/latency/forecaster.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/latency/filter.h"
+#include "model/latency/mobilenet.h"
 #include "model/latency/rules.h"
-#include "model/nn/tape.h"
 
 struct forecaster {
 	struct latency_model *model;
 	const struct nn_kernels *kernels;
 	struct nn_tape *tape;
-	float *steps, *disk; /* the tape's inputs */
+	mobilenet_fn *fused; /* if it can be, in place of the tape */
+	struct mobilenet mobilenet;
 };
 
 const char *verdict_name(enum verdict verdict)
@@ -24,32 +24,35 @@ const char *verdict_name(enum verdict verdict)
 static int prepare(struct forecaster *forecaster, const struct latency_model *model,
 		   struct error *err)
 {
-	forecaster->kernels = nn_kernels_best();
 	forecaster->model = latency_model_copy(model, err);
 	if (!forecaster->model)
 		return -1;
 	const struct nn_net *net = forecaster->model->net;
 	if (!net)
 		return 0;
-	forecaster->tape = nn_tape_new(net, 1, forecaster->kernels);
-	if (!forecaster->tape)
-		return fail_no_memory(err);
-	forecaster->steps = nn_values(forecaster->tape, nn_net_layer(net, "steps"), 0);
-	forecaster->disk = nn_values(forecaster->tape, nn_net_layer(net, "disk"), 0);
-	return 0;
+	forecaster->fused =
+		mobilenet_prepare(&forecaster->mobilenet, forecaster->model, forecaster->kernels);
+	if (!forecaster->fused)
+		forecaster->tape = nn_tape_new(net, 1, forecaster->kernels);
+	return forecaster->fused || forecaster->tape ? 0 : fail_no_memory(err);
 }
 
 struct forecaster *forecaster_new(const struct latency_model *model, struct error *err)
 {
+	return forecaster_new_on(model, nn_kernels_best(), err);
+}
+
+struct forecaster *forecaster_new_on(const struct latency_model *model,
+				     const struct nn_kernels *kernels, struct error *err)
+{
 	struct forecaster *forecaster = calloc(1, sizeof(*forecaster));
 
-	if (!forecaster) {
-		(void)fail_no_memory(err);
-	} else if (prepare(forecaster, model, err) < 0) {
-		forecaster_free(forecaster);
-		return NULL;
-	}
-	return forecaster;
+	if (forecaster)
+		forecaster->kernels = kernels;
+	if ((forecaster ? prepare(forecaster, model, err) : fail_no_memory(err)) == 0)
+		return forecaster;
+	forecaster_free(forecaster);
+	return NULL;
 }
 
 void forecaster_free(struct forecaster *forecaster)
@@ -76,11 +79,12 @@ static struct forecast decide(const struct latency_model *model, const struct wi
 {
 	if (window->past.completions < model->task.history)
 		return (struct forecast){score, VERDICT_UNKNOWN};
-	bool filtered =
-		score > cut && filter_sees_recovery(window, &model->threshold, model->task.history,
-						    model->filter_share, now_ns);
+	double recovery = score > cut ? filter_recovery(window, &model->threshold,
+							model->task.history, now_ns)
+				      : 0;
+	bool filtered = recovery > model->filter_share;
 	return (struct forecast){score, score > cut && !filtered ? VERDICT_SLOW : VERDICT_FAST,
-				 next_slow && !filtered, filtered};
+				 next_slow && !filtered, filtered, recovery};
 }
 
 struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
@@ -92,19 +96,27 @@ struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
 		      RULE_CUT, false);
 }
 
+struct forecast forecaster_decide(const struct latency_model *model, const struct window *window,
+				  int64_t now_ns, const float *outputs)
+{
+	return decide(model, window, now_ns, outputs[OUT_RUN], model->cut,
+		      model->task.arch == ARCH_OURS && outputs[OUT_OWN] > 0);
+}
+
 struct forecast forecaster_ask(struct forecaster *forecaster, const struct window *window,
 			       int64_t now_ns)
 {
 	const struct latency_model *model = forecaster->model;
-	size_t step_floats = model->task.history * STEP_FEATURES;
-	float features[FEATURES_MAX];
+	float features[FEATURES_MAX], outputs[OUTPUTS];
 
 	if (!model->net)
 		return forecaster_ask_rule(forecaster, window, now_ns);
-	features_fill(window, model->task.history, now_ns, features);
+	if (forecaster->fused) {
+		forecaster->fused(&forecaster->mobilenet, window, now_ns, outputs);
+		return forecaster_decide(model, window, now_ns, outputs);
+	}
+	latency_model_features(model)->fill(window, model->task.history, now_ns, features);
 	latency_model_scale(model, features);
-	memcpy(forecaster->steps, features, step_floats * sizeof(float));
-	memcpy(forecaster->disk, features + step_floats, DISK_FEATURES * sizeof(float));
-	const float *out = nn_forward(forecaster->tape, 1);
-	return decide(model, window, now_ns, out[OUT_RUN], model->cut, out[OUT_OWN] > 0);
+	latency_model_feed(model, features, forecaster->tape, 0);
+	return forecaster_decide(model, window, now_ns, nn_forward(forecaster->tape, 1));
 }

@@ -13,12 +13,15 @@ struct forecast {
 	enum verdict verdict; /* unknown until the window holds R completions */
 	bool next_slow; /* the very next I/O is expected to be slow, whether or not a run follows */
 	bool filtered;	/* it would have been slow but for the filter */
+	double recovery; /* see filter.h; 0 unless the score is over the cut */
 };
 
 struct forecaster;
 
 /* Keeps its own copy of the model. One thread at a time may use a forecaster. */
 struct forecaster *forecaster_new(const struct latency_model *model, struct error *err);
+struct forecaster *forecaster_new_on(const struct latency_model *model,
+				     const struct nn_kernels *kernels, struct error *err);
 void forecaster_free(struct forecaster *forecaster);
 
 const struct latency_model *forecaster_model(const struct forecaster *forecaster);
@@ -29,6 +32,10 @@ const char *forecaster_kernels(const struct forecaster *forecaster);
 /* Allocates nothing and makes no system call. */
 struct forecast forecaster_ask(struct forecaster *forecaster, const struct window *window,
 			       int64_t now_ns);
+
+/* The last step of that, from the net's outputs. */
+struct forecast forecaster_decide(const struct latency_model *model, const struct window *window,
+				  int64_t now_ns, const float *outputs);
 
 /* What the rule says under the same threshold and filter, to show beside a net. */
 struct forecast forecaster_ask_rule(const struct forecaster *forecaster,

@@ -1,11 +1,9 @@
 #include "model/latency/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/latency/filter.h"
-
-/* In standard deviations. A value never seen in training must not swamp all the others. */
-#define FEATURE_LIMIT 6.0F
 
 struct latency_model *latency_model_new(struct latency_task task, const struct threshold *threshold)
 {
@@ -45,23 +43,33 @@ void latency_model_free(struct latency_model *model)
 
 const char *latency_model_kind(const struct latency_model *model)
 {
-	return model && model->net ? "mobilenet" : "rule";
+	return model && model->net ? latency_archs[model->task.arch].name : "rule";
 }
 
 static void scale_run(float *restrict values, const float *centre, const float *scale, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		float value = (values[i] - centre[i]) * scale[i];
-
-		value = value < FEATURE_LIMIT ? value : FEATURE_LIMIT;
-		values[i] = value > -FEATURE_LIMIT ? value : -FEATURE_LIMIT;
-	}
+	for (size_t i = 0; i < count; i++)
+		values[i] = feature_scaled(values[i], centre[i], scale[i]);
 }
 
 void latency_model_scale(const struct latency_model *model, float *features)
 {
-	for (size_t step = 0; step < model->task.history; step++, features += STEP_FEATURES)
-		scale_run(features, model->centre, model->scale, STEP_FEATURES);
-	scale_run(features, model->centre + STEP_FEATURES, model->scale + STEP_FEATURES,
-		  DISK_FEATURES);
+	const struct feature_set *set = latency_model_features(model);
+
+	for (size_t step = 0; step < model->task.history; step++, features += set->step_count)
+		scale_run(features, model->centre, model->scale, set->step_count);
+	scale_run(features, model->centre + set->step_count, model->scale + set->step_count,
+		  set->disk_count);
+}
+
+float *latency_model_feed(const struct latency_model *model, const float *features,
+			  struct nn_tape *tape, size_t sample)
+{
+	const struct feature_set *set = latency_model_features(model);
+	const struct nn_layer *inputs = model->net->layers;
+	size_t step_floats = model->task.history * set->step_count;
+
+	memcpy(nn_values(tape, inputs, sample), features, step_floats * sizeof(float));
+	return memcpy(nn_values(tape, inputs + (step_floats > 0), sample), features + step_floats,
+		      set->disk_count * sizeof(float));
 }

@@ -2,9 +2,9 @@
 #ifndef MODEL_LATENCY_MODEL_H
 #define MODEL_LATENCY_MODEL_H
 
-#include "model/latency/features.h"
+#include "model/latency/arch.h"
 #include "model/latency/threshold.h"
-#include "model/nn/net.h"
+#include "model/nn/tape.h"
 #include "units/units.h"
 
 #define DEFAULT_HISTORY 20   /* the paper's R */
@@ -16,6 +16,7 @@
 struct latency_task {
 	size_t history, run_length;
 	int64_t delay_ns; /* how old a verdict is when it is read */
+	size_t arch;	  /* the net that is to answer it; see arch.h */
 };
 
 #define LATENCY_TASK_DEFAULTS                                         \
@@ -23,12 +24,14 @@ struct latency_task {
 		DEFAULT_HISTORY, DEFAULT_RUN_LENGTH, DEFAULT_DELAY_NS \
 	}
 
-/* One entry for each step feature, which all steps share, then one for each disk feature. */
+/* One entry for each step feature, which all steps share, then one for each disk feature. Ours are
+ * the most. */
 #define SCALING_COUNT ((size_t)STEP_FEATURES + DISK_FEATURES)
 
 /*
  * The net's outputs: the logit of a run; then log2 of latency over threshold for the next I/O, and
  * the least and the mean of that over its run. The last two only give training more to learn from.
+ * The other nets have just the first.
  */
 enum latency_output { OUT_RUN, OUT_OWN, OUT_LEAST, OUT_MEAN, OUTPUTS };
 
@@ -49,11 +52,30 @@ struct latency_model *latency_model_new(struct latency_task task,
 struct latency_model *latency_model_copy(const struct latency_model *model, struct error *err);
 void latency_model_free(struct latency_model *model);
 
-/* "mobilenet" or "rule". */
+/* Its net's name, or "rule". */
 const char *latency_model_kind(const struct latency_model *model);
+
+static inline const struct feature_set *latency_model_features(const struct latency_model *model)
+{
+	return latency_archs[model->task.arch].features;
+}
+
+/* In standard deviations. A value never seen in training must not swamp all the others. */
+#define FEATURE_LIMIT 6.0F
+
+static inline float feature_scaled(float value, float centre, float scale)
+{
+	value = (value - centre) * scale;
+	value = value < FEATURE_LIMIT ? value : FEATURE_LIMIT;
+	return value > -FEATURE_LIMIT ? value : -FEATURE_LIMIT;
+}
 
 /* Brings raw features, in place, to the range that the net was trained on. */
 void latency_model_scale(const struct latency_model *model, float *features);
+
+/* Copies scaled features into one sample of a tape for its net. Returns the disk's, there. */
+float *latency_model_feed(const struct latency_model *model, const float *features,
+			  struct nn_tape *tape, size_t sample);
 
 int latency_model_save(const struct latency_model *model, const char *path, struct error *err);
 struct latency_model *latency_model_load(const char *path, struct error *err);

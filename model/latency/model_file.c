@@ -22,6 +22,11 @@ static void put_thresholds(struct safetensors *file, const struct threshold *thr
 	safetensors_set(file, "threshold_ns", "%" PRId64, threshold->typical_ns);
 }
 
+static size_t scaling_count(const struct latency_model *model)
+{
+	return feature_set_width(latency_model_features(model), 1);
+}
+
 int latency_model_save(const struct latency_model *model, const char *path, struct error *err)
 {
 	struct safetensors *file = safetensors_new(FORMAT, FORMAT_VERSION);
@@ -34,8 +39,8 @@ int latency_model_save(const struct latency_model *model, const char *path, stru
 	put_thresholds(file, &model->threshold);
 	if (model->net) {
 		safetensors_put_net(file, model->net);
-		safetensors_put(file, "features.centre", model->centre, 1, SCALING_COUNT);
-		safetensors_put(file, "features.scale", model->scale, 1, SCALING_COUNT);
+		safetensors_put(file, "features.centre", model->centre, 1, scaling_count(model));
+		safetensors_put(file, "features.scale", model->scale, 1, scaling_count(model));
 		safetensors_put(file, "verdict.cut", &model->cut, 1, 1);
 	}
 	int result = safetensors_save(file, path, err);
@@ -81,15 +86,16 @@ static int get_settings(const struct safetensors *file, struct latency_model *mo
 	return get_thresholds(file, &model->threshold, err);
 }
 
-static int check_input(const struct nn_net *net, const char *name, size_t steps, size_t channels,
-		       struct error *err)
+static int check_inputs(const struct latency_model *model, struct error *err)
 {
-	const struct nn_layer *layer = nn_net_layer(net, name);
+	const struct feature_set *set = latency_model_features(model);
 
-	if (!layer)
-		return fail(err, "the net has no input \"%s\"", name);
-	return nn_net_check_input(net, (size_t)(layer - net->layers),
-				  (struct nn_shape){1, steps, channels}, err);
+	if (set->step_count &&
+	    nn_net_check_input(model->net, 0,
+			       (struct nn_shape){1, model->task.history, set->step_count}, err) < 0)
+		return -1;
+	return nn_net_check_input(model->net, set->step_count > 0,
+				  (struct nn_shape){1, 1, set->disk_count}, err);
 }
 
 static int get_net(const struct safetensors *file, struct latency_model *model, struct error *err)
@@ -98,15 +104,19 @@ static int get_net(const struct safetensors *file, struct latency_model *model, 
 
 	if (!kind || strcmp(kind, "rule") == 0)
 		return kind ? 0 : -1;
+	model->task.arch = arch_named(kind);
+	if (model->task.arch == ARCH_COUNT)
+		return fail(err, "forecaster is \"%.40s\", which this blkcast lacks; upgrade it",
+			    kind);
 	model->net = safetensors_get_net(file, err);
-	if (!model->net ||
-	    check_input(model->net, "steps", model->task.history, STEP_FEATURES, err) < 0 ||
-	    check_input(model->net, "disk", 1, DISK_FEATURES, err) < 0 ||
-	    safetensors_get(file, "features.centre", model->centre, 1, SCALING_COUNT, err) < 0 ||
-	    safetensors_get(file, "features.scale", model->scale, 1, SCALING_COUNT, err) < 0)
+	if (!model->net || check_inputs(model, err) < 0 ||
+	    safetensors_get(file, "features.centre", model->centre, 1, scaling_count(model), err) <
+		    0 ||
+	    safetensors_get(file, "features.scale", model->scale, 1, scaling_count(model), err) < 0)
 		return -1;
-	if (nn_shape_size(nn_net_output(model->net)->shape) != OUTPUTS)
-		return fail(err, "the net does not have %d outputs", OUTPUTS);
+	size_t outputs = model->task.arch == ARCH_OURS ? OUTPUTS : 1;
+	if (nn_shape_size(nn_net_output(model->net)->shape) != outputs)
+		return fail(err, "the net does not have %zu outputs", outputs);
 	return safetensors_get(file, "verdict.cut", &model->cut, 1, 1, err);
 }
 

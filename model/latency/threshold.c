@@ -6,7 +6,7 @@
 
 #include "units/units.h"
 
-#define TANGENT_SLOPE 1.191753592594210 /* tan 50 degrees, the paper's choice */
+#define TANGENT_DEGREES 50 /* the paper's choice */
 #define AXIS_PERCENTILE 99 /* one unit of the latency axis, which rare outliers cannot stretch */
 #define SWITCH_NS (10 * NS_PER_US) /* the paper's upper figure for sending an I/O elsewhere */
 #define MIN_CLASS_IOS 100	   /* fewer have no 99th percentile */
@@ -54,9 +54,10 @@ static int64_t worth_rerouting(struct latencies of)
 }
 
 /* The line of that slope which touches the CDF from above does so where CDF minus line peaks. */
-static int64_t tangent_point(struct latencies of)
+static int64_t tangent_point(struct latencies of, double degrees)
 {
-	double per_ns = TANGENT_SLOPE / (double)(percentile_of(of, AXIS_PERCENTILE) + 1);
+	double per_ns =
+		tan(degrees * M_PI / 180) / (double)(percentile_of(of, AXIS_PERCENTILE) + 1);
 	int64_t floor_ns = worth_rerouting(of), point_ns = 0;
 	double peak = -INFINITY;
 
@@ -92,7 +93,8 @@ static int64_t borrow(const struct threshold *threshold, const bool *measured, i
 	return (int64_t)fmin(guess_ns, LARGEST_NS);
 }
 
-static void fit_tangents(struct threshold *threshold, const struct latencies *classes)
+static void fit_tangents(struct threshold *threshold, const struct latencies *classes,
+			 double degrees)
 {
 	bool measured[THRESHOLD_CLASSES];
 	int commonest = 0;
@@ -103,7 +105,7 @@ static void fit_tangents(struct threshold *threshold, const struct latencies *cl
 	for (int c = 0; c < THRESHOLD_CLASSES; c++) {
 		measured[c] = c == commonest || classes[c].count >= MIN_CLASS_IOS;
 		if (measured[c])
-			threshold->by_class_ns[c] = tangent_point(classes[c]);
+			threshold->by_class_ns[c] = tangent_point(classes[c], degrees);
 	}
 	for (int c = 0; c < THRESHOLD_CLASSES; c++) {
 		if (measured[c])
@@ -165,7 +167,8 @@ int threshold_fit(struct threshold *threshold, struct threshold_method method, s
 	for (int c = 0; c < THRESHOLD_CLASSES; c++)
 		count += classes[c].count;
 	if (count && method.kind == THRESHOLD_TANGENT)
-		fit_tangents(threshold, classes);
+		fit_tangents(threshold, classes,
+			     method.degrees > 0 ? method.degrees : TANGENT_DEGREES);
 	else if (count)
 		set_all(threshold, percentile_of(classes[0], method.percentile));
 	free(all);

@@ -17,6 +17,7 @@ struct threshold_method {
 	enum { THRESHOLD_TANGENT, THRESHOLD_PERCENTILE, THRESHOLD_FIXED } kind;
 	double percentile;
 	int64_t fixed_ns;
+	double degrees; /* of the tangent; 0 for the paper's 50 */
 };
 
 /* Takes "tangent", a percentile such as "p90", or a time. The last two hold for all I/O. */

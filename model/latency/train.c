@@ -1,15 +1,12 @@
 #include "model/latency/train.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/latency/dataset.h"
-#include "model/latency/score.h"
+#include "model/latency/evaluate.h"
 #include "model/nn/adam.h"
 #include "model/nn/loss.h"
-#include "model/nn/tape.h"
 
 /* Chosen on splits inside the first 60% of each real trace. */
 #define BATCH ((size_t)64)
@@ -23,20 +20,8 @@
 	0.2F /* in doublings: a run just over the threshold is much like one just under */
 #define SLOW_FEATURE_NOISE 1.7
 
+#define FILTER_TUNING_IOS 200000
 #define REPORT_EVERY 50
-
-#define MOBILENET                                     \
-	"steps = input steps=%zu channels=%d; "       \
-	"disk = input channels=%d; "                  \
-	"stem = dense steps units=16 relu; "          \
-	"depth1 = depthwise stem taps=3 stride=2; "   \
-	"point1 = dense depth1 units=16 relu; "       \
-	"depth2 = depthwise point1 taps=3 stride=2; " \
-	"point2 = dense depth2 units=16 relu; "       \
-	"load = dense disk units=32 relu; "           \
-	"joined = concat point2 load; "               \
-	"hidden = dense joined units=32 relu; "       \
-	"out = dense hidden units=%d"
 
 struct trainer {
 	struct latency_model *model;
@@ -44,42 +29,41 @@ struct trainer {
 	struct dataset dataset;
 	struct nn_tape *tape;
 	struct nn_adam adam;
-	const struct nn_layer *steps, *disk;
+	size_t outputs;
 };
 
-static void load_example(struct trainer *trainer, size_t index, size_t slot)
+static float *load_example(struct trainer *trainer, size_t index, size_t slot)
 {
-	const float *features = trainer->dataset.features + index * trainer->dataset.width;
-	size_t step_floats = trainer->dataset.width - DISK_FEATURES;
-
-	memcpy(nn_values(trainer->tape, trainer->steps, slot), features,
-	       step_floats * sizeof(float));
-	memcpy(nn_values(trainer->tape, trainer->disk, slot), features + step_floats,
-	       DISK_FEATURES * sizeof(float));
+	return latency_model_feed(trainer->model,
+				  trainer->dataset.features + index * trainer->dataset.width,
+				  trainer->tape, slot);
 }
 
 /*
  * Features that change slowly tell the net which part of the trace an example is from, and it would
  * learn the trace by heart. Noise leaves it only their broad level.
  */
-static void blur_slow_features(struct trainer *trainer, size_t slot)
+static void blur_slow_features(struct trainer *trainer, float *disk)
 {
-	float *disk = nn_values(trainer->tape, trainer->disk, slot);
+	const struct feature_set *set = latency_model_features(trainer->model);
 
-	for (size_t f = 0; f < DISK_FEATURES; f++)
-		if (f == DISK_SPACE_USED || f == DISK_THREADS || f >= DISK_MEAN_LATENCY)
+	for (size_t f = 0; f < set->disk_count; f++)
+		if (set->slow >> f & 1)
 			disk[f] += (float)(SLOW_FEATURE_NOISE *
 					   (2 * random_unit(&trainer->random) - 1));
 }
 
 /* Returns the main output's loss alone. */
-static float example_loss(const struct example *example, const float *out, float *d_out)
+static float example_loss(const struct example *example, const float *out, size_t outputs,
+			  float *d_out)
 {
-	nn_huber_loss(out[OUT_OWN], example->own, &d_out[OUT_OWN]);
-	nn_huber_loss(out[OUT_LEAST], example->least, &d_out[OUT_LEAST]);
-	nn_huber_loss(out[OUT_MEAN], example->mean, &d_out[OUT_MEAN]);
-	for (size_t side = OUT_OWN; side < OUTPUTS; side++)
+	const float targets[OUTPUTS] = {
+		[OUT_OWN] = example->own, [OUT_LEAST] = example->least, [OUT_MEAN] = example->mean};
+
+	for (size_t side = OUT_OWN; side < outputs && side < OUTPUTS; side++) {
+		nn_huber_loss(out[side], targets[side], &d_out[side]);
 		d_out[side] *= SIDE_WEIGHT;
+	}
 	return nn_logistic_loss(out[OUT_RUN], (float)nn_sigmoid(example->least / LABEL_SOFTNESS),
 				&d_out[OUT_RUN]);
 }
@@ -92,13 +76,13 @@ static double train_batch(struct trainer *trainer, float rate)
 
 	for (size_t slot = 0; slot < BATCH; slot++) {
 		picked[slot] = random_below(&trainer->random, trainer->dataset.count);
-		load_example(trainer, picked[slot], slot);
-		blur_slow_features(trainer, slot);
+		blur_slow_features(trainer, load_example(trainer, picked[slot], slot));
 	}
 	const float *out = nn_forward(trainer->tape, BATCH);
 	for (size_t slot = 0; slot < BATCH; slot++)
-		loss += example_loss(&trainer->dataset.examples[picked[slot]], out + slot * OUTPUTS,
-				     d_out + slot * OUTPUTS);
+		loss += example_loss(&trainer->dataset.examples[picked[slot]],
+				     out + slot * trainer->outputs, trainer->outputs,
+				     d_out + slot * trainer->outputs);
 	nn_backward(trainer->tape, d_out, trainer->adam.gradients);
 	nn_adam_step(&trainer->adam, trainer->model->net->weights, rate, WEIGHT_DECAY);
 	return loss / BATCH;
@@ -156,6 +140,18 @@ static int choose_cut(struct trainer *trainer, struct error *err)
 	return 0;
 }
 
+static int tune_filter(struct latency_model *model, struct trace trace, struct error *err)
+{
+	size_t count = trace.count < FILTER_TUNING_IOS ? trace.count : FILTER_TUNING_IOS;
+	struct evaluation evaluation;
+
+	if (evaluate_model(&evaluation, model,
+			   (struct trace){trace.ios + trace.count - count, count}, 0, err) < 0)
+		return -1;
+	model->filter_share = evaluation_best_share(&evaluation);
+	return 0;
+}
+
 static void explain_nothing_to_learn(const struct dataset *dataset,
 				     const struct latency_model *model, struct error *err)
 {
@@ -182,14 +178,12 @@ static int prepare(struct trainer *trainer, struct trace trace, size_t limit, st
 		explain_nothing_to_learn(dataset, model, err);
 		return TRAIN_NOTHING_TO_LEARN;
 	}
-	snprintf(description, sizeof(description), MOBILENET, model->task.history, STEP_FEATURES,
-		 DISK_FEATURES, OUTPUTS);
+	arch_describe(model->task.arch, model->task.history, description);
 	model->net = nn_net_new(description, err);
 	if (!model->net)
 		return -1;
 	nn_net_randomise(model->net, &trainer->random);
-	trainer->steps = nn_net_layer(model->net, "steps");
-	trainer->disk = nn_net_layer(model->net, "disk");
+	trainer->outputs = nn_shape_size(nn_net_output(model->net)->shape);
 	trainer->tape = nn_tape_new(model->net, BATCH, nn_kernels_best());
 	if (!trainer->tape || nn_adam_init(&trainer->adam, model->net->weight_count) < 0)
 		return fail_no_memory(err);
@@ -208,6 +202,8 @@ int latency_train(struct latency_model *model, struct trace trace,
 		restore_odds(&trainer);
 		result = choose_cut(&trainer, err);
 	}
+	if (result == 0)
+		result = tune_filter(model, trace, err);
 	nn_adam_free(&trainer.adam);
 	nn_tape_free(trainer.tape);
 	dataset_free(&trainer.dataset);

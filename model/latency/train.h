@@ -1,4 +1,4 @@
-/* Trains the MobileNet. The same trace and options give the same weights. */
+/* Trains a model's net. The same trace and options give the same weights. */
 #ifndef MODEL_LATENCY_TRAIN_H
 #define MODEL_LATENCY_TRAIN_H
 

@@ -1,6 +1,5 @@
 /*
- * The vector kernels, written once for any width. The including file defines LANES, the type
- * `vector` and the vector_* operations on it.
+ * The vector kernels, written once for any width. Include a vector_*.h first.
  */
 #ifndef MODEL_NN_KERNELS_VECTOR_H
 #define MODEL_NN_KERNELS_VECTOR_H
@@ -11,9 +10,6 @@
 /* Eight accumulators cover the latency of a multiply-add on two ports, and fit 16 registers. */
 #define TILE_ROWS 4
 #define TILE_VECTORS 2
-
-#define SPECIALISED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
 
 SPECIALISED vector load_lanes(const float *from, size_t lanes)
 {

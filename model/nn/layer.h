@@ -76,8 +76,8 @@ struct nn_layer_kind {
 };
 
 extern const struct nn_layer_kind nn_input, nn_concat, nn_stack, nn_transpose, nn_last, nn_flatten,
-	nn_dense, nn_depthwise, nn_conv, nn_maxpool, nn_rnn, nn_gru, nn_lstm, nn_attention,
-	nn_importance, nn_add, nn_multiply, nn_position, nn_norm;
+	nn_dense, nn_depthwise, nn_conv, nn_maxpool, nn_mean, nn_rnn, nn_gru, nn_lstm, nn_attention,
+	nn_importance, nn_add, nn_multiply, nn_position, nn_norm, nn_logistic;
 
 /* sum[i] += values[i]. Inline, so that the compiler vectorises it where it is used. */
 static inline void nn_accumulate(float *restrict sum, const float *restrict values, size_t count)

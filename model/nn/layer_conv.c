@@ -2,6 +2,7 @@
  * Layers that look at a neighbourhood, in an image of rows and steps or along a sequence.
  *   conv SOURCE filters=N taps=N   centred, with zeros beyond the edges
  *   maxpool SOURCE size=N          the greatest of each tile
+ *   mean SOURCE                    over all positions
  */
 #include <float.h>
 #include <string.h>
@@ -175,4 +176,37 @@ const struct nn_layer_kind nn_maxpool = {
 	.plan = maxpool_plan,
 	.forward = maxpool_forward,
 	.backward = maxpool_backward,
+};
+
+static int mean_plan(struct nn_layer *layer, struct error *err)
+{
+	layer->shape = (struct nn_shape){1, 1, layer->sources[0]->shape.channels};
+	return 0;
+}
+
+static void mean_forward(const struct nn_layer *layer, const struct nn_pass *pass)
+{
+	size_t positions = nn_shape_positions(layer->sources[0]->shape), n = layer->shape.channels;
+
+	memset(pass->out, 0, pass->batch * n * sizeof(float));
+	for (size_t p = 0; p < pass->batch * positions; p++)
+		nn_add_scaled(pass->out + p / positions * n, pass->in[0] + p * n,
+			      1 / (float)positions, n);
+}
+
+static void mean_backward(const struct nn_layer *layer, const struct nn_pass *pass)
+{
+	size_t positions = nn_shape_positions(layer->sources[0]->shape), n = layer->shape.channels;
+
+	for (size_t p = 0; pass->d_in[0] && p < pass->batch * positions; p++)
+		nn_add_scaled(pass->d_in[0] + p * n, pass->d_out + p / positions * n,
+			      1 / (float)positions, n);
+}
+
+const struct nn_layer_kind nn_mean = {
+	.name = "mean",
+	.sources = 1,
+	.plan = mean_plan,
+	.forward = mean_forward,
+	.backward = mean_backward,
 };

@@ -3,6 +3,7 @@
  *   add FIRST SECOND        of one shape
  *   multiply FIRST SECOND   sequences; SECOND may have one step or one channel, which is repeated
  *   position SOURCE         adds a learned value to each, so that attention can tell steps apart
+ *   logistic SOURCE         for a gate
  *   norm SOURCE             layer normalisation over the channels
  */
 #include <math.h>
@@ -196,4 +197,31 @@ const struct nn_layer_kind nn_norm = {
 	.plan = norm_plan,
 	.forward = norm_forward,
 	.backward = norm_backward,
+};
+
+static int logistic_plan(struct nn_layer *layer, struct error *err)
+{
+	layer->shape = layer->sources[0]->shape;
+	return 0;
+}
+
+static void logistic_forward(const struct nn_layer *layer, const struct nn_pass *pass)
+{
+	size_t count = pass->batch * nn_shape_size(layer->shape);
+
+	pass->kernels->logistic(memcpy(pass->out, pass->in[0], count * sizeof(float)), count);
+}
+
+static void logistic_backward(const struct nn_layer *layer, const struct nn_pass *pass)
+{
+	for (size_t i = 0; pass->d_in[0] && i < pass->batch * nn_shape_size(layer->shape); i++)
+		pass->d_in[0][i] += pass->d_out[i] * pass->out[i] * (1 - pass->out[i]);
+}
+
+const struct nn_layer_kind nn_logistic = {
+	.name = "logistic",
+	.sources = 1,
+	.plan = logistic_plan,
+	.forward = logistic_forward,
+	.backward = logistic_backward,
 };

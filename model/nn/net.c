@@ -9,10 +9,10 @@
 #define LINE_FLOATS 16
 
 static const struct nn_layer_kind *const kinds[] = {
-	&nn_input,   &nn_concat,   &nn_stack,	  &nn_transpose, &nn_last,
-	&nn_flatten, &nn_dense,	   &nn_depthwise, &nn_conv,	 &nn_maxpool,
-	&nn_rnn,     &nn_gru,	   &nn_lstm,	  &nn_attention, &nn_importance,
-	&nn_add,     &nn_multiply, &nn_position,  &nn_norm,
+	&nn_input,    &nn_concat,    &nn_stack,	    &nn_transpose,  &nn_last, &nn_flatten,
+	&nn_dense,    &nn_depthwise, &nn_conv,	    &nn_maxpool,    &nn_mean, &nn_rnn,
+	&nn_gru,      &nn_lstm,	     &nn_attention, &nn_importance, &nn_add,  &nn_multiply,
+	&nn_position, &nn_norm,	     &nn_logistic,
 };
 
 static size_t whole_lines(size_t floats)

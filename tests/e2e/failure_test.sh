@@ -64,13 +64,23 @@ test_a_model_judges_only_its_own_kind_and_what_is_missing_is_not_zero() {
 	grep -q "2 of 6 rows have no risk" predict.log
 }
 
+test_two_drives_under_one_serial_stay_two_and_two_spellings_are_one() {
+	local header=date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw,smart_9_raw
+	printf '%s\n' $header 2026-01-01,B1,ST4-1F,0,0,0,0,40000 2026-01-02,B1,ST4_1F,9,9,64,64,40024 >first.csv
+	printf '%s\n' $header 2026-01-01,B1,ST4-1F,0,0,0,0,300 2026-01-02,B1,ST4-1F,0,0,0,0,324 >second.csv
+	same "$(predict first.csv second.csv | tail -n +2 | cut -d, -f4 | sort | xargs)" "0 0 0 1"
+	same "$(predict first.csv first.csv | wc -l)" 3
+	tail -n 1 second.csv >>first.csv
+	exits 1 "on 2026-01-02 the serial number B1 has both 40024 and 324" blkcast smart predict first.csv
+}
+
 test_old_counts_raise_no_alarm() {
 	{
 		echo date,serial_number,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw
 		printf '2026-01-%02d,few,24,0,0,0\n' {1..31}
 		printf '2026-01-%02d,many,500,30,64,64\n' {1..31}
 	} >days.csv
-	same "$(predict days.csv | grep -c -e 'few,.*,0$' -e '31,many,.*,0$')" 32
+	same "$(predict days.csv | grep -c -e 'few,.*,0$' -e 'many,.*,0$')" 62
 
 	# Not even from a model that goes by the count alone.
 	nvme_fleet 1 36 30 >fleet.csv
@@ -129,6 +139,12 @@ test_what_cannot_be_learned_from_is_refused_with_its_cause() {
 	exits 1 "a second model for the kind nvme" blkcast run --smart-model rule --smart-model before
 	blkcast smart train fleet.csv --method asldp -o asldp
 	blkcast smart train few.csv --from asldp -o asldp
+	cut -d, -f1-5,9 fleet.csv >bare.csv
+	exits 1 "columns that the model relies on" blkcast smart train bare.csv --from asldp -o asldp
+	exits 1 "the rule needs a count of bad media" blkcast smart train bare.csv --method rule -o model
+	grep -e ^date -e ^2026-01-30 -e NVMe,1, fleet.csv >last_days.csv
+	exits 1 "only 0 failed drives have a reading from" blkcast smart train last_days.csv -o model
+	tail -n 1 fleet.csv | sed s/^2026/9026/ | cat fleet.csv - | timeout 60 blkcast smart train /dev/stdin --method asldp -o model
 }
 
 run_tests "$@"

@@ -47,6 +47,9 @@ test_daily_files_import_as_a_folder_or_a_zip_and_all_or_not_at_all() {
 
 	blkcast smart mark A1 failed --date 2018-01-05 --state-dir state
 	same "$(export_history | tail -n 1)" "2018-01-02,A1,\"'=evil,x\",1,8"
+	export_history | STATE=zipped import /dev/stdin
+	STATE=zipped export_history | cmp - <(export_history)
+	exits 1 "readings run from 2018-01-01 to 2018-01-02" blkcast smart mark A1 failed --date 2017-01-05 --state-dir state
 	printf 'date,serial_number,smart_5_raw\n2018-01-03,B2,1\n2018-01-04,B2,many\n' >days/3.csv
 	exits 1 'nothing was imported: days/3.csv:3: smart_5_raw is "many"' import days
 	same "$(export_history | wc -l)" 3

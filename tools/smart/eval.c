@@ -41,6 +41,8 @@ static int test(struct scoreboard *board, struct cohort *cohort, char *const *da
 	if (result == 0 && (cohort->failed == 0 || cohort->failed == cohort->count))
 		result = fail(err, "a score needs both drives that failed and drives that did not");
 	if (result == 0)
+		result = failure_model_check_cohort(model, cohort, err);
+	if (result == 0)
 		result = scoreboard_of_model(board, model, cohort, err);
 	failure_model_free(model);
 	return result;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diag/log.h"
+#include "model/failure/media.h"
 #include "model/failure/sources.h"
 #include "tools/progress.h"
 #include "units/units.h"
@@ -114,6 +115,15 @@ int learning_resolve(const struct usage_text *usage, const struct learning_optio
 int learning_try(struct trial *trial, const struct method *method,
 		 const struct method_options *options, struct error *err)
 {
+	const struct cohort *cohort = trial->cohort;
+	bool has_counts = false;
+
+	for (size_t c = 0; c < cohort->columns.count; c++)
+		has_counts |= media_counter_named(cohort->columns.names[c], cohort->kind) != NULL;
+	if (method == &method_rule && !has_counts)
+		return fail(
+			err,
+			"the rule needs a count of bad media that varies, such as smart_5_raw or media_errors");
 	for (size_t i = 0; i < METHOD_COUNT; i++) {
 		if (method ? methods[i] != method : methods[i] == &method_forest)
 			continue;

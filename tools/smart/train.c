@@ -50,7 +50,8 @@ static int learn_on(const struct job *job, struct failure_model *model, struct c
 		return fail(err,
 			    "%s: it is %s, and only a model made with --method asldp can learn on",
 			    job->from, failure_model_name(model, ~0U).text);
-	if (smart_load_cohort(cohort, job->data.items, model->kind, &model->columns, err) < 0)
+	if (smart_load_cohort(cohort, job->data.items, model->kind, &model->columns, err) < 0 ||
+	    failure_model_check_cohort(model, cohort, err) < 0)
 		return -1;
 	return failure_model_continue(model, cohort, &job->learning.options, err);
 }

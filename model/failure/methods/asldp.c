@@ -228,8 +228,13 @@ static int learn_failure(struct asldp *asldp, const struct series *drive)
 {
 	float mark = (float)((drive->key + (uint64_t)drive->failed_on) & 0xffffff);
 	struct day pool[UNSURE_DAYS], last;
-	size_t count = 0;
+	size_t count = 0, known = 0;
 
+	read_day(asldp, drive, drive->rows - 1, &last);
+	for (size_t i = 0; i < asldp->count; i++)
+		known += isnan(last.figures[i]) ? 0 : 1;
+	if (2 * known < asldp->count)
+		return 0;
 	for (size_t i = 0; i < asldp->failures.count; i++)
 		if (*examples_row(&asldp->failures, i) == mark)
 			return 0;
@@ -237,7 +242,6 @@ static int learn_failure(struct asldp *asldp, const struct series *drive)
 	     row + 1 < drive->rows; row++)
 		if (drive->dates[row].reported)
 			read_day(asldp, drive, row, &pool[count++]);
-	read_day(asldp, drive, drive->rows - 1, &last);
 	for (size_t view = 0; view < VIEWS; view++)
 		if (pick_pseudo_labels(asldp, view, pool, count) < 0 ||
 		    add_example(asldp, view, &last, true) < 0)
@@ -255,6 +259,21 @@ static int32_t next_failure(const struct cohort *cohort, int32_t today)
 		if (drive->failed && drive->failed_on > today && drive->failed_on < next)
 			next = drive->failed_on;
 	return next;
+}
+
+/* A stray date must not make centuries of empty days. */
+static int32_t empty_days_after(const struct stream *stream, int32_t today)
+{
+	int32_t next = INT32_MAX;
+
+	for (size_t i = 0; i < stream->cohort->count; i++) {
+		const struct series *drive = &stream->cohort->drives[i];
+		size_t row = rows_until(drive, stream->pooled[i], today);
+
+		if (row < drive->rows && drive->dates[row].day < next)
+			next = drive->dates[row].day;
+	}
+	return next == INT32_MAX ? 0 : next - today - 1;
 }
 
 /* Algorithm 3, with the trees grown again after each day on which their examples changed. */
@@ -275,9 +294,11 @@ static int follow(struct stream *stream)
 				return -1;
 			failure_day = next_failure(cohort, today);
 		}
-		if (((today - first_day) % ACTIVE_DAYS == ACTIVE_DAYS - 1 || today == last_day) &&
-		    learn_actively(stream, today) < 0)
+		if ((today - first_day) % ACTIVE_DAYS < ACTIVE_DAYS - 1 && today < last_day)
+			continue;
+		if (learn_actively(stream, today) < 0)
 			return -1;
+		today += empty_days_after(stream, today) / ACTIVE_DAYS * ACTIVE_DAYS;
 	}
 	return 0;
 }
@@ -299,11 +320,12 @@ static int asldp_train(void *learner, const struct cohort *cohort,
 		memcpy(asldp->columns, clues.columns, sizeof(clues.columns));
 		set_widths(asldp);
 	}
-	struct stream stream = {asldp,
-				cohort,
-				{options->seed},
-				calloc(cohort->count + 1, sizeof(size_t)),
-				calloc(cohort->count * ACTIVE_DAYS + 1, sizeof(struct doubt))};
+	struct stream stream = {
+		asldp,
+		cohort,
+		{options->seed},
+		calloc(cohort->count + 1, sizeof(size_t)),
+		calloc(cohort->count * (ACTIVE_DAYS + UNSURE_DAYS + 1) + 1, sizeof(struct doubt))};
 	int result = stream.pooled && stream.doubts ? follow(&stream) : -1;
 	free(stream.pooled);
 	free(stream.doubts);

@@ -95,7 +95,7 @@ static bool filter_verdict(size_t queued, size_t slow, bool refill, int64_t wait
 			window_issue(&window, &pending[queued + i],
 				     &(struct io){.issue_ns = now_ns});
 	}
-	return filter_sees_recovery(&window, &threshold, 20, FILTER_FAST_SHARE, now_ns + wait_ns);
+	return filter_recovery(&window, &threshold, 20, now_ns + wait_ns) > FILTER_FAST_SHARE;
 }
 
 Test(filter, needs_mostly_fast_ios_and_a_shrinking_queue)

@@ -94,6 +94,8 @@ Test(gradient, every_layer_matches_finite_differences)
 		"x = input rows=4 steps=2 channels=3; a = dense x units=3; y = lstm a units=9",
 		"x = input rows=5 steps=3 channels=2; a = conv x filters=3 taps=3; b = conv a filters=4 taps=3; c = maxpool b size=2; y = flatten c",
 		"x = input steps=6 channels=2; a = dense x units=3; y = conv a filters=5 taps=5 relu",
+		/* Squeeze and excitation. */
+		"x = input steps=4 channels=3; a = dense x units=6; b = mean a; c = dense b units=6; d = logistic c; y = multiply a d",
 		/* A Transformer's block. */
 		"x = input steps=5 channels=3; a = dense x units=8; b = position a; c = norm b; d = dense c units=24;"
 		"e = attention d heads=2; f = add b e; y = last f",

@@ -1,0 +1,165 @@
+# shellcheck shell=bash
+# bench/run overhead
+
+TRACERS=(untraced blkcast biolatency blktrace)
+PATH=$PATH:/usr/sbin
+
+# fio_on DEPTH SECONDS: sets JOB to its count of I/Os, their rate and their mean latency.
+fio_on() {
+	JOB=$(fio --name=load --filename="$DISK" --direct=1 --rw=randread --bs=4k --norandommap \
+		--ioengine=libaio --iodepth="$1" --time_based --runtime="$2" --output-format=json |
+		jq -c '.jobs[0].read | {ios: .total_ios, iops, latency_ns: .lat_ns.mean}')
+}
+
+programs() {
+	bpftool --json prog show | jq -c 'map({key: (.id | tostring), value: (.run_time_ns // 0)}) | from_entries'
+}
+
+is_attached() {
+	(($(bpftool --json link show | jq length) >= $1 + 2))
+}
+
+# Sets TRACER to its process id, or to nothing. Both BPF tools follow only this disk.
+start_tracer() {
+	local links
+	links=$(bpftool --json link show | jq length)
+	case $1 in
+	untraced) STARTED='' ;;
+	blkcast) start_agent agent "$DISK" 2>>"$WORK/log" ;;
+	biolatency)
+		start biolatency --disk "${DISK#/dev/}" >/dev/null
+		await is_attached "$links"
+		;;
+	blktrace)
+		# shellcheck disable=SC2016 # the inner shell expands it
+		start unshare --mount sh -c 'mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
+			exec blktrace --dev "$1" --output - >/dev/null' sh "$DISK" 2>>"$WORK/log"
+		sleep 0.5
+		kill -0 "$STARTED" 2>/dev/null || die "blktrace did not start: $(tail -n 1 "$WORK/log")"
+		;;
+	esac
+	TRACER=$STARTED
+}
+
+rss_kb() {
+	# shellcheck disable=SC2046 # process ids
+	for pid in "$1" $(pgrep -P "$1"); do cat "/proc/$pid/smaps_rollup"; done | awk '/^Pss:/ { sum += $2 } END { print sum }'
+}
+
+# measure TRACER DEPTH: the statistics slow every probe down, so they get a run of their own.
+measure() {
+	local cpu=0 timed before after
+	fio_on "$2" 200ms
+	[[ -z $TRACER ]] || cpu=$(cpu_ns "$TRACER")
+	fio_on "$2" 1
+	timed=$JOB
+	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu))
+	before='{}' after='{}'
+	if [[ $1 == blkcast || $1 == biolatency ]]; then
+		start "$ROOT/build/bench/bpf_stats" >"$WORK/stats"
+		await test -s "$WORK/stats"
+		before=$(programs)
+		fio_on "$2" 500ms
+		after=$(programs)
+		stop "$STARTED"
+		rm "$WORK/stats"
+	fi
+	jq -nc --arg tracer "$1" --argjson depth "$2" --argjson timed "$timed" --argjson counted "$JOB" --argjson cpu $cpu \
+		--argjson before "$before" --argjson after "$after" --argjson others "$OTHERS" \
+		--argjson rss "$([[ -z $TRACER ]] && echo 0 || rss_kb "$TRACER")" \
+		--argjson lost "$([[ $1 == blkcast ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
+		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9), megabytes: ($rss / 1024), probe_ns:
+			([$after | keys[] | select($others[.] | not) | $after[.] - $before[.]] | if length > 0 then add / $counted.ios else null end)}'
+}
+
+compare_tracers() {
+	local round turn tracer depth
+	make_loop 256M
+	dd if=/dev/zero of="$DISK" bs=1M count=256 oflag=direct status=none
+	OTHERS=$(programs)
+	for ((round = 0; round < $1; round++)); do
+		echo "round $((round + 1)) of $1" >&2
+		for ((turn = 0; turn < ${#TRACERS[@]}; turn++)); do
+			tracer=${TRACERS[(round + turn) % ${#TRACERS[@]}]}
+			start_tracer "$tracer"
+			for depth in 1 32; do
+				measure "$tracer" $depth >"$WORK/one"
+				jq -c ". + {round: $round}" "$WORK/one" >>"$WORK/runs"
+			done
+			[[ -z $TRACER ]] || stop "$TRACER"
+		done
+	done
+}
+
+# A burst fills every ring. Then come 20,000 reads a second in all, and then none.
+scale_to() {
+	local disks=() jobs=() idle busy
+	while ((${#disks[@]} < $1)); do
+		make_loop 8M
+		disks+=("$DISK")
+		jobs+=(--name="${DISK#/dev/}" --filename="$DISK")
+	done
+	echo "$1 disks" >&2
+	start_agent "scale$1" "${disks[@]}" 2>>"$WORK/log"
+	local load=(fio --thread --direct=1 --rw=randread --bs=4k --norandommap --io_size=1T --output=/dev/null)
+	"${load[@]}" --number_ios=140000 --ioengine=libaio --iodepth=4 "${jobs[@]}"
+	busy=$(cpu_ns "$STARTED")
+	"${load[@]}" --time_based --runtime=10 --rate_iops=$((20000 / $1)) "${jobs[@]}"
+	busy=$(($(cpu_ns "$STARTED") - busy))
+	sleep 2
+	idle=$(cpu_ns "$STARTED")
+	sleep 10
+	jq -nc "{disks: $1, busy_cores: ($busy / 1e10), idle_cores: ($(($(cpu_ns "$STARTED") - idle)) / 1e10),
+		megabytes: ($(rss_kb "$STARTED") / 1024)}" >>"$WORK/scale"
+	stop "$STARTED"
+}
+
+summarise() {
+	jq -n --slurpfile runs "$WORK/runs" --slurpfile scale "$WORK/scale" --slurpfile pipeline "$WORK/pipeline" \
+		--args "$STATISTICS"'
+		def spread(n): {median: (median | places(n)), low: (min | places(n)), high: (max | places(n))};
+		def beside($peer; f): . as $run | f / ($runs[] | select(.tracer == $peer and .round == $run.round and .depth == $run.depth) | f);
+		def summary: {
+			iops: (map(.iops) | median | round),
+			throughput_vs_untraced: (map(beside("untraced"; .iops)) | spread(3)),
+			added_latency_ns: (map(.latency_ns - .latency_ns / beside("untraced"; .latency_ns)) | median | round),
+			probe_ns: (map(.probe_ns | values) | median | places(0)),
+			probe_ns_vs_biolatency: (map(select(.probe_ns) | beside("biolatency"; .probe_ns)) | spread(2)),
+			cores: (map(.cores) | median | places(3)), megabytes: (map(.megabytes) | max | places(1))};
+		def at($depth): [$ARGS.positional[] as $tracer | {($tracer): ($runs | map(select(.tracer == $tracer and .depth == $depth)) | summary)}] | add;
+		{depth_1: at(1), flat_out: at(32)} |
+		{probe_ns_vs_biolatency: ([.[].blkcast.probe_ns_vs_biolatency.median] | max), lost: ($runs | map(.lost) | max)} + . +
+		{pipeline_ios_per_core_second: ($pipeline | spread(0)), by_disk_count: ($scale | map(map_values(places(4))))}' "${TRACERS[@]}"
+}
+
+print_tables() {
+	local load
+	for load in depth_1 flat_out; do
+		printf '\n%-11s %7s %21s %10s %9s %18s %7s %6s\n' "${load/_/ }" IOPS "OF UNTRACED (RANGE)" "ADDED ns" "PROBE ns" "OF BIOLATENCY" CORES MB
+		jq -r --arg load $load 'def range: if .median then "\(.median) (\(.low)-\(.high))" else "-" end; .[$load] | to_entries[] |
+			[.key] + (.value | [.iops, (.throughput_vs_untraced | range), .added_latency_ns, .probe_ns // "-",
+			(.probe_ns_vs_biolatency | range), .cores, .megabytes]) | @tsv' "$1" |
+			awk -F'\t' '{ printf "%-11s %7s %21s %10s %9s %18s %7s %6s\n", $1, $2, $3, $4, $5, $6, $7, $8 }'
+	done
+	printf '\n%5s %20s %12s %6s\n' DISKS "CORES AT 20,000/s" "CORES, IDLE" MB
+	jq -r '.by_disk_count[] | "\(.disks) \(.busy_cores) \(.idle_cores) \(.megabytes | round)"' "$1" | xargs printf '%5s %20s %12s %6s\n'
+	jq -r '"\nblkcast lost \(.lost) events. From a replay, its pipeline takes " +
+		(.pipeline_ios_per_core_second | map_values(. / 1e5 | round / 10) | "\(.median) million (\(.low)-\(.high))") +
+		" I/Os a second on one core."' "$1"
+}
+
+benchmark() {
+	local rounds=9 count
+	[[ $# == 0 || ($# == 2 && $1 == --rounds && $2 =~ ^[1-9][0-9]*$) ]] || usage 2 >&2
+	set_stage
+	"$ROOT/tools/install-packages" libbpf-tools blktrace >&2
+	compare_tracers "${2:-$rounds}"
+	for count in 1 8 32; do
+		scale_to $count
+	done
+	bench-pipeline >"$WORK/pipeline"
+	summarise >"$WORK/result"
+	echo "4 KiB random reads from a loop device in memory. Medians of interleaved rounds; ratios within a round."
+	print_tables "$WORK/result"
+	jq -c . "$WORK/result"
+}

@@ -14,7 +14,8 @@ static void put_score(json_object *object, const struct confusion *verdicts)
 	json_put_count(object, "misses", verdicts->misses);
 }
 
-static json_object *describe(struct watched *watched, struct smart *smart)
+static json_object *describe(const struct fleet *fleet, struct watched *watched,
+			     struct smart *smart)
 {
 	struct monitor_status now = monitor_status(watched->monitor);
 	struct slowness_state slowness = slowness_state(&watched->slowness);
@@ -23,6 +24,7 @@ static json_object *describe(struct watched *watched, struct smart *smart)
 
 	json_put_text(device, "name", watched->disk.name);
 	json_put_text(device, "id", watched->disk.id.text);
+	json_put_count(device, "tracer", tracer_thread_of(fleet->tracer, watched->monitor));
 	json_put_count(device, "completed", now.completed);
 	json_put_count(device, "errors", now.errors);
 	json_put_count(device, "lost", now.lost);
@@ -70,7 +72,7 @@ char *status_json(struct fleet *fleet, struct smart *smart, bool pinned, int64_t
 	json_object_object_add(status, "devices", devices);
 	fleet_open_view(fleet, &view);
 	for (size_t i = 0; i < view.count; i++)
-		json_object_array_add(devices, describe(view.disks[i], smart));
+		json_object_array_add(devices, describe(fleet, view.disks[i], smart));
 	fleet_close_view(&view);
 	json_object_object_add(status, "drives", smart_drives_json(smart));
 

@@ -185,6 +185,22 @@ static bool heard_of_disks(int uevents)
 	return heard;
 }
 
+/* On a quiet host a scan would be half of all that the agent does. */
+static bool may_have_changed(struct survey *survey)
+{
+	uint64_t stamp = inventory_stamp(), before = survey->stamp;
+	bool busy = survey->stirred || survey->absent_count || survey->fleet->board->has_readers;
+
+	for (size_t i = 0; i < survey->fleet->count; i++) {
+		struct monitor_status status = monitor_status(survey->fleet->disks[i]->monitor);
+
+		stamp += status.completed;
+		busy |= status.verdict != VERDICT_FAST;
+	}
+	survey->stamp = stamp;
+	return busy || stamp != before;
+}
+
 static int64_t look_around(void *context)
 {
 	struct survey *survey = context;
@@ -198,7 +214,8 @@ static int64_t look_around(void *context)
 								   : survey->measure_at_ns) -
 		       now_ns;
 	if (now_ns >= survey->scan_at_ns) {
-		rescan(survey);
+		if (may_have_changed(survey))
+			rescan(survey);
 		survey->scan_at_ns = now_ns + USAGE_PERIOD_NS;
 	}
 	if (now_ns >= survey->measure_at_ns) {

@@ -17,7 +17,8 @@ struct survey {
 	size_t absent_count;
 	struct fleet *fleet;
 	struct worker *listener;
-	bool stirred; /* devices have changed since the last scan */
+	uint64_t stamp; /* of the disks and their counts, at the last look */
+	bool stirred;	/* devices have changed since the last scan */
 	int64_t scan_at_ns, measure_at_ns;
 };
 

@@ -6,7 +6,7 @@ benchmark() {
 	local trace=${1:-$DATA/traces/virtio-write-bursts.csv.gz}
 	set_stage unprivileged
 	"$ROOT/tools/install-packages" python3-onnx >&2
-	make -s -C "$ROOT" build/bench-inference >&2
+	MAKEFLAGS='' make -s -C "$ROOT" build/bench-inference >&2
 	blkcast train "$trace" -o "$WORK/model" --until 0.6 --threshold p90
 	# Debian's own Python, which has Debian's packages.
 	/usr/bin/python3 "$ROOT/bench/inference/to_onnx.py" "$WORK/model" "$WORK/model.onnx"

@@ -27,7 +27,7 @@ start_tracer() {
 	untraced) STARTED='' ;;
 	blkcast) start_agent agent "$DISK" 2>>"$WORK/log" ;;
 	biolatency)
-		start biolatency --disk "${DISK#/dev/}" >/dev/null
+		start biolatency -d "${DISK#/dev/}" >/dev/null
 		await is_attached "$links"
 		;;
 	blktrace)
@@ -68,7 +68,7 @@ measure() {
 		--argjson before "$before" --argjson after "$after" --argjson others "$OTHERS" \
 		--argjson rss "$([[ -z $TRACER ]] && echo 0 || rss_kb "$TRACER")" \
 		--argjson lost "$([[ $1 == blkcast ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
-		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9), megabytes: ($rss / 1024), probe_ns:
+		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9 / ($timed.ios / $timed.iops)), megabytes: ($rss / 1024), probe_ns:
 			([$after | keys[] | select($others[.] | not) | $after[.] - $before[.]] | if length > 0 then add / $counted.ios else null end)}'
 }
 
@@ -91,7 +91,17 @@ compare_tracers() {
 	done
 }
 
-# A burst fills every ring. Then come 20,000 reads a second in all, and then none.
+# cores_during PID COMMAND...: prints the share of a core that the agent took, apart from and in training.
+cores_during() {
+	local learner all own began
+	learner=$(dirname "$(grep -l blkcast-learner "/proc/$1"/task/*/comm)")/schedstat
+	all=$(cpu_ns "$1") own=$(cut -d' ' -f1 "$learner") began=$(date +%s%N)
+	"${@:2}"
+	own=$(($(cut -d' ' -f1 "$learner") - own))
+	jq -nc "[$(($(cpu_ns "$1") - all - own)), $own] | map(. / $(($(date +%s%N) - began)))"
+}
+
+# First no I/O. Then a burst that fills every ring, and 20,000 reads a second in all.
 scale_to() {
 	local disks=() jobs=() idle busy
 	while ((${#disks[@]} < $1)); do
@@ -99,17 +109,14 @@ scale_to() {
 		disks+=("$DISK")
 		jobs+=(--name="${DISK#/dev/}" --filename="$DISK")
 	done
-	echo "$1 disks" >&2
+	echo "with $1 disks" >&2
 	start_agent "scale$1" "${disks[@]}" 2>>"$WORK/log"
+	sleep 6
+	idle=$(cores_during "$STARTED" sleep 10)
 	local load=(fio --thread --direct=1 --rw=randread --bs=4k --norandommap --io_size=1T --output=/dev/null)
-	"${load[@]}" --number_ios=140000 --ioengine=libaio --iodepth=4 "${jobs[@]}"
-	busy=$(cpu_ns "$STARTED")
-	"${load[@]}" --time_based --runtime=10 --rate_iops=$((20000 / $1)) "${jobs[@]}"
-	busy=$(($(cpu_ns "$STARTED") - busy))
-	sleep 2
-	idle=$(cpu_ns "$STARTED")
-	sleep 10
-	jq -nc "{disks: $1, busy_cores: ($busy / 1e10), idle_cores: ($(($(cpu_ns "$STARTED") - idle)) / 1e10),
+	"${load[@]}" --number_ios=70000 --ioengine=libaio --iodepth=4 "${jobs[@]}"
+	busy=$(cores_during "$STARTED" "${load[@]}" --time_based --runtime=10 --rate_iops=$((20000 / $1)) "${jobs[@]}")
+	jq -nc "{disks: $1, idle_cores: ($idle | add), busy_cores: ${busy}[0], training_cores: ${busy}[1],
 		megabytes: ($(rss_kb "$STARTED") / 1024)}" >>"$WORK/scale"
 	stop "$STARTED"
 }
@@ -141,8 +148,9 @@ print_tables() {
 			(.probe_ns_vs_biolatency | range), .cores, .megabytes]) | @tsv' "$1" |
 			awk -F'\t' '{ printf "%-11s %7s %21s %10s %9s %18s %7s %6s\n", $1, $2, $3, $4, $5, $6, $7, $8 }'
 	done
-	printf '\n%5s %20s %12s %6s\n' DISKS "CORES AT 20,000/s" "CORES, IDLE" MB
-	jq -r '.by_disk_count[] | "\(.disks) \(.busy_cores) \(.idle_cores) \(.megabytes | round)"' "$1" | xargs printf '%5s %20s %12s %6s\n'
+	printf '\n%5s %12s %12s %12s %6s\n' DISKS "CORES, IDLE" "AT 20,000/s" "TRAINING" MB
+	jq -r '.by_disk_count[] | "\(.disks) \(.idle_cores) \(.busy_cores) \(.training_cores) \(.megabytes | round)"' "$1" |
+		xargs printf '%5s %12s %12s %12s %6s\n'
 	jq -r '"\nblkcast lost \(.lost) events. From a replay, its pipeline takes " +
 		(.pipeline_ios_per_core_second | map_values(. / 1e5 | round / 10) | "\(.median) million (\(.low)-\(.high))") +
 		" I/Os a second on one core."' "$1"

@@ -1,5 +1,6 @@
 #include "agent/disk/inventory.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,4 +155,18 @@ const struct disk *inventory_find(const struct inventory *inventory, const char 
 		if (strcmp(inventory->disks[i].name, name) == 0)
 			return &inventory->disks[i];
 	return NULL;
+}
+
+/* Hidden NVMe paths send no uevent, but they are listed, and each new entry has a new inode. */
+uint64_t inventory_stamp(void)
+{
+	uint64_t stamp = sysfs_number("/sys/kernel/uevent_seqnum");
+	DIR *folder = opendir("/sys/block");
+
+	if (!folder)
+		return (uint64_t)clock_now_ns();
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		stamp = stamp * 1000003 + entry->d_ino;
+	closedir(folder);
+	return stamp;
 }

@@ -37,6 +37,9 @@ struct inventory {
 int inventory_scan(struct inventory *inventory, struct error *err);
 void inventory_free(struct inventory *inventory);
 
+/* Changes whenever a scan could find another set of disks, and costs far less than one. */
+uint64_t inventory_stamp(void);
+
 /* NULL if there is none. */
 const struct disk *inventory_find(const struct inventory *inventory, const char *name);
 

@@ -198,9 +198,14 @@ void tracer_add(struct tracer *tracer, struct monitor *monitor)
 	command(tracer->shards[at], ORDER_ADD, monitor);
 }
 
+size_t tracer_thread_of(const struct tracer *tracer, const struct monitor *monitor)
+{
+	return tracer->shard_of[monitor_board_slot(monitor)];
+}
+
 void tracer_remove(struct tracer *tracer, struct monitor *monitor)
 {
-	size_t at = tracer->shard_of[monitor_board_slot(monitor)];
+	size_t at = tracer_thread_of(tracer, monitor);
 
 	tracer->disks[at]--;
 	command(tracer->shards[at], ORDER_REMOVE, monitor);

@@ -25,6 +25,9 @@ void tracer_stop(struct tracer *tracer);
 void tracer_add(struct tracer *tracer, struct monitor *monitor);
 void tracer_remove(struct tracer *tracer, struct monitor *monitor);
 
+/* Counted from 0. For any thread, about a monitor that was added. */
+size_t tracer_thread_of(const struct tracer *tracer, const struct monitor *monitor);
+
 /* Steps every monitor now, so that its status is current and an offered model is in use. */
 void tracer_refresh(struct tracer *tracer);
 

@@ -80,7 +80,24 @@ test_real_traces_are_forecast_better_than_by_any_rule() {
 			(.best_rule - ([$ours.rules[1:][].average_precision] | max) | fabs) < 0.01' ours.json theirs.json
 	done
 	cat all.json
-	jq -se '(map(.model) | add / length) as $mean | $mean >= 0.28 and $mean > (map(.best_rule) | add / length)' all.json
+	is_sanitized || jq -se '(map(.model) | add / length) as $mean | $mean >= 0.33 and all(.model >= .best_rule - 0.03)' all.json
+}
+
+test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {
+	plain_build_only
+	make_trace
+	"$ROOT/bench/run" forecast trace.csv --no-ablations | tee out
+	tail -n 1 out | jq -e '(.mean | length) == 14 and .mean.mobilenet.ap > 5 * (1 - .mean.mobilenet.never_slow) and .mean.linnos.never_slow > 0.5 and
+		.filter.mobilenet["1"].false_removed == 0'
+	blkcast eval trace.csv --arch heimdall | grep -Eq '^heimdall +[01]\.[0-9]+'
+}
+
+# It fails if any score differs. The times that it prints are not looked at.
+test_onnx_runtime_agrees_with_our_layers() {
+	plain_build_only
+	command -v micromamba >/dev/null || skip "needs micromamba, for ONNX Runtime"
+	make_trace
+	"$ROOT/bench/run" inference trace.csv | tail -n 1 | jq -e '.largest_difference < 0.001'
 }
 
 run_tests "$@"

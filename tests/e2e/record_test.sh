@@ -88,4 +88,28 @@ test_a_trace_owns_up_to_lost_events_and_unfinished_io() {
 	same "$(rows_where stuck.csv '$7 == "unfinished" && $2 > 100e6')" 1
 }
 
+test_the_workloads_run_in_a_folder_and_leave_it_as_it_was() {
+	needs_root
+	plain_build_only
+	make_loop 400M
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" mnt
+	mkdir "mnt/a:b c" kept
+	exits 1 "write only to files" "$ROOT/bench/run" workloads "$DISK"
+	exits 1 "MiB free" "$ROOT/bench/run" workloads mnt
+	"$ROOT/bench/run" workloads "mnt/a:b c" --seconds 1 --megabytes 32 --keep kept >out
+	tail -n 1 out | jq -e 'keys == ["fileserver", "mixed", "oltp", "random", "varmail", "webserver"]'
+	for trace in kept/*; do
+		(($(zgrep -c ,R, "$trace") > 100 && $(zgrep -c ,W, "$trace") > 10)) || fail "$trace has too little I/O"
+	done
+	fullest kept/random.csv.gz '< 0.4'
+	"$ROOT/bench/run" workloads mnt random --seconds 1 --megabytes 32 --keep kept --fill 90
+	fullest kept/random.csv.gz '> 0.65'
+	same "$(find mnt -type f)" ""
+}
+
+fullest() {
+	zcat "$1" | awk -F, "NR > 1 && \$6 > most { most = \$6 } END { exit !(most $2) }"
+}
+
 run_tests "$@"

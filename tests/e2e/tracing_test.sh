@@ -67,6 +67,83 @@ test_an_overflow_is_counted_and_recovered_from() {
 	stop_agent
 }
 
+resident_kb() {
+	awk '/^VmRSS/ { print $2 }' "/proc/$AGENT/status"
+}
+
+# The agent gets a few milliseconds in every fifty, and the ring holds far fewer.
+starve_for() {
+	local until=$((SECONDS + $1))
+	while ((SECONDS < until)); do
+		kill -STOP "$AGENT"
+		sleep 0.05
+		kill -CONT "$AGENT"
+		sleep 0.005
+	done
+}
+
+test_when_events_outrun_it_it_says_so_answers_unknown_and_does_not_grow() {
+	needs_root
+	plain_build_only
+	local before
+	make_loop 256M
+	start_agent "$DISK" --ring-size 64k --rule-only
+	load --number_ios=2000
+	within 5 disk_is '.threshold_ns > 0 and .state == "fast"'
+	start load --ioengine=libaio --iodepth=64 --time_based --runtime=30
+	local loader=$STARTED
+	starve_for 4
+	before=$(resident_kb)
+	start nice "$ROOT/$BUILD/tests/programs/watcher" run "$DISK" >states
+	starve_for 4
+	(($(resident_kb) < before + 4096)) || fail "it grew from $before to $(resident_kb) kB"
+	grep -q unknown states
+	same "$(grep -c 'events were lost, and its verdict is unknown' agent.log)" 1
+	halt "$STARTED" || true
+	pkill -P "$loader"
+	within 5 disk_is '.lost > 100000 and .state == "fast" and .pending == 0'
+	stop_agent
+}
+
+test_disks_are_shared_out_over_tracer_threads_and_each_is_counted_exactly() {
+	needs_root
+	local disks=() jobs=()
+	while ((${#disks[@]} < 9)); do
+		make_loop 8M
+		disks+=("$DISK")
+		jobs+=(--name=load --filename="$DISK")
+	done
+	start_agent "${disks[@]}" --tracers 4 --rule-only
+	fio --thread --direct=1 --rw=randread --bs=4k --norandommap --io_size=1T --number_ios=3000 --output=fio.log "${jobs[@]}"
+	within 5 all_disks '.completed == 3000 and .lost == 0 and .state == "fast"'
+
+	same "$(jq -c '[.devices[].tracer] | sort' status.json)" "[0,0,0,0,1,1,1,1,2]"
+	losetup --detach "${disks[0]}"
+	within 7 all_disks ".name != \"${disks[0]#/dev/}\""
+	stop_agent
+}
+
+all_disks() {
+	status && jq -e "all(.devices[]; $1)" status.json
+}
+
+test_a_scheduler_that_comes_later_gets_its_submitters_followed() {
+	needs_root
+	make_loop 16M
+	start_agent "$DISK"
+	local helper
+	helper=$(pgrep -P "$AGENT")
+	has_probes "$helper" 3
+	echo mq-deadline >"/sys/block/${DISK#/dev/}/queue/scheduler"
+	load --number_ios=10
+	within 7 has_probes "$helper" 4
+	stop_agent
+}
+
+has_probes() {
+	(($(find "/proc/$1/fd" -lname '*bpf?link*' | wc -l) == $2))
+}
+
 test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 	needs_root
 	local stall=30

@@ -27,7 +27,9 @@ static void compare(void *context, size_t index, const struct window *window, in
 	const float *expected = nn_forward(duel->oracle, 1);
 	duel->fused(&duel->net, window, now_ns, outputs);
 	for (size_t i = 0; i < OUTPUTS; i++) {
-		duel->worst = fabsf(outputs[i] - expected[i]) <= duel->worst ? duel->worst : fabsf(outputs[i] - expected[i]);
+		duel->worst = fabsf(outputs[i] - expected[i]) <= duel->worst
+				      ? duel->worst
+				      : fabsf(outputs[i] - expected[i]);
 		duel->largest = fmaxf(duel->largest, fabsf(expected[i]));
 	}
 }
@@ -40,7 +42,8 @@ Test(arch, the_fused_net_matches_the_portable_layers_for_any_history)
 
 	if (!nn_kernels_at(1))
 		cr_skip_test("this CPU has no vector kernels");
-	for (size_t history = MIN_HISTORY; history <= WINDOW_DEPTH; history += history < 26 || history > 120 ? 1 : 19) {
+	for (size_t history = MIN_HISTORY; history <= WINDOW_DEPTH;
+	     history += history < 26 || history > 120 ? 1 : 19) {
 		struct latency_model model = {{history}};
 		char description[NN_MAX_DESCRIPTION];
 
@@ -58,7 +61,8 @@ Test(arch, the_fused_net_matches_the_portable_layers_for_any_history)
 			cr_assert(duel.fused);
 			assert_ok(replay_each(trace, 0, 0, compare, &duel, &err));
 		}
-		cr_assert(duel.worst < 1e-4F && duel.largest > 0.1F, "R = %zu: off by %g", history, duel.worst);
+		cr_assert(duel.worst < 1e-4F && duel.largest > 0.1F, "R = %zu: off by %g", history,
+			  duel.worst);
 		nn_tape_free(duel.oracle);
 		nn_net_free(model.net);
 	}
@@ -73,17 +77,21 @@ Test(arch, every_net_learns_stalls_and_is_stored_whole)
 	struct error err;
 
 	for (size_t arch = 0; arch < ARCH_COUNT; arch++) {
-		struct latency_model *model = latency_model_new((struct latency_task){8, 5, DEFAULT_DELAY_NS, arch}, &threshold);
+		struct latency_model *model = latency_model_new(
+			(struct latency_task){8, 5, DEFAULT_DELAY_NS, arch}, &threshold);
 
-		assert_ok(latency_train(model, trace_head(trace, 0.6), &(struct train_options){2000, 1}, &err));
+		assert_ok(latency_train(model, trace_head(trace, 0.6),
+					&(struct train_options){2000, 1}, &err));
 		assert_ok(evaluate_model(&before, model, trace, 4800, &err));
-		cr_assert_gt(before.average_precision, 0.6, "%s: %g", latency_archs[arch].name, before.average_precision);
+		cr_assert_gt(before.average_precision, 0.6, "%s: %g", latency_archs[arch].name,
+			     before.average_precision);
 		assert_ok(latency_model_save(model, "model", &err));
 		latency_model_free(model);
 		model = latency_model_load("model", &err);
 		cr_assert_str_eq(latency_model_kind(model), latency_archs[arch].name);
 		assert_ok(evaluate_model(&after, model, trace, 4800, &err));
-		cr_assert(after.average_precision == before.average_precision && after.verdicts.hits == before.verdicts.hits);
+		cr_assert(after.average_precision == before.average_precision &&
+			  after.verdicts.hits == before.verdicts.hits);
 		latency_model_free(model);
 	}
 	trace_free(&trace);

@@ -8,6 +8,8 @@ BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DEB_DIR ?= build/deb
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O3 -g
@@ -15,10 +17,12 @@ CFLAGS ?= -O3 -g
 MACHINE := $(shell uname -m)
 
 PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-c-dev libcsv-dev \
-	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev libsqlite3-dev smartmontools fio jq
+	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev libsqlite3-dev \
+	libmicrohttpd-dev libncurses-dev smartmontools fio jq
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
-	python3-onnx mypy
+	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
+	libclang-rt-dev
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -31,11 +35,12 @@ HARDENING := -fPIC -fno-semantic-interposition -fstack-protector-strong -fstack-
 	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
 SANITIZER_address := -O2 -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
+SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link -Wno-error
 SANITIZER_thread := -O2 -fsanitize=thread
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZER_$(SANITIZE)) -pthread
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lsqlite3 -lcap -lm
+LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lsqlite3 -lcap -lmicrohttpd -lncursesw -lm
 BPF_FLAGS := -target bpf -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -I. \
 	-idirafter /usr/include/$(MACHINE)-linux-gnu
 
@@ -46,7 +51,7 @@ objects = $(1:%.c=$(BUILD)/%.o)
 X86_ONLY := $(call find,model,*_avx*.c)
 CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
 	$(call find,agent diag file model units,*.c))
-COMMAND := $(wildcard tools/*.c tools/smart/*.c)
+COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard tools/emussd/*.c)
 LOADGEN := $(wildcard tools/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
@@ -57,30 +62,33 @@ PYTHON := $(call find,bench,*.py)
 CLIENT := $(wildcard client/*.c)
 # Programs of one file, which use only the client library.
 SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
-TESTS := $(filter-out $(SMALL),$(call find,tests,*.c))
-SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(TESTS)
+FUZZ := tests/fuzz/parsers.c
+TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
+SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS)
 SCRIPTS := .ci/run bench/run tools/demo tools/install-packages tests/run tests/vm/boot tests/vm/init \
-	tests/programs/smartctl \
+	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
 	$(call find,bench tests tools,*.sh)
 
 flags_of = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma)$(if $(filter %_avx512.c,$(1)),-mavx512f)
 
-.PHONY: all help deps demo test test-programs bench-programs default-model install lint format clean $(SOURCES:%=tidy/%)
+.PHONY: all help deps demo test test-programs bench-programs default-model install deb fuzz lint format clean $(SOURCES:%=tidy/%)
 .DELETE_ON_ERROR:
 
 PROGRAMS := $(addprefix $(BUILD)/,blkcast blkcast-emussd blkcast-loadgen)
 SONAME := libblkcast.so.1
 
-all: $(PROGRAMS) $(addprefix $(BUILD)/,libblkcast.a libblkcast.so blkcast.pc)
+all: $(PROGRAMS) $(addprefix $(BUILD)/,libblkcast.a libblkcast.so blkcast.pc blkcast.8)
 
 help:
 	@echo 'make             build the programs and libblkcast, in build/'
-	@echo 'sudo make install  copy blkcast and libblkcast under PREFIX (/usr/local) and DESTDIR'
+	@echo 'sudo make install  copy blkcast, libblkcast and the systemd unit under PREFIX (/usr/local) and DESTDIR'
+	@echo 'make deb         build the Debian packages, in build/deb/'
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
 	@echo 'sudo make demo   watch the agent learn an emulated SSD'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
 	@echo 'make default-model  retrain the built-in failure model, from SMART_DATA'
 	@echo 'make lint        clang-format, clang-tidy, shellcheck, ruff and mypy; needs micromamba'
+	@echo 'make fuzz        fuzz the parsers, for FUZZ_SECONDS'
 	@echo 'make format      reformat the C code'
 
 deps:
@@ -101,7 +109,7 @@ build/bpf/probes.skel.h: build/bpf/probes.bpf.o
 	$(BPFTOOL) gen skeleton $< > $@
 
 $(BUILD)/agent/helper/probes.o: build/bpf/probes.skel.h
-$(BUILD)/model/failure/model_file.o: model/failure/default.safetensors
+$(BUILD)/model/failure/model_file.o: $(wildcard model/failure/built_in/*)
 
 $(BUILD)/%.o: %.c Makefile | build/bpf/probes.skel.h
 	@mkdir -p $(@D)
@@ -160,6 +168,9 @@ $(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench
 	@echo 'LINK $@'
 	@$(LINK) $^ $(LIBS) -o $@
 
+$(BUILD)/blkcast.8: packaging/manual packaging/blkcast.8.in $(BUILD)/blkcast
+	@$(if $(SANITIZE),touch $@,$< $(BUILD)/blkcast >$@)
+
 demo: all
 	@tools/demo
 
@@ -171,22 +182,46 @@ install: all
 	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libblkcast.so
 	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
 	$(call pkg_config,$(PREFIX)/include,$(LIBDIR)) >$(DESTDIR)$(LIBDIR)/pkgconfig/blkcast.pc
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/blkcast.8
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/blkcast packaging/alerts.yml \
+		model/failure/built_in/hdd.safetensors
+	install -D -m 644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/blkcast
+	install -D -m 644 packaging/blkcast.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/blkcast.conf
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/blkcast.service.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/blkcast.service
 	$(if $(DESTDIR),,-ldconfig)
+
+# From a copy, since the build writes beside its source and cleans it first.
+deb: | $(AFTER_DEPS)
+	rm -rf $(DEB_DIR)/source && mkdir -p $(DEB_DIR)/source
+	tar --create --exclude=./build --exclude-vcs . | tar --extract --directory $(DEB_DIR)/source
+	cd $(DEB_DIR)/source && MAKEFLAGS= DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage --build=binary --no-sign
+	rm -rf $(DEB_DIR)/source
+
+FUZZ_SECONDS ?= 300
+
+build/fuzz/fuzz-parsers: $(call objects,$(FUZZ)) $(BUILD)/core.a
+	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+fuzz: build/blkcast
+	@$(MAKE) --no-print-directory SANITIZE=fuzz CC=$(CLANG) build/fuzz/fuzz-parsers
+	tests/fuzz/run $(FUZZ_SECONDS)
 
 # Backblaze's drive stats for the ST4000DM000; see docs/failure-models.md.
 SMART_DATA ?= ../shared/data/smart/st4000dm000-2018-train.csv.xz
 
 default-model: $(BUILD)/blkcast
-	$< smart train $(SMART_DATA) --fleet-ratio 69 -o model/failure/default.safetensors
+	$< smart train $(SMART_DATA) --fleet-ratio 69 -o model/failure/built_in/hdd.safetensors
+	$< smart train $(SMART_DATA) --fleet-ratio 69 --method siadfp \
+		-o model/failure/built_in/hdd_siadfp.safetensors
 
 bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BENCHES:%=$(BUILD)/bench-%)
-test-programs: all bench-programs $(SMALL:%.c=$(BUILD)/%) $(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
+test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(SANITIZE),,bench-programs) \
+	$(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
 
 test: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -j$$(nproc) test-programs
-	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=address test-programs
-	@$(MAKE) --no-print-directory -j$$(nproc) SANITIZE=thread test-programs
-	@tests/run $(SUITES)
+	@MAKEFLAGS= tests/run $(SUITES)
 
 FORMATTED = $(call find,agent bench bpf client diag examples file model tests tools units vmlinux,*.[ch])
 

@@ -24,7 +24,8 @@ struct agent {
 	struct folders folders;
 	struct board_file board;
 	struct control *control;
-	struct requests requests;
+	struct status_sources sources;
+	struct http http;
 	struct tracer *tracer;
 	struct fleet fleet;
 	struct survey survey;
@@ -54,13 +55,14 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	    survey_choose(&agent->survey, settings->devices, settings->excluded, err) < 0 ||
 	    folders_open(&agent->folders, settings->state_dir, settings->run_dir, account, err) <
 		    0 ||
-	    board_file_open(&agent->board, agent->folders.run, account->readers, err) < 0)
+	    board_file_open(&agent->board, agent->folders.run, account->readers, err) < 0 ||
+	    http_listen(&agent->http, &settings->listen, err) < 0)
 		return -1;
 	agent->signals = signals_open(err);
 	if (agent->signals < 0)
 		return -1;
 	agent->control = control_open(agent->folders.run, account->readers, requests_answer,
-				      &agent->requests, err);
+				      &agent->sources, err);
 	if (!agent->control)
 		return -1;
 	int nice = tracer_raise_priority();
@@ -103,7 +105,7 @@ static int start(struct agent *agent, struct error *err)
 			 &settings->risk_models, err) < 0))
 		return -1;
 	await_resumption(agent);
-	return 0;
+	return http_start(&agent->http, &agent->sources, err);
 }
 
 static int serve(struct agent *agent, struct error *err)
@@ -154,6 +156,7 @@ static bool stop_workers(struct agent *agent)
 
 static void stop(struct agent *agent)
 {
+	http_stop(&agent->http);
 	if (!stop_workers(agent)) {
 		log_line("a thread is stuck on a disk, so stopping without it");
 		_exit(EXIT_FAILURE);
@@ -175,8 +178,9 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	if (!agent)
 		return fail_no_memory(err);
 	agent->settings = settings;
-	agent->requests = (struct requests){&agent->fleet, &agent->smart, settings->learner.pinned,
-					    clock_now_ns()};
+	agent->http.listener = -1;
+	agent->sources = (struct status_sources){&agent->fleet, &agent->smart,
+						 settings->learner.pinned, clock_now_ns()};
 	agent->events = (struct events)EVENTS_INITIALIZER;
 	pthread_mutex_init(&agent->smart.lock, NULL);
 	agent->signals = -1;

@@ -3,6 +3,7 @@
 #define AGENT_AGENT_H
 
 #include "agent/learn/learner.h"
+#include "agent/metrics/http.h"
 #include "agent/steer/steer.h"
 #include "model/failure/risk.h"
 
@@ -10,6 +11,7 @@ struct agent_settings {
 	char *const *devices, *const *excluded; /* each ends in NULL */
 	const char *state_dir, *run_dir;
 	const char *user, *group; /* see account_find */
+	struct http_address listen;
 	uint32_t ring_bytes;
 	uint64_t tracer_threads;
 	struct learner_settings learner;

@@ -29,6 +29,10 @@ static void collect_rows(struct collector *collector, struct watched *watched, b
 	struct slowness_state state =
 		slowness_judge(&watched->slowness, collector->rows, count, &status);
 
+	struct threshold threshold;
+
+	users_add(&watched->users, collector->rows, count, status.completed,
+		  monitor_threshold(watched->monitor, &threshold) ? &threshold : NULL);
 	report_losses(collector, watched, status.lost);
 	monitor_set_lasting(watched->monitor, state.slow);
 	/* Learning from a sick disk would raise its threshold until sickness counted as fast. */

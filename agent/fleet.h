@@ -9,6 +9,7 @@
 #include "agent/learn/schedule.h"
 #include "agent/slowness.h"
 #include "agent/trace/tracer.h"
+#include "agent/users.h"
 
 /*
  * The outbox is emptied once a second. So a disk of up to this many IOPS is kept whole, and a
@@ -25,6 +26,7 @@ struct watched {
 	atomic_uint references;
 
 	/* The collector's. */
+	struct users users;
 	uint64_t lost_reported, next_loss_report;
 
 	/* The survey's. */

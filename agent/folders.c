@@ -21,6 +21,10 @@ static int open_folder(const char *path, mode_t mode, gid_t group, struct error 
 {
 	char parent[PATH_MAX];
 
+	/* On a frozen filesystem even a needless mkdir would wait. */
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0)
+		return fd;
 	snprintf(parent, sizeof(parent), "%s", path);
 	for (size_t i = 1; *parent && parent[i]; i++) {
 		if (parent[i] != '/' || !parent[i + strspn(parent + i, "/")])
@@ -30,7 +34,7 @@ static int open_folder(const char *path, mode_t mode, gid_t group, struct error 
 		parent[i] = '/';
 	}
 	bool made = mkdir(path, 0700) == 0;
-	int fd = made || errno == EEXIST ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	fd = made || errno == EEXIST ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	if (fd >= 0 && (!made || (fchown(fd, (uid_t)-1, group) == 0 && fchmod(fd, mode) == 0)))
 		return fd;
 	error_format(err, "%s: %m", path);
@@ -83,7 +87,8 @@ static int enter_models(int state, const struct account *account)
 {
 	struct stat folder;
 
-	if (mkdirat(state, AGENT_FOLDER, 0700) < 0 && errno != EEXIST)
+	if (faccessat(state, AGENT_FOLDER, F_OK, 0) < 0 && mkdirat(state, AGENT_FOLDER, 0700) < 0 &&
+	    errno != EEXIST)
 		return -1;
 	int fd = openat(state, AGENT_FOLDER, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	DIR *models = fd < 0 ? NULL : fdopendir(fd);
@@ -116,14 +121,22 @@ int folders_open(struct folders *folders, const char *state_dir, const char *run
 		return -1;
 	regroup(folders->run, account->readers);
 	folders->state = open_folder(state_dir, 0700, (gid_t)-1, err);
-	if (folders->state < 0 || (!same_folder(folders->state, folders->run) &&
-				   lock_folder(folders->state, state_dir, err) < 0))
+	if (folders->state >= 0 && !same_folder(folders->state, folders->run) &&
+	    lock_folder(folders->state, state_dir, err) < 0)
 		return -1;
-	if (enter_models(folders->state, account) < 0)
-		return fail(err,
-			    "%s/" AGENT_FOLDER
-			    ": %m; give --state-dir a directory that can be written",
-			    state_dir);
+	if (folders->state < 0 || enter_models(folders->state, account) < 0) {
+		bool disks_fault =
+			errno == EROFS || errno == ENOSPC || errno == EDQUOT || errno == EIO;
+
+		error_format(err,
+			     "%s/" AGENT_FOLDER
+			     ": %m; give --state-dir a directory that can be written",
+			     state_dir);
+		/* A host in trouble needs its verdicts most. Nothing can be stored under /proc. */
+		if (!disks_fault || chdir("/proc") < 0)
+			return -1;
+		log_line("%s. Until then nothing is kept", err->text);
+	}
 	umask(077);
 	return 0;
 }

@@ -1,9 +1,6 @@
 #include "agent/status.h"
 
-#include <string.h>
-
 #include "agent/clock.h"
-#include "file/json.h"
 
 static void put_score(json_object *object, const struct confusion *verdicts)
 {
@@ -14,8 +11,51 @@ static void put_score(json_object *object, const struct confusion *verdicts)
 	json_put_count(object, "misses", verdicts->misses);
 }
 
-static json_object *describe(const struct fleet *fleet, struct watched *watched,
-			     struct smart *smart)
+static json_object *histogram_json(const struct histogram *histogram)
+{
+	json_object *object = json_object_new_object(), *counts = json_object_new_array();
+
+	for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+		json_object_array_add(counts, json_object_new_uint64(histogram->counts[i]));
+	json_object_object_add(object, "counts", counts);
+	json_put_figure(object, "sum_ns", histogram->sum_ns);
+	return object;
+}
+
+static void put_figures(json_object *device, const struct monitor *monitor,
+			const struct score_totals *all)
+{
+	json_object *latency = json_object_new_object(), *totals = json_object_new_object();
+
+	json_object_object_add(latency, "read",
+			       histogram_json(monitor_latencies(monitor) + IO_READ));
+	json_object_object_add(latency, "write",
+			       histogram_json(monitor_latencies(monitor) + IO_WRITE));
+	json_object_object_add(device, "latency", latency);
+	put_score(totals, &all->published);
+	json_put_count(totals, "quiet", all->published.quiet);
+	json_put_count(totals, "slow_runs", all->slow_runs);
+	json_object_object_add(device, "totals", totals);
+}
+
+static void put_health(json_object *device, struct smart *smart, const struct disk *disk,
+		       bool lastingly_slow)
+{
+	struct smart_id drive;
+	struct health health;
+
+	smart_health_of(smart, disk, &health, &drive);
+	if (lastingly_slow && health.level == HEALTH_UNKNOWN)
+		snprintf(health.basis, sizeof(health.basis), "its latency alone");
+	if (lastingly_slow)
+		health_add(&health, HEALTH_WARNING,
+			   "it has been slower than it should be for some time");
+	json_put_text(device, "drive", drive.text[0] ? drive.text : NULL);
+	health_put_json(device, &health);
+}
+
+static json_object *describe(const struct status_sources *sources, struct watched *watched,
+			     enum status_detail detail)
 {
 	struct monitor_status now = monitor_status(watched->monitor);
 	struct slowness_state slowness = slowness_state(&watched->slowness);
@@ -24,7 +64,8 @@ static json_object *describe(const struct fleet *fleet, struct watched *watched,
 
 	json_put_text(device, "name", watched->disk.name);
 	json_put_text(device, "id", watched->disk.id.text);
-	json_put_count(device, "tracer", tracer_thread_of(fleet->tracer, watched->monitor));
+	json_put_count(device, "tracer",
+		       tracer_thread_of(sources->fleet->tracer, watched->monitor));
 	json_put_count(device, "completed", now.completed);
 	json_put_count(device, "errors", now.errors);
 	json_put_count(device, "lost", now.lost);
@@ -48,36 +89,30 @@ static json_object *describe(const struct fleet *fleet, struct watched *watched,
 	json_object_object_add(device, "rule", rule);
 	json_put_count(device, "rounds", watched->rounds);
 	json_put_count(device, "promotions", watched->promotions);
-	struct health health;
-	smart_health_of(smart, &watched->disk, &health);
-	if (slowness.slow && health.level == HEALTH_UNKNOWN)
-		snprintf(health.basis, sizeof(health.basis), "its latency alone");
-	if (slowness.slow)
-		health_add(&health, HEALTH_WARNING,
-			   "it has been slower than it should be for some time");
-	health_put_json(device, &health);
+	put_health(device, sources->smart, &watched->disk, slowness.slow);
+	if (detail >= STATUS_FIGURES)
+		put_figures(device, watched->monitor, &now.totals);
+	if (detail >= STATUS_USERS)
+		json_object_object_add(device, "users", users_json(&watched->users));
 	return device;
 }
 
-char *status_json(struct fleet *fleet, struct smart *smart, bool pinned, int64_t uptime_ns)
+json_object *status_object(const struct status_sources *sources, enum status_detail detail)
 {
 	json_object *status = json_object_new_object(), *devices = json_object_new_array();
 	struct fleet_view view;
 
 	json_put_text(status, "version", BLKCAST_VERSION);
-	json_put_count(status, "uptime_s", (uint64_t)(uptime_ns / NS_PER_S));
+	json_put_count(status, "uptime_s",
+		       (uint64_t)((clock_now_ns() - sources->started_ns) / NS_PER_S));
 	json_put_text(status, "kernels", nn_kernels_best()->name);
-	json_put_flag(status, "pinned", pinned);
-	json_put_flag(status, "board_readers", fleet->board->has_readers);
+	json_put_flag(status, "pinned", sources->pinned);
+	json_put_flag(status, "board_readers", sources->fleet->board->has_readers);
 	json_object_object_add(status, "devices", devices);
-	fleet_open_view(fleet, &view);
+	fleet_open_view(sources->fleet, &view);
 	for (size_t i = 0; i < view.count; i++)
-		json_object_array_add(devices, describe(fleet, view.disks[i], smart));
+		json_object_array_add(devices, describe(sources, view.disks[i], detail));
 	fleet_close_view(&view);
-	json_object_object_add(status, "drives", smart_drives_json(smart));
-
-	const char *text = json_object_to_json_string_ext(status, JSON_FOR_PEOPLE);
-	char *copy = text ? strdup(text) : NULL;
-	json_object_put(status);
-	return copy;
+	smart_put_json(sources->smart, status, detail >= STATUS_FIGURES);
+	return status;
 }

@@ -1,10 +1,23 @@
-/* The agent's state as JSON. docs/commands.md lists the fields. */
+/* All that the agent shows of itself, as JSON: `status`, `top` and the metrics are views of it. */
 #ifndef AGENT_STATUS_H
 #define AGENT_STATUS_H
 
 #include "agent/smart/smart.h"
 
-/* To be freed. NULL if out of memory. */
-char *status_json(struct fleet *fleet, struct smart *smart, bool pinned, int64_t uptime_ns);
+struct status_sources {
+	struct fleet *fleet;
+	struct smart *smart;
+	bool pinned;
+	int64_t started_ns;
+};
+
+/* Each has all of the one before. */
+enum status_detail {
+	STATUS_BRIEF,
+	STATUS_FIGURES, /* histograms, totals and SMART values */
+	STATUS_USERS,	/* processes. Only for the main thread, which keeps them */
+};
+
+json_object *status_object(const struct status_sources *sources, enum status_detail detail);
 
 #endif

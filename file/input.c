@@ -17,6 +17,7 @@ struct input {
 	gzFile gzip;
 	struct archive *archive;
 	bool ended, several;
+	uint64_t unpacked;
 	char member[256];
 	char block[1 << 16];
 };
@@ -97,6 +98,19 @@ struct input *input_open(const char *path, struct error *err)
 	return in;
 }
 
+static int check_size(struct input *in, struct error *err)
+{
+	/* A pipe has no offset, and there gzip's own ratio goes uncounted. */
+	z_off_t packed = gzoffset(in->gzip) < 0 ? gztell(in->gzip) : gzoffset(in->gzip);
+
+	if (in->unpacked > INPUT_MAX_BYTES)
+		return fail(err, "over the limit of %d GiB", (int)(INPUT_MAX_BYTES >> 30));
+	if (in->unpacked > INPUT_SURE_BYTES && in->unpacked / INPUT_MAX_RATIO > (uint64_t)packed)
+		return fail(err, "it unpacks to over %d times its size, as no real data does",
+			    INPUT_MAX_RATIO);
+	return 0;
+}
+
 ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *err)
 {
 	size_t filled = 0;
@@ -116,7 +130,8 @@ ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *er
 				       : fail(err,
 					      "the zip holds several files; unpack it and name one");
 	}
-	return (ssize_t)filled;
+	in->unpacked += filled;
+	return check_size(in, err) < 0 ? -1 : (ssize_t)filled;
 }
 
 void input_allow_several(struct input *in)

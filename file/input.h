@@ -2,9 +2,15 @@
 #ifndef FILE_INPUT_H
 #define FILE_INPUT_H
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "diag/error.h"
+
+/* Of what a file unpacks to. Real tables shrink to no less than a hundredth. */
+#define INPUT_MAX_BYTES (UINT64_C(256) << 30)
+#define INPUT_SURE_BYTES (64 << 20) /* up to here, any ratio will do */
+#define INPUT_MAX_RATIO 900
 
 struct input;
 

@@ -1,4 +1,4 @@
-/* Shorthand for building JSON objects with json-c. */
+/* Shorthand for building and reading JSON objects with json-c. */
 #ifndef FILE_JSON_H
 #define FILE_JSON_H
 
@@ -34,6 +34,36 @@ static inline void json_put_figure(json_object *object, const char *key, double 
 	snprintf(text, sizeof(text), "%.4f", figure);
 	json_object_object_add(object, key,
 			       isnan(figure) ? NULL : json_object_new_double_s(figure, text));
+}
+
+/* By a JSON pointer, such as "/reasons/0". NULL if it is absent or null. */
+static inline json_object *json_at(json_object *root, const char *pointer)
+{
+	json_object *found = NULL;
+
+	return root && json_pointer_get(root, pointer, &found) == 0 ? found : NULL;
+}
+
+/* "" unless it is a string. */
+static inline const char *json_text_at(json_object *root, const char *pointer)
+{
+	json_object *found = json_at(root, pointer);
+
+	return json_object_is_type(found, json_type_string) ? json_object_get_string(found) : "";
+}
+
+/* NaN if it is absent or null. */
+static inline double json_number_at(json_object *root, const char *pointer)
+{
+	json_object *found = json_at(root, pointer);
+
+	return found ? json_object_get_double(found) : NAN;
+}
+
+/* 0 unless it is an array. */
+static inline size_t json_length(json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
 #endif

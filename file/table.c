@@ -23,6 +23,8 @@ struct table {
 	size_t count;
 	table_row_fn *on_row; /* one of the two is set */
 	table_whole_fn *on_whole_row;
+	table_other_fn *on_other;
+	bool is_other;
 	void *context;
 
 	struct csv_parser parser;
@@ -38,7 +40,7 @@ struct table {
 
 	size_t width; /* cells in the header; 0 until it is found */
 	size_t position[TABLE_MAX_WANTED];
-	const char *names[TABLE_MAX_LINE_BYTES + 1];
+	const char *names[TABLE_MAX_COLUMNS];
 	char name_text[TABLE_MAX_LINE_BYTES + 2];
 	size_t nearest_found; /* in the line most like a header so far */
 	struct error nearest;
@@ -122,6 +124,9 @@ static int match_header(struct table *table, struct error *err)
 			missing = column->name;
 	}
 	if (!missing) {
+		if (table->cell_count > TABLE_MAX_COLUMNS)
+			return fail(err, "the header is over the limit of %d columns",
+				    TABLE_MAX_COLUMNS);
 		table->width = table->cell_count;
 		keep_names(table);
 		return twice ? fail(err, "the header has two columns named %s", twice) : 0;
@@ -203,7 +208,15 @@ static int end_line(struct table *table, struct error *err)
 	table->line_number++;
 	if (++table->idle_lines > MAX_IDLE_LINES)
 		return fail(err, "more than %d lines in a row hold no data", MAX_IDLE_LINES);
-	if (!table->width)
+	if (!table->width && table->on_other) {
+		table->line[table->line_length] = '\0';
+		result = table->on_other(table->context, table->line, err);
+		table->is_other |= result != 0;
+		table->idle_lines = result ? 0 : table->idle_lines;
+	}
+	if (table->is_other)
+		result = result < 0 ? -1 : 0;
+	else if (!table->width)
 		result = seek_header(table, err);
 	else if (table->line_length && !is_note(table))
 		result = take_row(table, err);
@@ -267,7 +280,7 @@ static int take_input(struct table *table, struct input *in, struct error *err)
 		iconv_close(decoder);
 	if (got != 0 || (table->line_length && end_line(table, err) < 0))
 		return -1;
-	return table->width ? 0 : fail_no_header(table, err);
+	return table->width || table->is_other ? 0 : fail_no_header(table, err);
 }
 
 static int read_members(struct table *table, const char *path, struct error *err)
@@ -286,7 +299,7 @@ static int read_members(struct table *table, const char *path, struct error *err
 		const char *member = in ? input_member(in) : NULL;
 		char line[24] = "";
 
-		if (table->width)
+		if (table->width || table->is_other)
 			snprintf(line, sizeof(line), ":%zu", table->line_number);
 		error_prefix(err, "%s%s%s%s", path, member ? "/" : "", member ? member : "", line);
 	}
@@ -295,8 +308,8 @@ static int read_members(struct table *table, const char *path, struct error *err
 }
 
 static int read_table(const char *path, const struct table_column *columns, size_t count,
-		      table_row_fn *on_row, table_whole_fn *on_whole_row, void *context,
-		      struct error *err)
+		      table_row_fn *on_row, table_whole_fn *on_whole_row, table_other_fn *on_other,
+		      void *context, struct error *err)
 {
 	assert(count <= TABLE_MAX_WANTED);
 	struct table *table = calloc(1, sizeof(*table));
@@ -306,6 +319,7 @@ static int read_table(const char *path, const struct table_column *columns, size
 	table->count = count;
 	table->on_row = on_row;
 	table->on_whole_row = on_whole_row;
+	table->on_other = on_other;
 	table->context = context;
 	csv_init(&table->parser, 0);
 	csv_set_space_func(&table->parser, is_space);
@@ -318,11 +332,17 @@ static int read_table(const char *path, const struct table_column *columns, size
 int table_read(const char *path, const struct table_column *columns, size_t count,
 	       table_row_fn *on_row, void *context, struct error *err)
 {
-	return read_table(path, columns, count, on_row, NULL, context, err);
+	return read_table(path, columns, count, on_row, NULL, NULL, context, err);
+}
+
+int table_read_or(const char *path, const struct table_column *columns, size_t count,
+		  table_row_fn *on_row, table_other_fn *on_other, void *context, struct error *err)
+{
+	return read_table(path, columns, count, on_row, NULL, on_other, context, err);
 }
 
 int table_read_whole(const char *path, const struct table_column *columns, size_t count,
 		     table_whole_fn *on_row, void *context, struct error *err)
 {
-	return read_table(path, columns, count, NULL, on_row, context, err);
+	return read_table(path, columns, count, NULL, on_row, NULL, context, err);
 }

@@ -12,6 +12,7 @@
 #include "diag/error.h"
 
 #define TABLE_MAX_LINE_BYTES 65536
+#define TABLE_MAX_COLUMNS 4096
 #define TABLE_MAX_WANTED 64
 
 struct table_column {
@@ -27,6 +28,15 @@ typedef int table_row_fn(void *context, const char *const *cells, struct error *
 
 int table_read(const char *path, const struct table_column *columns, size_t count,
 	       table_row_fn *on_row, void *context, struct error *err);
+
+/*
+ * Sees each line until a header is found. Returns 1 if it knows the line as one of another format,
+ * and then gets all the rest; 0 if not; or -1 with a message.
+ */
+typedef int table_other_fn(void *context, const char *line, struct error *err);
+
+int table_read_or(const char *path, const struct table_column *columns, size_t count,
+		  table_row_fn *on_row, table_other_fn *on_other, void *context, struct error *err);
 
 /* All of a row, under its columns' names in lower case, with underscores for spaces and dashes. */
 struct table_row {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/control.h"
 #include "diag/log.h"
 #include "file/output.h"
 #include "model/latency/train.h"
@@ -65,17 +66,34 @@ int task_options_resolve(const struct usage_text *usage, const struct task_optio
 	return OPTIONS_PARSED;
 }
 
-int command_check_output(const char *model_path, const char *input_path, struct error *err)
+json_object *command_ask(const char *run_dir, const char *request, struct error *err)
 {
-	struct stat model, input;
+	FILE *stream = control_request(run_dir, request, true, err);
+	char *reply = NULL;
+	size_t room = 0;
 
-	if (stat(model_path, &model) == 0 && stat(input_path, &input) == 0 &&
-	    model.st_dev == input.st_dev && model.st_ino == input.st_ino)
-		return fail(
-			err,
-			"%s: the model would replace what it is learned from; give -o another name",
-			model_path);
-	return output_check(model_path, err);
+	if (!stream)
+		return NULL;
+	json_object *status =
+		getdelim(&reply, &room, '\0', stream) > 0 ? json_tokener_parse(reply) : NULL;
+	fclose(stream);
+	free(reply);
+	if (json_object_is_type(json_at(status, "/devices"), json_type_array))
+		return status;
+	json_object_put(status);
+	error_format(err, "the agent in %s did not answer; it may be stopped or stuck", run_dir);
+	return NULL;
+}
+
+int command_check_output(const char *output_path, const char *input_path, struct error *err)
+{
+	struct stat output, input;
+
+	if (stat(output_path, &output) == 0 && stat(input_path, &input) == 0 &&
+	    output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+		return fail(err, "%s: it would replace what it is made from; give -o another name",
+			    output_path);
+	return output_check(output_path, err);
 }
 
 uint32_t ring_size_round_up(uint64_t bytes)

@@ -2,6 +2,7 @@
 #ifndef TOOLS_COMMAND_H
 #define TOOLS_COMMAND_H
 
+#include "file/json.h"
 #include "model/latency/label.h"
 #include "model/latency/model.h"
 #include "model/latency/trace.h"
@@ -9,6 +10,9 @@
 
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_top(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_report(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_record(int argc, char **argv);
 int command_train(int argc, char **argv);
@@ -58,8 +62,11 @@ int task_options_resolve(const struct usage_text *usage, const struct task_optio
 			 bool has_model, struct latency_task *task,
 			 struct threshold_method *method);
 
-/* Before long work: whether the model can be written, and would not replace its own input. */
-int command_check_output(const char *model_path, const char *input_path, struct error *err);
+/* The agent's answer to "status" or "top". */
+json_object *command_ask(const char *run_dir, const char *request, struct error *err);
+
+/* Before long work: whether the output can be written, and would not replace its own input. */
+int command_check_output(const char *output_path, const char *input_path, struct error *err);
 
 /* The kernel wants a power of two. */
 uint32_t ring_size_round_up(uint64_t bytes);

@@ -15,7 +15,7 @@ static const struct usage_text usage = {
 	"a TRACE",
 };
 
-enum { MODEL, AGENT_RULE, FIRST_PLAIN_RULE, ENTRANTS = FIRST_PLAIN_RULE + PLAIN_RULES };
+#define MODEL 0 /* its place in the comparison */
 
 struct job {
 	const char *trace_path, *model_path;
@@ -28,19 +28,12 @@ struct job {
 
 	struct trace trace;
 	struct latency_model *model;
-	struct evaluation results[ENTRANTS];
+	struct comparison all;
 };
-
-static const char *name_of(const struct job *job, int entrant)
-{
-	if (entrant >= FIRST_PLAIN_RULE)
-		return plain_rules[entrant - FIRST_PLAIN_RULE].name;
-	return entrant == MODEL ? latency_model_kind(job->model) : "agent's rule";
-}
 
 static uint64_t positives(const struct job *job)
 {
-	return job->results[MODEL].verdicts.hits + job->results[MODEL].verdicts.misses;
+	return job->all.results[MODEL].verdicts.hits + job->all.results[MODEL].verdicts.misses;
 }
 
 static void put_verdicts(json_object *object, const struct confusion *verdicts)
@@ -56,13 +49,13 @@ static void print_json(const struct job *job)
 
 	json_put_count(top, "threshold_ns", (uint64_t)job->model->threshold.typical_ns);
 	json_put_count(top, "delay_ns", (uint64_t)job->model->task.delay_ns);
-	json_put_count(top, "scored", confusion_total(&job->results[MODEL].verdicts));
+	json_put_count(top, "scored", confusion_total(&job->all.results[MODEL].verdicts));
 	json_put_count(top, "positives", positives(job));
-	for (int entrant = 0; entrant < ENTRANTS; entrant++) {
-		const struct evaluation *result = &job->results[entrant];
+	for (size_t entrant = 0; entrant < job->all.count; entrant++) {
+		const struct evaluation *result = &job->all.results[entrant];
 		json_object *row = json_object_new_object();
 
-		json_put_text(row, "name", name_of(job, entrant));
+		json_put_text(row, "name", job->all.names[entrant]);
 		json_put_figure(row, "average_precision", result->average_precision);
 		json_put_figure(row, "onset_average_precision", result->onset_precision);
 		put_verdicts(row, &result->verdicts);
@@ -94,7 +87,7 @@ static void print_row(const char *name, const struct evaluation *result,
 
 static void print_table(const struct job *job)
 {
-	uint64_t scored = confusion_total(&job->results[MODEL].verdicts);
+	uint64_t scored = confusion_total(&job->all.results[MODEL].verdicts);
 
 	printf("The last %.0f%% of the trace: %" PRIu64
 	       " I/Os, of which %.2f%% start a run of %zu slow ones.\n",
@@ -105,33 +98,24 @@ static void print_table(const struct job *job)
 	       format_duration(job->model->task.delay_ns).text);
 	printf("%-18s %6s %6s %10s %7s %16s\n", "FORECASTER", "AP", "ONSET", "PRECISION", "RECALL",
 	       "FALSE POSITIVES");
-	for (int entrant = 0; entrant < ENTRANTS; entrant++) {
-		print_row(name_of(job, entrant), &job->results[entrant],
-			  &job->results[entrant].verdicts);
+	for (size_t entrant = 0; entrant < job->all.count; entrant++) {
+		print_row(job->all.names[entrant], &job->all.results[entrant],
+			  &job->all.results[entrant].verdicts);
 		if (entrant == MODEL)
-			print_row("  without filter", &job->results[MODEL],
-				  &job->results[MODEL].unfiltered);
+			print_row("  without filter", &job->all.results[MODEL],
+				  &job->all.results[MODEL].unfiltered);
 	}
 }
 
 static int score_all(struct job *job, size_t first, struct error *err)
 {
-	struct latency_model rule = *job->model;
-
-	rule.net = NULL;
-	rule.filter_share = FILTER_FAST_SHARE;
-	if (evaluate_model(&job->results[MODEL], job->model, job->trace, first, err) < 0 ||
-	    evaluate_model(&job->results[AGENT_RULE], &rule, job->trace, first, err) < 0)
+	if (evaluate_beside_rules(&job->all, job->model, job->trace, first, err) < 0)
 		return -1;
 	if (positives(job) == 0)
 		return fail(
 			err,
 			"%s: no slow run in the last %.0f%%, so there is nothing to score; use a longer trace or another --threshold",
 			job->trace_path, 100 * (1 - job->until));
-	for (int i = 0; i < PLAIN_RULES; i++)
-		if (evaluate_plain_rule(&job->results[FIRST_PLAIN_RULE + i], &plain_rules[i],
-					job->model, job->trace, first, err) < 0)
-			return -1;
 	return 0;
 }
 

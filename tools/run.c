@@ -59,8 +59,8 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		RING_OPTION_ROW(given->ring_bytes, "4MiB"),
 		{"tracers", "N", "the most threads to trace with (default: half the cores)",
 		 OPTION_COUNT, &settings->tracer_threads, 1, TRACER_MAX_THREADS},
-		{"listen", "off", "open no network port, as this version never does", OPTION_TEXT,
-		 &given->listen},
+		{"listen", "HOST:PORT|off", "where to serve /metrics (default " DEFAULT_LISTEN ")",
+		 OPTION_TEXT, &given->listen},
 		{"smart", "TIME|off", "how often to read every drive's health (default 30m)",
 		 OPTION_TEXT, &given->smart},
 		{"smart-model", "MODEL",
@@ -75,10 +75,12 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 static int settle(const struct given *given, struct agent_settings *settings)
 {
 	const char *steer = given->steer;
+	const char *listen = given->listen ? given->listen : DEFAULT_LISTEN;
+	struct error err;
 
-	if (strcmp(given->listen, "off") != 0)
-		return options_complain(
-			&usage, "this version has no HTTP server, so --listen takes only \"off\"");
+	if (strcmp(listen, "off") != 0 && http_resolve(&settings->listen, listen, &err) < 0)
+		return options_complain(&usage, "--listen is \"%s\": %s", listen, err.text);
+	settings->listen.optional = !given->listen;
 	if (strcmp(given->smart, "off") != 0 &&
 	    (!parse_duration(given->smart, &settings->smart_period_ns) ||
 	     settings->smart_period_ns < NS_PER_S))
@@ -124,8 +126,7 @@ static int run(struct agent_settings settings, const struct given *given, struct
 
 int command_run(int argc, char **argv)
 {
-	struct given given = {
-		.steer = "off", .listen = "off", .smart = "30m", .ring_bytes = 4 << 20};
+	struct given given = {.steer = "off", .smart = "30m", .ring_bytes = 4 << 20};
 	struct agent_settings settings = {
 		.devices = given.devices.items,
 		.excluded = given.excluded.items,

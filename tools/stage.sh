@@ -76,7 +76,7 @@ stop() {
 
 # start_agent NAME ARGUMENT...: its run directory is $WORK/NAME.
 start_agent() {
-	start blkcast run --run-dir "$WORK/$1" --state-dir "$WORK/$1-state" --smart off "${@:2}"
+	start blkcast run --run-dir "$WORK/$1" --state-dir "$WORK/$1-state" --smart off --listen off "${@:2}"
 	await status_of "$1"
 }
 

@@ -1,6 +1,4 @@
-#include <stdlib.h>
 
-#include "agent/control.h"
 #include "agent/folders.h"
 #include "file/json.h"
 #include "tools/command.h"
@@ -77,36 +75,27 @@ static void print_table(json_object *status, json_object *devices)
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
 	json_object *drives = json_object_object_get(status, "drives");
-	size_t count =
-		json_object_is_type(drives, json_type_array) ? json_object_array_length(drives) : 0;
+	size_t count = json_length(drives);
 	if (count)
 		printf("\n" DRIVE_ROW, "DRIVE", "SERIAL", "HEALTH", "RISK", "WHY");
 	for (size_t i = 0; i < count; i++)
 		print_drive(json_object_array_get_idx(drives, i));
+	if (json_at(status, "/smart_problem"))
+		printf("\n%s\n", text_in(status, "smart_problem"));
 }
 
 static int show(const char *run_dir, bool as_json, struct error *err)
 {
-	FILE *stream = control_request(run_dir, "status", true, err);
-	char *reply = NULL;
-	size_t room = 0;
+	json_object *status = command_ask(run_dir, "status", err);
 
-	if (!stream)
+	if (!status)
 		return -1;
-	bool answered = getdelim(&reply, &room, '\0', stream) > 0;
-	fclose(stream);
-	json_object *status = answered ? json_tokener_parse(reply) : NULL,
-		    *devices = json_object_object_get(status, "devices");
-	bool whole = json_object_is_type(devices, json_type_array);
-	if (whole && as_json)
-		puts(reply);
-	else if (whole)
-		print_table(status, devices);
+	if (as_json)
+		puts(json_object_to_json_string_ext(status, JSON_FOR_PEOPLE));
+	else
+		print_table(status, json_at(status, "/devices"));
 	json_object_put(status);
-	free(reply);
-	return whole ? 0
-		     : fail(err, "the agent in %s did not answer; it may be stopped or stuck",
-			    run_dir);
+	return 0;
 }
 
 int command_status(int argc, char **argv)

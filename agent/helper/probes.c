@@ -5,11 +5,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/capability.h>
 #include <sys/random.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "agent/helper/host.h"
 #include "bpf/event.h"
 
 /* The analyser takes libbpf's headers for the system's, and so misses that this one frees. */
@@ -19,44 +18,11 @@ void destroy_skeleton(struct bpf_object_skeleton *skeleton);
 #endif
 #include "probes.skel.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
-
 struct probes {
 	struct probes_bpf *skeleton;
 	uint32_t ring_bytes;
 	bool ring_used[MAX_RINGS], ring_scheduled[MAX_RINGS];
 };
-
-static bool has_capability(cap_value_t capability)
-{
-	cap_t all = cap_get_proc();
-	cap_flag_value_t value = CAP_CLEAR;
-
-	cap_get_flag(all, capability, CAP_EFFECTIVE, &value);
-	cap_free(all);
-	return value == CAP_SET;
-}
-
-static int check_host(struct error *err)
-{
-	struct utsname host;
-
-	if (!has_capability(CAP_SYS_ADMIN) &&
-	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
-		return fail(err, "tracing needs root (CAP_BPF and CAP_PERFMON); %s",
-			    geteuid() ? "run blkcast with sudo"
-				      : "grant them to this container or service");
-	if (uname(&host) == 0 && strverscmp(host.release, "5.15") < 0)
-		return fail(err,
-			    "tracing needs Linux 5.15 or later, and this is %s; upgrade the kernel",
-			    host.release);
-	if (access(BTF_PATH, R_OK) < 0)
-		return fail(
-			err,
-			"tracing needs the kernel's BTF, and " BTF_PATH
-			" cannot be read (%m); mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
-	return 0;
-}
 
 static int print_warnings(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -102,7 +68,8 @@ struct probes *probes_attach(uint32_t ring_bytes, struct error *err)
 		return NULL;
 	}
 	probes->ring_bytes = ring_bytes;
-	if (check_host(err) < 0 || load(probes, err) < 0) {
+	if (host_check_privileges(err) < 0 || host_check_kernel(err) < 0 ||
+	    host_check_btf(err) < 0 || load(probes, err) < 0) {
 		probes_detach(probes);
 		return NULL;
 	}

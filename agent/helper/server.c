@@ -29,15 +29,16 @@ struct server {
 
 /*
  * Making rings, NVMe admin commands and md flags, and reaching mount points under private folders.
- * The last is for ATA and SCSI SMART.
+ * The last two are for smartctl: ATA and SCSI commands, and the node that it makes for MegaRAID.
  */
-static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH, CAP_SYS_RAWIO};
+static const cap_value_t needed[] = {CAP_BPF, CAP_SYS_ADMIN, CAP_DAC_READ_SEARCH, CAP_SYS_RAWIO,
+				     CAP_MKNOD};
 
 static int shed_capabilities(bool for_smart, struct error *err)
 {
 	cap_t had = cap_get_proc(), kept = cap_init();
 
-	for (size_t i = 0; i < COUNT_OF(needed) - !for_smart; i++) {
+	for (size_t i = 0; i < COUNT_OF(needed) - (for_smart ? 0 : 2); i++) {
 		cap_flag_value_t value = CAP_CLEAR;
 
 		cap_get_flag(had, needed[i], CAP_EFFECTIVE, &value);

@@ -8,9 +8,9 @@
 #include <zlib.h>
 
 #include "diag/log.h"
+#include "file/aside.h"
 
 #define READABLE_BYTES 100
-#define MAX_SET_ASIDE 1000
 
 struct file_name {
 	char text[NAME_MAX + 1];
@@ -43,16 +43,11 @@ static bool is_absent(const char *name)
 	return access(name, F_OK) < 0 && errno == ENOENT;
 }
 
-static void set_aside(const struct disk *disk, const char *name, const struct error *why)
+static void give_up_on(const struct disk *disk, const char *name, const struct error *why)
 {
-	char aside[NAME_MAX + 16];
+	char aside[ASIDE_BYTES];
 
-	for (int i = 1; i <= MAX_SET_ASIDE; i++) {
-		snprintf(aside, sizeof(aside), "%s.bad%d", name, i);
-		if (access(aside, F_OK) < 0)
-			break;
-	}
-	if (rename(name, aside) == 0)
+	if (set_aside(name, aside) == 0)
 		log_line("%s: cannot use the stored %s; kept it as %s, and learning afresh",
 			 disk->name, why->text, aside);
 	else
@@ -76,7 +71,7 @@ struct latency_model *store_load(const struct disk *disk, struct latency_task ta
 		return NULL;
 	struct latency_model *model = latency_model_load(name.text, &err);
 	if (!model)
-		set_aside(disk, name.text, &err);
+		give_up_on(disk, name.text, &err);
 	return model;
 }
 
@@ -97,7 +92,7 @@ bool store_load_baseline(const struct disk *disk, struct baseline *usual, bool *
 		return false;
 	if (baseline_load(usual, event_open, name.text, &err) == 0)
 		return true;
-	set_aside(disk, name.text, &err);
+	give_up_on(disk, name.text, &err);
 	return false;
 }
 

@@ -114,15 +114,20 @@ static void register_vfs(void)
 	sqlite3_vfs_register(&vfs, 0);
 }
 
-static int prepare(struct drive_archive *archive, bool create, struct error *err)
+static int open_database(const char *path, bool create, sqlite3 **db)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	sqlite3_stmt **statements = archive->statements;
 
 	pthread_once(&once, register_vfs);
-	if (sqlite3_open_v2(archive->path, &archive->db,
-			    SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0),
-			    "blkcast") != SQLITE_OK)
+	return sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0),
+			       "blkcast");
+}
+
+static int prepare(struct drive_archive *archive, bool create, struct error *err)
+{
+	sqlite3_stmt **statements = archive->statements;
+
+	if (open_database(archive->path, create, &archive->db) != SQLITE_OK)
 		return fail_sql(archive, err);
 	sqlite3_busy_timeout(archive->db, BUSY_MS);
 	/* Root opens it too, and the agent's user could have written anything in it. */
@@ -161,6 +166,23 @@ struct drive_archive *drive_archive_open(const char *path, bool create, struct e
 		return archive;
 	drive_archive_close(archive);
 	return NULL;
+}
+
+bool drive_archive_is_damaged(const char *path)
+{
+	sqlite3_stmt *check = NULL;
+	sqlite3 *db;
+	int status = open_database(path, false, &db);
+
+	if (status == SQLITE_OK)
+		status = sqlite3_prepare_v2(db, "PRAGMA quick_check(1)", -1, &check, NULL);
+	if (status == SQLITE_OK)
+		status = sqlite3_step(check);
+	bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB ||
+		       (status == SQLITE_ROW && sqlite3_column_bytes(check, 0) != strlen("ok"));
+	sqlite3_finalize(check);
+	sqlite3_close(db);
+	return damaged;
 }
 
 void drive_archive_close(struct drive_archive *archive)

@@ -11,6 +11,9 @@ struct drive_archive;
 /* The path may be relative to a working directory whose parents the caller cannot enter. */
 struct drive_archive *drive_archive_open(const char *path, bool create, struct error *err);
 
+/* As against merely out of reach, busy, or of a later version. */
+bool drive_archive_is_damaged(const char *path);
+
 /* What was not committed is dropped. */
 void drive_archive_close(struct drive_archive *archive);
 

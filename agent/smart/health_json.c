@@ -38,3 +38,14 @@ void health_explain_silence(struct health *health, const struct smartctl_report 
 			health, HEALTH_UNKNOWN,
 			"the report holds no health data, as for a RAID volume, a scan or --info alone");
 }
+
+/* smartctl's values are all whole. */
+void attributes_put_json(json_object *object, const struct reading *reading)
+{
+	json_object *attributes = json_object_new_object();
+
+	for (size_t i = 0; i < reading->count; i++)
+		json_put_count(attributes, reading->values[i].name,
+			       (uint64_t)fmin(fmax(reading_decoded(reading, i), 0), 0x1.fffffp63));
+	json_object_object_add(object, "attributes", attributes);
+}

@@ -9,6 +9,9 @@
 /* Adds `health`, `risk`, `alarm`, `reasons` and `basis`. */
 void health_put_json(json_object *object, const struct health *health);
 
+/* Adds `attributes`, decoded. */
+void attributes_put_json(json_object *object, const struct reading *reading);
+
 /* For a report that gives nothing to judge: says why, as the one reason of an `unknown`. */
 void health_explain_silence(struct health *health, const struct smartctl_report *report);
 

@@ -6,24 +6,26 @@
 #include "agent/clock.h"
 #include "agent/helper/smartctl.h"
 #include "diag/log.h"
-
-#define JUDGED_DAYS 180 /* enough for a wear trend */
+#include "file/aside.h"
 
 struct round {
 	struct smart *smart;
 	struct smart_device devices[POLLER_MAX_DRIVES];
 	struct drive_archive
 		*archive; /* NULL if it cannot be opened: drives are then judged alone */
-	struct reading readings[JUDGED_DAYS + 3];
+	struct reading readings[RISK_JUDGED_DAYS + 3];
 	size_t reading_count;
+	struct error problem;
 };
 
 /* The same trouble would otherwise be logged at every poll. */
-static void complain(struct smart *smart, const char *what, const struct error *err)
+static void complain(struct round *round, const char *what, const struct error *err)
 {
-	if (strcmp(smart->last_problem, err->text) != 0)
-		log_line("%s: %s", what, err->text);
-	memcpy(smart->last_problem, err->text, sizeof(err->text));
+	struct error before = round->problem;
+
+	error_format(&round->problem, "%s: %s", what, err->text);
+	if (!before.text[0] && strcmp(round->smart->problem.text, round->problem.text) != 0)
+		log_line("%s", round->problem.text);
 }
 
 /* Under the lock. Drives keep their entries, and so what was last announced, from poll to poll. */
@@ -57,11 +59,12 @@ static int keep_reading(void *context, const struct reading *reading, struct err
 	return 0;
 }
 
-static bool serial_is_shared(const struct smart *smart, size_t index, const struct reading *reading)
+static bool serial_is_shared(const struct smart *smart, size_t index, const char *model,
+			     const char *serial)
 {
 	for (size_t i = 0; i < smart->count; i++)
-		if (i != index && strcmp(smart->drives[i].serial, reading->serial) == 0 &&
-		    strcmp(smart->drives[i].model, reading->model) == 0)
+		if (i != index && strcmp(smart->drives[i].serial, serial) == 0 &&
+		    strcmp(smart->drives[i].model, model) == 0)
 			return true;
 	return false;
 }
@@ -70,7 +73,7 @@ static bool serial_is_shared(const struct smart *smart, size_t index, const stru
 static void judge(struct round *round, size_t index, const struct reading *now,
 		  struct health *health)
 {
-	bool shared = serial_is_shared(round->smart, index, now), is_new;
+	bool shared = serial_is_shared(round->smart, index, now->model, now->serial), is_new;
 	struct error err;
 
 	round->reading_count = 0;
@@ -78,11 +81,11 @@ static void judge(struct round *round, size_t index, const struct reading *now,
 	if (drive < 0 ||
 	    (drive > 0 &&
 	     (drive_archive_each_day(round->archive, drive,
-				     now->time_s - (int64_t)JUDGED_DAYS * SECONDS_A_DAY,
+				     now->time_s - (int64_t)RISK_JUDGED_DAYS * SECONDS_A_DAY,
 				     keep_reading, round, &err) < 0 ||
 	      drive_archive_add(round->archive, drive, now, &is_new, &err) < 0 ||
 	      drive_archive_thin(round->archive, drive, &err) < 0)))
-		complain(round->smart, "SMART history is not being kept", &err);
+		complain(round, "SMART history is not being kept", &err);
 	while (round->reading_count &&
 	       round->readings[round->reading_count - 1].time_s >= now->time_s)
 		round->reading_count--;
@@ -129,6 +132,7 @@ static void take_report(void *context, size_t index, const struct smartctl_repor
 
 	drive.health = (struct health){.basis = "no data"};
 	drive.polled_at_ns = clock_now_ns();
+	drive.reading.count = 0;
 	if (report && report->reading.count) {
 		if (strcmp(drive.serial, report->reading.serial) != 0) {
 			drive.announced = HEALTH_UNKNOWN;
@@ -136,6 +140,7 @@ static void take_report(void *context, size_t index, const struct smartctl_repor
 		}
 		memcpy(drive.model, report->reading.model, sizeof(drive.model));
 		memcpy(drive.serial, report->reading.serial, sizeof(drive.serial));
+		drive.reading = report->reading;
 		judge(round, index, &report->reading, &drive.health);
 	}
 	if (report)
@@ -148,6 +153,20 @@ static void take_report(void *context, size_t index, const struct smartctl_repor
 	pthread_mutex_unlock(&smart->lock);
 }
 
+/* A journal belongs to its database, and would be played into the next one. */
+static void set_history_aside(void)
+{
+	char aside[ASIDE_BYTES], journal[ASIDE_BYTES + 16];
+
+	if (set_aside(ARCHIVE_NAME, aside) < 0) {
+		log_line("the SMART history is damaged, and cannot be set aside: %m");
+		return;
+	}
+	snprintf(journal, sizeof(journal), "%s-journal", aside);
+	rename(ARCHIVE_NAME "-journal", journal);
+	log_line("the SMART history is damaged; kept it as %s, and starting afresh", aside);
+}
+
 static void poll_drives(struct round *round)
 {
 	struct smart *smart = round->smart;
@@ -156,7 +175,7 @@ static void poll_drives(struct round *round)
 	int count = poller_scan(&poller, round->devices, &err);
 
 	if (count < 0) {
-		complain(smart, "cannot read drive health, but tracing goes on", &err);
+		complain(round, "cannot read drive health, but tracing goes on", &err);
 		return;
 	}
 	pthread_mutex_lock(&smart->lock);
@@ -166,9 +185,11 @@ static void poll_drives(struct round *round)
 		return;
 	round->archive = drive_archive_open(ARCHIVE_NAME, true, &err);
 	if (!round->archive)
-		complain(smart, "SMART history is not being kept", &err);
+		complain(round, "SMART history is not being kept", &err);
 	poller_poll(&poller, round->devices, (size_t)count, take_report, round);
 	drive_archive_close(round->archive);
+	if (round->problem.text[0] && drive_archive_is_damaged(ARCHIVE_NAME))
+		set_history_aside();
 }
 
 static int64_t poll_all(void *context)
@@ -179,6 +200,9 @@ static int64_t poll_all(void *context)
 	if (round) {
 		round->smart = smart;
 		poll_drives(round);
+		pthread_mutex_lock(&smart->lock);
+		smart->problem = round->problem;
+		pthread_mutex_unlock(&smart->lock);
 	}
 	free(round);
 	return smart->period_ns;
@@ -205,21 +229,40 @@ static bool is_drive_of(const struct smart_drive *drive, const struct disk *disk
 	       drive->polled_at_ns >= disk->seen_since_ns;
 }
 
-void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health)
+/* Under the lock. */
+static struct smart_id id_of(const struct smart *smart, const struct smart_drive *drive)
+{
+	bool placed = !drive->serial[0] || serial_is_shared(smart, (size_t)(drive - smart->drives),
+							    drive->model, drive->serial);
+	struct smart_id id;
+
+	snprintf(id.text, sizeof(id.text), "%s%s%s%s%s%s%s", drive->model,
+		 drive->model[0] ? " " : "", drive->serial, placed ? "@" : "",
+		 placed ? drive->device.name : "", placed ? ":" : "",
+		 placed ? drive->device.type : "");
+	return id;
+}
+
+void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health,
+		     struct smart_id *id)
 {
 	int64_t stale_ns = clock_now_ns() - 2 * smart->period_ns - SMARTCTL_SECONDS * NS_PER_S;
 
 	*health = (struct health){.basis = "no data"};
+	id->text[0] = '\0';
 	pthread_mutex_lock(&smart->lock);
 	for (const struct smart_drive *drive = smart->drives; drive < smart->drives + smart->count;
-	     drive++)
+	     drive++) {
 		if (drive->polled_at_ns > stale_ns && is_drive_of(drive, disk) &&
-		    drive->health.level >= health->level)
+		    drive->health.level >= health->level) {
 			*health = drive->health;
+			*id = id_of(smart, drive);
+		}
+	}
 	pthread_mutex_unlock(&smart->lock);
 }
 
-json_object *smart_drives_json(struct smart *smart)
+void smart_put_json(struct smart *smart, json_object *status, bool with_attributes)
 {
 	json_object *drives = json_object_new_array();
 
@@ -228,14 +271,18 @@ json_object *smart_drives_json(struct smart *smart)
 	     drive++) {
 		json_object *object = json_object_new_object();
 
+		json_put_text(object, "id", id_of(smart, drive).text);
 		put_drive(object, drive);
 		health_put_json(object, &drive->health);
 		json_put_figure(object, "age_s",
 				drive->polled_at_ns
 					? (double)(clock_now_ns() - drive->polled_at_ns) / NS_PER_S
 					: NAN);
+		if (with_attributes)
+			attributes_put_json(object, &drive->reading);
 		json_object_array_add(drives, object);
 	}
+	json_put_text(status, "smart_problem", smart->problem.text[0] ? smart->problem.text : NULL);
 	pthread_mutex_unlock(&smart->lock);
-	return drives;
+	json_object_object_add(status, "drives", drives);
 }

@@ -12,10 +12,16 @@
 #include "agent/worker.h"
 #include "model/failure/risk.h"
 
+/* Its model and serial number, and where those are not enough, its device. */
+struct smart_id {
+	char text[2 * READING_TEXT_BYTES + sizeof(struct smart_device) + 4];
+};
+
 struct smart_drive {
 	struct smart_device device;
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
 	struct health health;
+	struct reading reading; /* the latest; empty if it gave none */
 	enum health_level announced;
 	bool alarm_announced;
 	int64_t polled_at_ns;
@@ -27,9 +33,9 @@ struct smart {
 	struct fleet *fleet;
 	const struct risk_models *models;
 	int64_t period_ns;
-	char last_problem[sizeof(struct error)];
 
 	pthread_mutex_t lock; /* for what follows */
+	struct error problem; /* that the last round met, or empty */
 	struct smart_drive drives[POLLER_MAX_DRIVES];
 	size_t count;
 };
@@ -39,9 +45,11 @@ int smart_start(struct smart *smart, struct fleet *fleet, int64_t period_ns,
 		const struct risk_models *models, struct error *err);
 
 /* The health of the drive that a traced disk is, or is a namespace of. */
-void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health);
+void smart_health_of(struct smart *smart, const struct disk *disk, struct health *health,
+		     struct smart_id *id);
 
-/* An array with every drive, also those behind a RAID controller, which are not traced. */
-json_object *smart_drives_json(struct smart *smart);
+/* Adds `smart_problem`, and `drives`: all, also those behind a RAID controller, which are not
+ * traced. */
+void smart_put_json(struct smart *smart, json_object *status, bool with_attributes);
 
 #endif

@@ -33,6 +33,7 @@ struct monitor {
 	_Atomic(struct forecaster *) offered, retired;
 	_Atomic uint16_t space;
 	atomic_bool busy_before, lasting;
+	_Atomic int64_t thresholds_ns[THRESHOLD_CLASSES];
 	struct queue outbox, suspects;
 	SEQLOCK_FOR(struct monitor_status, status);
 };
@@ -187,6 +188,7 @@ static void publish(struct monitor *monitor, const struct ruling *ruling, struct
 		.forecaster = latency_model_kind(model),
 		.kernels = model && model->net ? forecaster_kernels(forecaster) : NULL,
 		.score = scorecard_sum(&monitor->card),
+		.totals = monitor->card.totals,
 	};
 
 	if (monitor->board)
@@ -260,6 +262,18 @@ struct monitor_status monitor_status(const struct monitor *monitor)
 	return status;
 }
 
+const struct histogram *monitor_latencies(const struct monitor *monitor)
+{
+	return stream_latencies(monitor->stream);
+}
+
+bool monitor_threshold(const struct monitor *monitor, struct threshold *threshold)
+{
+	for (size_t i = COUNT_OF(monitor->thresholds_ns); i-- > 0;)
+		threshold->by_class_ns[i] = monitor->thresholds_ns[i];
+	return threshold->by_class_ns[THRESHOLD_CLASSES - 1] > 0;
+}
+
 uint32_t monitor_board_slot(const struct monitor *monitor)
 {
 	return monitor->ring_index;
@@ -291,6 +305,8 @@ int monitor_offer(struct monitor *monitor, const struct latency_model *model, st
 
 	if (!forecaster)
 		return -1;
+	for (size_t i = 0; i < COUNT_OF(monitor->thresholds_ns); i++)
+		monitor->thresholds_ns[i] = model->threshold.by_class_ns[i];
 	forecaster_free(atomic_exchange(&monitor->offered, forecaster));
 	return 0;
 }

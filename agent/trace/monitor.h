@@ -8,6 +8,7 @@
 
 #include "agent/board_file.h"
 #include "agent/helper/helper.h"
+#include "agent/trace/histogram.h"
 #include "agent/trace/scorecard.h"
 #include "model/latency/forecaster.h"
 
@@ -55,9 +56,13 @@ struct monitor_status {
 	int64_t threshold_ns; /* 0 until there is a forecaster */
 	const char *forecaster, *kernels;
 	struct live_score score;
+	struct score_totals totals;
 };
 
 struct monitor_status monitor_status(const struct monitor *monitor);
+const struct histogram *monitor_latencies(const struct monitor *monitor); /* reads, then writes */
+bool monitor_threshold(const struct monitor *monitor,
+		       struct threshold *threshold); /* if one was offered */
 uint32_t monitor_board_slot(const struct monitor *monitor);
 void monitor_set_lasting(struct monitor *monitor, bool slow);
 void monitor_set_space(struct monitor *monitor, uint16_t space);

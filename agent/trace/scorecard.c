@@ -38,6 +38,9 @@ void scorecard_count(struct scorecard *card, const struct latency_model *model, 
 		card->period_ends_ns = io->issue_ns + SCORECARD_PERIOD_NS;
 	}
 	said = card->said[(card->transfers - model->task.run_length) % LABEL_MAX_RUN];
+	confusion_count(&card->totals.published, said & SAID_SLOW, label == LABEL_RUN);
+	card->totals.slow_runs +=
+		label == LABEL_RUN && card->labeller.slow_streak == model->task.run_length;
 	confusion_count(&card->periods[card->period].published, said & SAID_SLOW,
 			label == LABEL_RUN);
 	confusion_count(&card->periods[card->period].rule, said & RULE_SAID_SLOW,

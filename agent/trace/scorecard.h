@@ -16,6 +16,12 @@
 
 enum { SAID_SLOW = 1, RULE_SAID_SLOW = 2 };
 
+/* Since the agent started. */
+struct score_totals {
+	struct confusion published;
+	uint64_t slow_runs;
+};
+
 struct live_score {
 	struct confusion published, rule;
 };
@@ -29,6 +35,7 @@ struct scorecard {
 	uint64_t change_count;
 
 	struct labeller labeller;
+	struct score_totals totals;
 	uint8_t said[LABEL_MAX_RUN];
 	uint64_t transfers;
 

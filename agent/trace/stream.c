@@ -43,6 +43,7 @@ struct stream {
 
 	struct window window;
 	struct threads threads;
+	struct histogram latencies[IO_WRITE + 1];
 
 	/* Spare ones are used again first, so a shallow queue never touches most of the pool. */
 	struct request *spare;
@@ -122,6 +123,9 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 		stream->counts.completed++;
 		stream->counts.untimed++;
 	}
+	if (outcome == IO_OK && request->pending.op <= IO_WRITE)
+		histogram_add(&stream->latencies[request->pending.op],
+			      now_ns - request->pending.issue_ns);
 	window_end(&stream->window, &request->pending, now_ns, outcome);
 	if (request->row >= stream->first_row) {
 		struct io *io = &row_at(stream, request->row)->io;
@@ -327,4 +331,9 @@ const struct window *stream_window(const struct stream *stream)
 uint16_t stream_threads(struct stream *stream, int64_t now_ns)
 {
 	return threads_active(&stream->threads, now_ns);
+}
+
+const struct histogram *stream_latencies(const struct stream *stream)
+{
+	return stream->latencies;
 }

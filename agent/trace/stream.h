@@ -5,6 +5,7 @@
 #ifndef AGENT_TRACE_STREAM_H
 #define AGENT_TRACE_STREAM_H
 
+#include "agent/trace/histogram.h"
 #include "bpf/event.h"
 #include "model/latency/window.h"
 
@@ -49,5 +50,8 @@ struct stream_counts {
 const struct stream_counts *stream_counts(const struct stream *stream);
 const struct window *stream_window(const struct stream *stream);
 uint16_t stream_threads(struct stream *stream, int64_t now_ns);
+
+/* Of reads, then of writes. Unlike the rest, for any thread. */
+const struct histogram *stream_latencies(const struct stream *stream);
 
 #endif

@@ -24,6 +24,14 @@ struct failure_name failure_model_name(const struct failure_model *model, unsign
 	return name;
 }
 
+void *failure_model_learner(const struct failure_model *model, const struct method *method)
+{
+	for (size_t i = 0; model && i < model->part_count; i++)
+		if (model->parts[i].method == method)
+			return model->parts[i].learners[0];
+	return NULL;
+}
+
 bool failure_model_can_judge(const struct failure_model *model, const struct series *drive,
 			     size_t row)
 {

@@ -39,6 +39,9 @@ struct failure_name {
 /* Of the parts whose bits are set. */
 struct failure_name failure_model_name(const struct failure_model *model, unsigned parts);
 
+/* The first fold's. NULL if it has no such part, or is NULL itself. */
+void *failure_model_learner(const struct failure_model *model, const struct method *method);
+
 bool failure_model_can_judge(const struct failure_model *model, const struct series *drive,
 			     size_t row);
 
@@ -63,7 +66,8 @@ int failure_model_check_cohort(const struct failure_model *model, const struct c
 int failure_model_save(const struct failure_model *model, const char *path, struct error *err);
 struct failure_model *failure_model_load(const char *path, struct error *err);
 
-/* The one for hard disks that is built into the program. */
+/* Built in, for hard disks: the one that sets their risk, and a SiaDFP for its attention map. */
 struct failure_model *failure_model_default(struct error *err);
+struct failure_model *failure_model_explainer(struct error *err);
 
 #endif

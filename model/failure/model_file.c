@@ -9,10 +9,13 @@
 #define FORMAT "blkcast-failure"
 #define FORMAT_VERSION 1
 
-__asm__(".pushsection .rodata\n"
-	"failure_default_start: .incbin \"model/failure/default.safetensors\"\n"
-	"failure_default_end: .popsection");
-extern const char failure_default_start[], failure_default_end[];
+#define BUILT_IN(name)                                                                           \
+	__asm__(".pushsection .rodata\n" #name "_start: .incbin \"model/failure/built_in/" #name \
+		".safetensors\"\n" #name "_end: .popsection");                                   \
+	extern const char name##_start[], name##_end[]
+
+BUILT_IN(hdd);
+BUILT_IN(hdd_siadfp);
 
 static void enter(struct safetensors *file, const struct method *method, size_t fold)
 {
@@ -160,10 +163,18 @@ struct failure_model *failure_model_load(const char *path, struct error *err)
 	return model_in(safetensors_load(path, err), path, err);
 }
 
+static struct failure_model *built_in(const char *start, const char *end, struct error *err)
+{
+	return model_in(safetensors_in_memory(start, (uintptr_t)end - (uintptr_t)start, err),
+			"the built-in model", err);
+}
+
 struct failure_model *failure_model_default(struct error *err)
 {
-	size_t size = (uintptr_t)failure_default_end - (uintptr_t)failure_default_start;
+	return built_in(hdd_start, hdd_end, err);
+}
 
-	return model_in(safetensors_in_memory(failure_default_start, size, err),
-			"the default model", err);
+struct failure_model *failure_model_explainer(struct error *err)
+{
+	return built_in(hdd_siadfp_start, hdd_siadfp_end, err);
 }

@@ -43,32 +43,44 @@ static int32_t day_of(const struct reading *reading, const struct reading *now)
 	return -(int32_t)fmin(round(reading_days_between(reading, now)), INT16_MAX);
 }
 
-/* NaN if the model cannot judge the drive. */
-static float forecast(struct failure_model *model, const struct reading *readings, size_t count,
-		      bool *alarm)
+int risk_series(struct series *series, const struct columns *columns,
+		const struct reading *readings, size_t count)
 {
 	const struct reading *now = &readings[count - 1];
 	struct series_writer *writer = calloc(1, sizeof(*writer));
 	double values[SERIES_MAX_COLUMNS];
-	float odds = NAN;
 	int result = 0;
 
 	if (!writer)
-		return NAN;
-	series_restart(writer, model->columns.count);
+		return -1;
+	series_restart(writer, columns->count);
 	for (const struct reading *reading = readings; result == 0 && reading <= now; reading++) {
 		if (reading < now && day_of(reading, now) == day_of(reading + 1, now))
 			continue;
-		for (size_t c = 0; c < model->columns.count; c++)
-			values[c] = reading_get(reading, model->columns.names[c]);
+		for (size_t c = 0; c < columns->count; c++)
+			values[c] = reading_get(reading, columns->names[c]);
 		result = series_append(writer, day_of(reading, now), values);
 	}
-	if (result < 0 ||
-	    failure_model_score(model, &writer->series, writer->series.rows - 1, &odds) < 0)
-		odds = NAN;
-	*alarm = failure_model_alarms(model, &writer->series, writer->series.rows - 1, odds);
-	series_free(&writer->series);
+	*series = writer->series;
 	free(writer);
+	if (result < 0)
+		series_free(series);
+	return result;
+}
+
+/* NaN if the model cannot judge the drive. */
+static float forecast(struct failure_model *model, const struct reading *readings, size_t count,
+		      bool *alarm)
+{
+	struct series series;
+	float odds;
+
+	if (risk_series(&series, &model->columns, readings, count) < 0)
+		return NAN;
+	if (failure_model_score(model, &series, series.rows - 1, &odds) < 0)
+		odds = NAN;
+	*alarm = failure_model_alarms(model, &series, series.rows - 1, odds);
+	series_free(&series);
 	return odds;
 }
 

@@ -7,20 +7,6 @@
 #include "file/json.h"
 #include "units/units.h"
 
-static json_object *at(json_object *root, const char *pointer)
-{
-	json_object *found = NULL;
-
-	return root && json_pointer_get(root, pointer, &found) == 0 ? found : NULL;
-}
-
-static const char *text_at(json_object *root, const char *pointer)
-{
-	json_object *found = at(root, pointer);
-
-	return json_object_is_type(found, json_type_string) ? json_object_get_string(found) : "";
-}
-
 /* Also 7.0 and "7", as other tools rewrite it: to miss a count would be to call a drive well. */
 static bool count_in(json_object *value, uint64_t *count)
 {
@@ -32,11 +18,6 @@ static bool count_in(json_object *value, uint64_t *count)
 	return (json_object_is_type(value, json_type_int) ||
 		json_object_is_type(value, json_type_double)) &&
 	       number >= 0 && number == floor(number);
-}
-
-static size_t length_of(json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
 static void copy(struct reading *reading, const char *name, json_object *value)
@@ -93,7 +74,7 @@ static void read_flash_meaning(struct reading *reading, json_object *row, unsign
 	};
 	static const char *const life_left[] = {"Wear_Leveling_Count", "Media_Wearout_Indicator",
 						"Percent_Lifetime_Remain"};
-	const char *name = text_at(row, "/name");
+	const char *name = json_text_at(row, "/name");
 	char raw_name[READING_NAME_BYTES];
 
 	snprintf(raw_name, sizeof(raw_name), "smart_%u_raw", id);
@@ -103,7 +84,7 @@ static void read_flash_meaning(struct reading *reading, json_object *row, unsign
 	/*
 	 * Drives that smartctl does not know get these names by default, and often leave them at 0.
 	 */
-	int left = json_object_get_int(at(row, "/value"));
+	int left = json_object_get_int(json_at(row, "/value"));
 	for (size_t i = 0; i < COUNT_OF(life_left); i++)
 		if (strcmp(name, life_left[i]) == 0 && left > 0 && left <= 100)
 			reading_set(reading, "percentage_used", 100 - left);
@@ -111,41 +92,43 @@ static void read_flash_meaning(struct reading *reading, json_object *row, unsign
 
 static void read_ata(struct reading *reading, json_object *table)
 {
-	for (size_t i = 0; i < length_of(table); i++) {
+	for (size_t i = 0; i < json_length(table); i++) {
 		json_object *row = json_object_array_get_idx(table, i);
 		uint64_t raw;
-		int id = json_object_get_int(at(row, "/id"));
+		int id = json_object_get_int(json_at(row, "/id"));
 		char name[READING_NAME_BYTES];
 
 		if (id < 1 || id > 255)
 			continue;
 		snprintf(name, sizeof(name), "smart_%d_normalized", id);
-		copy(reading, name, at(row, "/value"));
-		if (count_in(at(row, "/raw/value"), &raw))
+		copy(reading, name, json_at(row, "/value"));
+		if (count_in(json_at(row, "/raw/value"), &raw))
 			reading_set_raw(reading, (unsigned)id, raw);
 		if (reading->kind == DRIVE_SSD)
 			read_flash_meaning(reading, row, (unsigned)id);
-		if (strcmp(text_at(row, "/when_failed"), "now") != 0)
+		if (strcmp(json_text_at(row, "/when_failed"), "now") != 0)
 			continue;
 		if (id == 190 || id == 194)
 			reading_set(reading, "temperature_alarm", 1);
-		else if (json_object_get_boolean(at(row, "/flags/prefailure")))
+		else if (json_object_get_boolean(json_at(row, "/flags/prefailure")))
 			reading_set(reading, "failing_attribute", id);
 	}
 }
 
 static void read_scsi(struct reading *reading, json_object *root)
 {
-	json_object *log = at(root, "/scsi_error_counter_log");
+	json_object *log = json_at(root, "/scsi_error_counter_log");
 	double uncorrected = 0;
 
-	copy(reading, "scsi_grown_defect_list", at(root, "/scsi_grown_defect_list"));
-	copy(reading, "percentage_used", at(root, "/scsi_percentage_used_endurance_indicator"));
+	copy(reading, "scsi_grown_defect_list", json_at(root, "/scsi_grown_defect_list"));
+	copy(reading, "percentage_used",
+	     json_at(root, "/scsi_percentage_used_endurance_indicator"));
 	if (!json_object_is_type(log, json_type_object))
 		return;
 	json_object_object_foreach (log, direction, counters) {
 		(void)direction;
-		uncorrected += json_object_get_double(at(counters, "/total_uncorrected_errors"));
+		uncorrected +=
+			json_object_get_double(json_at(counters, "/total_uncorrected_errors"));
 	}
 	reading_set(reading, "total_uncorrected_errors", uncorrected);
 }
@@ -153,18 +136,18 @@ static void read_scsi(struct reading *reading, json_object *root)
 static void read_identity(struct reading *reading, json_object *root)
 {
 	uint64_t rotation;
-	const char *model = text_at(root, "/model_name");
+	const char *model = json_text_at(root, "/model_name");
 	char place[READING_TEXT_BYTES];
 
-	reading_set_text(reading->model, *model ? model : text_at(root, "/scsi_model_name"));
-	reading_set_text(reading->serial, text_at(root, "/serial_number"));
-	snprintf(place, sizeof(place), "%s:%s", text_at(root, "/device/name"),
-		 text_at(root, "/device/type"));
+	reading_set_text(reading->model, *model ? model : json_text_at(root, "/scsi_model_name"));
+	reading_set_text(reading->serial, json_text_at(root, "/serial_number"));
+	snprintf(place, sizeof(place), "%s:%s", json_text_at(root, "/device/name"),
+		 json_text_at(root, "/device/type"));
 	reading_set_text(reading->place, place);
-	reading->time_s = json_object_get_int64(at(root, "/local_time/time_t"));
-	if (strcmp(text_at(root, "/device/protocol"), "NVMe") == 0)
+	reading->time_s = json_object_get_int64(json_at(root, "/local_time/time_t"));
+	if (strcmp(json_text_at(root, "/device/protocol"), "NVMe") == 0)
 		reading->kind = DRIVE_NVME;
-	else if (count_in(at(root, "/rotation_rate"), &rotation))
+	else if (count_in(json_at(root, "/rotation_rate"), &rotation))
 		reading->kind = rotation ? DRIVE_HARD_DISK : DRIVE_SSD;
 	else
 		reading->kind = reading_guess_kind(reading);
@@ -172,31 +155,31 @@ static void read_identity(struct reading *reading, json_object *root)
 
 static void read_report(struct smartctl_report *report, json_object *root, const char *text)
 {
-	json_object *nvme = at(root, "/nvme_smart_health_information_log"),
-		    *temperature = at(root, "/temperature/current");
+	json_object *nvme = json_at(root, "/nvme_smart_health_information_log"),
+		    *temperature = json_at(root, "/temperature/current");
 	struct reading *reading = &report->reading;
 
 	read_identity(reading, root);
 	snprintf(report->message, sizeof(report->message), "%s",
-		 text_at(root, "/smartctl/messages/0/string"));
-	report->asleep =
-		json_object_get_int(at(root, "/smartctl/exit_status")) == SMARTCTL_STANDBY_STATUS ||
-		strstr(report->message, "STANDBY") || strstr(report->message, "SLEEP");
+		 json_text_at(root, "/smartctl/messages/0/string"));
+	report->asleep = json_object_get_int(json_at(root, "/smartctl/exit_status")) ==
+				 SMARTCTL_STANDBY_STATUS ||
+			 strstr(report->message, "STANDBY") || strstr(report->message, "SLEEP");
 	if (json_object_is_type(nvme, json_type_object))
 		read_nvme(reading, nvme, text);
-	read_ata(reading, at(root, "/ata_smart_attributes/table"));
+	read_ata(reading, json_at(root, "/ata_smart_attributes/table"));
 	read_scsi(reading, root);
-	copy(reading, "smart_status_passed", at(root, "/smart_status/passed"));
+	copy(reading, "smart_status_passed", json_at(root, "/smart_status/passed"));
 	/* A RAID volume reports a temperature and nothing else, and that is no reading. */
 	if (reading->count == 0)
 		return;
 	/* So that an export still says what kind of drive it is. */
-	copy(reading, "rotation_rate", at(root, "/rotation_rate"));
-	copy(reading, "power_on_hours", at(root, "/power_on_time/hours"));
+	copy(reading, "rotation_rate", json_at(root, "/rotation_rate"));
+	copy(reading, "power_on_hours", json_at(root, "/power_on_time/hours"));
 	copy(reading, "self_test_passed",
-	     at(root, "/ata_smart_self_test_log/standard/table/0/status/passed"));
+	     json_at(root, "/ata_smart_self_test_log/standard/table/0/status/passed"));
 	copy(reading, "self_test_passed",
-	     at(root, "/ata_smart_self_test_log/extended/table/0/status/passed"));
+	     json_at(root, "/ata_smart_self_test_log/extended/table/0/status/passed"));
 	if (json_object_get_int(temperature) > 0)
 		copy(reading, "temperature", temperature);
 }
@@ -216,8 +199,8 @@ int smartctl_parse(const char *text, struct smartctl_report *report, struct erro
 			err,
 			"byte %zu: not JSON (%s); expected the output of `smartctl --json --all`",
 			end, json_tokener_error_desc(json_tokener_get_error(tokener)));
-	else if (!at(root, "/smartctl") && !at(root, "/device") &&
-		 !at(root, "/json_format_version"))
+	else if (!json_at(root, "/smartctl") && !json_at(root, "/device") &&
+		 !json_at(root, "/json_format_version"))
 		result = fail(err, "this JSON is not the output of `smartctl --json`");
 	else if (end < strlen(text) && text[end + strspn(text + end, " \t\r\n")])
 		result = fail(

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "units/units.h"
@@ -54,22 +55,42 @@ static int64_t worth_rerouting(struct latencies of)
 }
 
 /* The line of that slope which touches the CDF from above does so where CDF minus line peaks. */
-static int64_t tangent_point(struct latencies of, double degrees)
+static struct threshold_curve touch(struct latencies of, double degrees)
 {
-	double per_ns =
-		tan(degrees * M_PI / 180) / (double)(percentile_of(of, AXIS_PERCENTILE) + 1);
-	int64_t floor_ns = worth_rerouting(of), point_ns = 0;
+	struct threshold_curve curve = {of.sorted, of.count,
+					.slope_per_ns =
+						tan(degrees * M_PI / 180) /
+						(double)(percentile_of(of, AXIS_PERCENTILE) + 1)};
 	double peak = -INFINITY;
 
 	for (size_t i = 0; i < of.count; i++) {
-		double height = (double)(i + 1) / (double)of.count - per_ns * (double)of.sorted[i];
+		double share = (double)(i + 1) / (double)of.count;
+		double height = share - curve.slope_per_ns * (double)of.sorted[i];
 
 		if (height > peak) {
 			peak = height;
-			point_ns = of.sorted[i];
+			curve.touch_ns = of.sorted[i];
+			curve.touch_share = share;
 		}
 	}
+	return curve;
+}
+
+static int64_t tangent_point(struct latencies of, double degrees)
+{
+	int64_t point_ns = touch(of, degrees).touch_ns, floor_ns = worth_rerouting(of);
+
 	return point_ns > floor_ns ? point_ns : floor_ns;
+}
+
+static int commonest_of(const struct latencies *classes)
+{
+	int commonest = 0;
+
+	for (int c = 0; c < THRESHOLD_CLASSES; c++)
+		if (classes[c].count > classes[commonest].count)
+			commonest = c;
+	return commonest;
 }
 
 /* For a class too rare to measure, errs high: from the nearest measured one, scaled up by size. */
@@ -97,11 +118,8 @@ static void fit_tangents(struct threshold *threshold, const struct latencies *cl
 			 double degrees)
 {
 	bool measured[THRESHOLD_CLASSES];
-	int commonest = 0;
+	int commonest = commonest_of(classes);
 
-	for (int c = 0; c < THRESHOLD_CLASSES; c++)
-		if (classes[c].count > classes[commonest].count)
-			commonest = c;
 	for (int c = 0; c < THRESHOLD_CLASSES; c++) {
 		measured[c] = c == commonest || classes[c].count >= MIN_CLASS_IOS;
 		if (measured[c])
@@ -173,4 +191,21 @@ int threshold_fit(struct threshold *threshold, struct threshold_method method, s
 		set_all(threshold, percentile_of(classes[0], method.percentile));
 	free(all);
 	return count ? 0 : fail(err, "there is no completed read or write to learn from");
+}
+
+int threshold_curve_of(struct threshold_curve *curve, struct trace trace, struct error *err)
+{
+	struct latencies classes[THRESHOLD_CLASSES];
+	int64_t *all = gather(trace, true, classes);
+
+	if (!all)
+		return fail_no_memory(err);
+	struct latencies own = classes[commonest_of(classes)];
+	if (own.count == 0) {
+		free(all);
+		return fail(err, "there is no completed read or write to draw");
+	}
+	own.sorted = memmove(all, own.sorted, own.count * sizeof(*all));
+	*curve = touch(own, TANGENT_DEGREES);
+	return 0;
 }

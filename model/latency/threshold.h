@@ -27,6 +27,16 @@ bool threshold_method_parse(const char *text, struct threshold_method *method);
 int threshold_fit(struct threshold *threshold, struct threshold_method method, struct trace trace,
 		  struct error *err);
 
+/* For drawing: the latencies of the commonest class, and where the tangent touches their CDF. */
+struct threshold_curve {
+	int64_t *sorted_ns; /* to be freed */
+	size_t count;
+	int64_t touch_ns;
+	double touch_share, slope_per_ns;
+};
+
+int threshold_curve_of(struct threshold_curve *curve, struct trace trace, struct error *err);
+
 static inline size_t threshold_class(uint8_t op, uint32_t bytes)
 {
 	size_t size = bytes <= 4096 ? 0 : (size_t)(20 - __builtin_clz(bytes - 1));

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "file/table.h"
+#include "model/latency/blkparse.h"
 #include "model/latency/threads.h"
 #include "units/units.h"
 
@@ -33,6 +34,7 @@ struct loader {
 	struct trace *trace;
 	size_t room;
 	struct threads threads;
+	struct blkparse *blkparse;
 };
 
 static int fail_cell(const char *const *cells, int column, const char *expected, struct error *err)
@@ -140,14 +142,11 @@ static int parse_row(const char *const *cells, struct io *io, struct error *err)
 	return 0;
 }
 
-static int add_row(void *context, const char *const *cells, struct error *err)
+static int add_io(void *context, struct io io, struct error *err)
 {
 	struct loader *loader = context;
 	struct trace *trace = loader->trace;
-	struct io io;
 
-	if (parse_row(cells, &io, err) < 0)
-		return -1;
 	if (trace->count && io.issue_ns < trace->ios[trace->count - 1].issue_ns)
 		return fail(err,
 			    "issue_ns is %" PRId64
@@ -168,16 +167,49 @@ static int add_row(void *context, const char *const *cells, struct error *err)
 	return 0;
 }
 
+static int add_row(void *context, const char *const *cells, struct error *err)
+{
+	struct io io;
+
+	return parse_row(cells, &io, err) < 0 ? -1 : add_io(context, io, err);
+}
+
+/* Such as "12, 85213, 0, 4096, 0": milliseconds, a latency, a direction and a size. */
+static bool is_fio_log(const char *line)
+{
+	size_t commas = 0;
+
+	for (const char *at = line; (at = strstr(at, ", ")); at++)
+		commas++;
+	return commas >= 3 && strspn(line, DIGITS) && !line[strspn(line, DIGITS ", x")];
+}
+
+static int take_other_line(void *context, const char *line, struct error *err)
+{
+	const struct loader *loader = context;
+
+	if (is_fio_log(line))
+		return fail(
+			err,
+			"this is a fio latency log, whose times are whole milliseconds, too coarse to say which I/Os overlapped;"
+			" trace the job with `blkcast record DISK -o trace.csv -- fio JOB`");
+	return blkparse_take(loader->blkparse, line, err);
+}
+
 int trace_load(struct trace *trace, const char *path, struct error *err)
 {
 	struct loader loader = {.trace = trace};
 
 	*trace = (struct trace){0};
 	threads_init(&loader.threads);
-	if (table_read(path, columns, COUNT_OF(columns), add_row, &loader, err) == 0)
-		return 0;
-	trace_free(trace);
-	return -1;
+	loader.blkparse = blkparse_new(trace, add_io, &loader);
+	int result = loader.blkparse ? table_read_or(path, columns, COUNT_OF(columns), add_row,
+						     take_other_line, &loader, err)
+				     : fail_no_memory(err);
+	blkparse_end(loader.blkparse);
+	if (result < 0)
+		trace_free(trace);
+	return result;
 }
 
 void trace_free(struct trace *trace)

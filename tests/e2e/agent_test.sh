@@ -53,6 +53,9 @@ test_only_the_helper_stays_root() {
 	# CAP_BPF, CAP_SYS_ADMIN and CAP_DAC_READ_SEARCH.
 	same "$(awk '/^CapPrm/ { print $2 }' "/proc/$helper/status")" 0000008000200004
 
+	same "$(grep -h NoNewPrivs /proc/{"$AGENT","$helper"}/status | xargs)" "NoNewPrivs: 1 NoNewPrivs: 1"
+	same "$(find state run -perm /007)" ""
+
 	lend_program
 	exits 1 "use sudo, or join the agent's group" as_nobody ./blkcast status --run-dir run
 	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir state --run-dir other

@@ -132,7 +132,7 @@ test_what_cannot_be_learned_from_is_refused_with_its_cause() {
 	exits 1 "no drives of the kind hdd" blkcast smart train fleet.csv --kind hdd -o rule
 	exits 1 "only a model made with --method asldp" blkcast smart train fleet.csv --from rule -o rule
 	cmp rule before
-	exits 1 "would replace what it is learned from" blkcast smart train fleet.csv -o fleet.csv
+	exits 1 "would replace what it is made from" blkcast smart train fleet.csv -o fleet.csv
 	exits 2 "expected one of auto, rule" blkcast smart train fleet.csv -o model --method magic
 	exits 2 "expected one of attribute-selection" blkcast smart eval fleet.csv --without legs
 	exits 1 "fleet.csv: byte 0: not a safetensors file" blkcast smart predict fleet.csv --model fleet.csv

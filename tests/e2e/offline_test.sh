@@ -3,18 +3,9 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
-# An I/O every 200 us. After every 500th, a stall of 60 slow ones. Every 97th is a flush.
-make_trace() {
-	awk 'BEGIN {
-		srand(1); print "issue_ns,latency_ns,op,bytes,tid"
-		for (i = 0; i < 8000; i++)
-			printf "%d,%d,%s,4096,7\n", i * 200000, (i % 500 < 60 ? 1500000 : 50000) + rand() * 9000, i % 97 ? "R" : "F"
-	}' >trace.csv
-}
-
 test_every_command_has_help_and_refuses_wrong_usage() {
 	local command
-	for command in run status events record train predict eval; do
+	for command in run status top doctor events record train predict eval report; do
 		blkcast --help | grep -q "^  $command "
 		blkcast $command --help | grep -q "^usage: blkcast $command"
 		exits 2 "unknown option --nonsense" blkcast $command --nonsense
@@ -30,7 +21,7 @@ test_every_command_has_help_and_refuses_wrong_usage() {
 }
 
 test_train_predict_and_eval_work_together() {
-	make_trace
+	stalling_trace >trace.csv
 	same "$(blkcast train trace.csv -o model --history 8 --run-length 3)" ""
 	blkcast predict model trace.csv >scores.csv
 	same "$(head -n 1 scores.csv)" issue_ns,score,slow
@@ -45,7 +36,7 @@ test_train_predict_and_eval_work_together() {
 }
 
 test_until_keeps_the_rest_of_the_trace_out_of_the_model() {
-	make_trace
+	stalling_trace >trace.csv
 	awk -F, -v OFS=, 'NR > 4900 { $2 *= 7; $4 = 512 } 1' trace.csv >other.csv
 	blkcast train trace.csv -o first --until 0.6
 	blkcast train other.csv -o second --until 0.6
@@ -53,15 +44,25 @@ test_until_keeps_the_rest_of_the_trace_out_of_the_model() {
 }
 
 test_a_failure_leaves_the_old_model() {
-	make_trace
+	stalling_trace >trace.csv
 	echo old >model
 	sed '812s/,[0-9]*,/,n\/a,/' trace.csv >bad.csv
 	exits 1 'bad.csv:812: latency_ns is "n/a", expected a number' blkcast train bad.csv -o model
 	exits 1 "nothing to learn" blkcast train trace.csv -o model --threshold 1s
-	exits 1 "would replace what it is learned from" blkcast train trace.csv -o ./trace.csv
+	exits 1 "would replace what it is made from" blkcast train trace.csv -o ./trace.csv
 	exits 1 "absent/model: cannot write" blkcast train trace.csv -o absent/model
 	exits 1 "model: byte 0: not a safetensors file" blkcast predict model trace.csv
 	same "$(<model)" old
+}
+
+test_input_past_a_limit_is_refused_at_once() {
+	local header=issue_ns,latency_ns,op,bytes,tid
+	{ printf %s $header && seq -f ,c%g 5000 | tr -d '\n'; } >wide.csv
+	exits 1 "over the limit of 4096 columns" blkcast eval wide.csv
+	{ echo $header && head -c 70000 /dev/zero | tr '\0' 1; } >long.csv
+	exits 1 "long.csv:2: the line is longer than 65536 bytes" blkcast eval long.csv
+	{ echo $header && yes "1,1,R,1,1$(printf %60000s '')" | head -n 4000 || true; } | zstd -q >bomb.csv.zst
+	exits 1 "unpacks to over 900 times its size" blkcast eval bomb.csv.zst
 }
 
 test_real_traces_are_forecast_better_than_by_any_rule() {
@@ -85,7 +86,7 @@ test_real_traces_are_forecast_better_than_by_any_rule() {
 
 test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {
 	plain_build_only
-	make_trace
+	stalling_trace >trace.csv
 	"$ROOT/bench/run" forecast trace.csv --no-ablations | tee out
 	tail -n 1 out | jq -e '(.mean | length) == 14 and .mean.mobilenet.ap > 5 * (1 - .mean.mobilenet.never_slow) and .mean.linnos.never_slow > 0.5 and
 		.filter.mobilenet["1"].false_removed == 0'
@@ -96,7 +97,7 @@ test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {
 test_onnx_runtime_agrees_with_our_layers() {
 	plain_build_only
 	command -v micromamba >/dev/null || skip "needs micromamba, for ONNX Runtime"
-	make_trace
+	stalling_trace >trace.csv
 	"$ROOT/bench/run" inference trace.csv | tail -n 1 | jq -e '.largest_difference < 0.001'
 }
 

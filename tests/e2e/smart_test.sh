@@ -66,10 +66,6 @@ test_a_full_disk_loses_no_history() {
 	same "$(export_history | tail -n +2)" 2018-01-01,A1,,0,1
 }
 
-drive_is() {
-	status && jq -e --arg device "$1" "first(.drives[] | select(.device == \$device) | $2) // false" status.json
-}
-
 # A stand-in, for what no real drive here can be made to do. tests/vm has the real smartctl.
 test_a_hung_or_babbling_drive_holds_up_no_other() {
 	needs_root
@@ -100,24 +96,12 @@ test_a_hung_or_babbling_drive_holds_up_no_other() {
 	same "$(export_history | wc -l)" 3
 	load --number_ios=10
 	within 3 disk_is '.completed == 10'
+	# With smartctl, the helper also keeps CAP_SYS_RAWIO and CAP_MKNOD.
+	same "$(awk '/^CapPrm/ { print $2 }' "/proc/$(pgrep -P "$AGENT")/status")" 0000008008220004
 	local hung
 	hung=$(pgrep -P "$(pgrep -P "$AGENT")" -x sleep)
 	stop_agent
 	within 3 test ! -e "/proc/$hung/fd/1"
-}
-
-# replay NAME: turns Backblaze rows, header first, into that drive's reports from smartctl.
-replay() {
-	mkdir -p bin drives
-	chmod 777 drives
-	cp "$ROOT/tests/programs/smartctl" bin/
-	jq -Rsc 'split("\n") | map(split(",")) | .[0] as $names | .[1:-1][] | [$names, .] | transpose |
-		map({(.[0]): (.[1] | tonumber? // .)}) | add |
-		{smartctl: {}, model_name: .model, serial_number, smart_status: {passed: true},
-			local_time: {time_t: (.date + "T12:00:00Z" | fromdate)}} +
-		if .media_errors then {device: {protocol: "NVMe"}, nvme_smart_health_information_log: del(.failure)}
-		else {rotation_rate: 5900, ata_smart_attributes: {table: [to_entries[] | select(.value != "") |
-			{id: (.key | capture("smart_(?<id>.*)_raw").id | tonumber), raw: {value}}]}} end' >"drives/$1"
 }
 
 # The default model never saw these drives: they failed two years before its data begins.

@@ -123,10 +123,6 @@ test_disks_are_shared_out_over_tracer_threads_and_each_is_counted_exactly() {
 	stop_agent
 }
 
-all_disks() {
-	status && jq -e "all(.devices[]; $1)" status.json
-}
-
 test_a_scheduler_that_comes_later_gets_its_submitters_followed() {
 	needs_root
 	make_loop 16M

@@ -118,9 +118,9 @@ status() {
 	blkcast status --run-dir run --json >status.new && mv status.new status.json
 }
 
-# Sets AGENT. It leaves the machine's own drives alone, unless given --smart.
+# Sets AGENT. It leaves the machine's own drives alone, and opens no port, unless told otherwise.
 start_agent() {
-	start blkcast run --state-dir state --run-dir run --smart off "$@" 2>>agent.log
+	start blkcast run --state-dir state --run-dir run --smart off --listen off "$@" 2>>agent.log
 	AGENT=$STARTED
 	within 20 agent_answers_or_is_gone
 	status
@@ -141,6 +141,10 @@ disk_is() {
 		"first(.devices[] | select(.name == \$name) | $1) // false" status.json >/dev/null
 }
 
+all_disks() {
+	status && jq -e "all(.devices[]; $1)" status.json
+}
+
 # Nothing was lost, and nearly every completion was paired with its issue.
 # shellcheck disable=SC2034 # for the test scripts
 SOUND='.lost == 0 and .pending == 0 and .untimed <= .completed / 100'
@@ -158,6 +162,23 @@ load() {
 # The reads and writes that the kernel has counted on DISK.
 kernel_count() {
 	awk '{ print $1 + $5 }' "/sys/block/${DISK#/dev/}/stat"
+}
+
+# An I/O every 200 us. After every 500th, a stall of 60 slow ones. Every 97th is a flush.
+stalling_trace() {
+	awk 'BEGIN {
+		srand(1); print "issue_ns,latency_ns,op,bytes,tid"
+		for (i = 0; i < 8000; i++)
+			printf "%d,%d,%s,4096,7\n", i * 200000, (i % 500 < 60 ? 1500000 : 50000) + rand() * 9000, i % 97 ? "R" : "F"
+	}'
+}
+
+free_port() {
+	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+scrape() {
+	curl --silent --fail --max-time 5 --noproxy '*' "http://127.0.0.1:$1/metrics"
 }
 
 run_test() {
@@ -183,6 +204,8 @@ run_tests() {
 	# shellcheck disable=SC2046 # function names hold no spaces
 	(($#)) || set -- $(compgen -A function test_)
 	for name in "$@"; do
+		# The other tests do and ask the same with either build, and tests/run gives them the sanitized one.
+		[[ -z ${PLAIN_TESTS_ONLY:-} || $(declare -f "$name") =~ plain_build_only|is_sanitized ]] || continue
 		began=$SECONDS
 		(run_test "$name") >"$log" 2>&1
 		case $? in

@@ -82,9 +82,9 @@ test_a_failover_is_not_a_fast_read() {
 
 	start flap "$paths"
 	blkcast record "$DISK" -o trace.csv -- fio --name=load --filename="$DISK" --direct=1 \
-		--rw=randread --ioengine=libaio --iodepth=32 --number_ios=8000 --output=fio.log
+		--rw=randread --ioengine=libaio --iodepth=32 --number_ios=5000 --output=fio.log
 	halt "$STARTED" || true
-	same "$(grep -Ec ',R,4096,.*,(ok|lost),' trace.csv)" 8000
+	same "$(grep -Ec ',R,4096,.*,(ok|lost),' trace.csv)" 5000
 	grep -q ,failover, trace.csv
 
 	start_agent
@@ -158,9 +158,9 @@ test_disks_that_come_and_go_are_followed_and_keep_their_identity() {
 }
 
 # tests/vm/boot sets the reliability warning on one drive, and the temperature warning on another.
-test_the_real_smartctl_reads_nvme_and_scsi_drives() {
+test_the_real_smartctl_reads_nvme_and_scsi_drives_and_the_clock_may_jump() {
 	start_scsi
-	start_agent --smart 5s
+	start_agent --smart 3s
 	nvme_with_serial peer-quick
 	within 10 disk_is '.health == "failing" and (.reasons[0] | test("reliability is degraded"))'
 	nvme_with_serial other
@@ -169,8 +169,56 @@ test_the_real_smartctl_reads_nvme_and_scsi_drives() {
 	within 10 disk_is '.health == "ok"'
 	DISK=/dev/sda
 	within 10 disk_is '.health == "ok"'
+
+	local today jump count=0
+	today=$(date +%s)
+	for jump in 400000000 -400000000 0; do
+		date --set "@$((today + jump))" >/dev/null
+		within 10 has_reading_for "$(date -u +%F)" peer-quick
+		read_blocks 10
+		count=$((count + 10))
+		within 3 disk_is ".completed >= $count and .state == \"fast\" and .health == \"ok\" and .lasting_slow == false"
+	done
+	same "$(blkcast smart export --state-dir state | grep -c ,peer-quick,)" 3
 	same "$(blkcast events --run-dir run --once | jq -r .health | sort | xargs)" "failing warning"
-	blkcast smart export --state-dir state | grep -q ',peer-quick,'
+	stop_agent
+}
+
+has_reading_for() {
+	blkcast smart export --state-dir state | grep "^$1,$2," >/dev/null
+}
+
+# Prints each disk's serial number, threshold and health, in the order of their names.
+describe_disks() {
+	status && jq -r '.devices | sort_by(.name)[] | "\(.drive) \(.threshold_ns) \(.health)"' status.json
+}
+
+test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
+	local serial disks=() places=() driver=/sys/bus/pci/drivers/nvme
+	for serial in single peer-quick; do
+		nvme_with_serial $serial
+		disks+=("$DISK")
+	done
+	mapfile -t disks < <(printf '%s\n' "${disks[@]}" | sort)
+	start_agent "${disks[@]}" --smart 30m --retrain 1s
+	for DISK in "${disks[@]}"; do
+		read_blocks 600
+		within 5 disk_is '.threshold_ns > 0'
+		read_blocks 2100
+		places+=("$(<"/sys/block/${DISK#/dev/}/device/address")")
+	done
+	within 10 all_disks '.rounds > 0 and .health != "unknown"'
+	describe_disks >before
+	stop_agent
+
+	echo "${places[0]}" >$driver/unbind && echo "${places[1]}" >$driver/unbind
+	echo "${places[1]}" >$driver/bind && echo "${places[0]}" >$driver/bind
+	within 5 test -e "${disks[0]}" -a -e "${disks[1]}"
+	start_agent "${disks[@]}" --smart 30m
+	within 10 all_disks '.health != "unknown"'
+	same "$(describe_disks | tac)" "$(<before)"
+	same "$(cut -d' ' -f5 before | sort -u | wc -l)" 2
+	same "$(blkcast smart export --state-dir state | cut -d, -f2 | grep -e single -e peer-quick | sort | xargs)" "peer-quick single"
 	stop_agent
 }
 

@@ -19,17 +19,13 @@ static const struct usage_text usage = {
 static json_object *describe(const char *path, const struct reading *reading,
 			     const struct health *health)
 {
-	json_object *object = json_object_new_object(), *attributes = json_object_new_object();
+	json_object *object = json_object_new_object();
 
 	json_put_text(object, "file", path);
 	json_put_text(object, "model", reading->model);
 	json_put_text(object, "serial", reading->serial);
 	health_put_json(object, health);
-	/* smartctl's values are all whole. */
-	for (size_t i = 0; i < reading->count; i++)
-		json_put_count(attributes, reading->values[i].name,
-			       (uint64_t)fmin(fmax(reading_decoded(reading, i), 0), 0x1.fffffp63));
-	json_object_object_add(object, "attributes", attributes);
+	attributes_put_json(object, reading);
 	return object;
 }
 

@@ -2,6 +2,8 @@
  * SiaDFP (Fang et al., 2024): one net embeds each half of a window, and the distance between the
  * two says how far the drive has moved from its own past.
  */
+#include "model/failure/methods/siadfp.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -237,6 +239,34 @@ static int siadfp_train(void *learner, const struct cohort *cohort,
 static void siadfp_score(void *learner, const struct series *drive, size_t first, float *scores)
 {
 	window_net_score(learner, layout_of(learner), drive, first, scores);
+}
+
+static bool has_weights(const struct nn_layer *layer, size_t count)
+{
+	return layer && nn_shape_size(layer->shape) == count;
+}
+
+bool siadfp_attention(void *learner, const struct series *drive, struct siadfp_map *map)
+{
+	const struct window_net *net = learner;
+	const struct nn_layer *alpha = nn_net_layer(net->net, "alpha"),
+			      *beta = nn_net_layer(net->net, "beta");
+	size_t steps = steps_of(net);
+
+	if (!has_weights(alpha, steps) || !has_weights(beta, net->count))
+		return false;
+	map->days = net->days;
+	map->count = net->count;
+	map->tracks = net->tracks;
+	window_net_read(net, drive, drive->rows - 1, map->spots);
+	load(net, map->spots, 0);
+	nn_forward(net->tape, net->days / steps);
+	for (size_t day = 0; day < net->days; day++)
+		for (size_t i = 0; i < net->count; i++)
+			map->weights[day * net->count + i] =
+				nn_values(net->tape, alpha, day / steps)[day % steps] *
+				nn_values(net->tape, beta, day / steps)[i];
+	return true;
 }
 
 static int siadfp_get(void *learner, const struct safetensors *file, size_t width,

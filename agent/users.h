@@ -1,0 +1,31 @@
+/* Who has been using a disk in the last few seconds, and who has been kept waiting. For one thread.
+ */
+#ifndef AGENT_USERS_H
+#define AGENT_USERS_H
+
+#include "file/json.h"
+#include "model/latency/threshold.h"
+
+#define USERS_MAX 256
+
+/* Zero it to start. */
+struct users {
+	size_t count;
+	struct user {
+		uint32_t tid;
+		float ios, bytes, slow_ios; /* a second, as running means */
+	} threads[USERS_MAX];
+	uint64_t completed;
+};
+
+/*
+ * Once a second, with that second's I/Os or a part of them, and the disk's count of all so far.
+ * `threshold` is NULL until there is one.
+ */
+void users_add(struct users *users, const struct io *ios, size_t count, uint64_t completed,
+	       const struct threshold *threshold);
+
+/* An array, by process, of `pid`, `name`, and `ios`, `bytes` and `slow_ios` a second. */
+json_object *users_json(const struct users *users);
+
+#endif

@@ -1,0 +1,108 @@
+#!/bin/bash
+# What goes wrong around the agent. tests/vm/kernel_test.sh has the clock, and smart_test.sh smartctl.
+# shellcheck source=tests/support/drives.sh
+source "$(dirname "$0")/../support/drives.sh"
+
+# The agent counts new I/O, and its verdict is fresh.
+gives_verdicts() {
+	local before
+	status
+	before=$(jq '.devices[0].completed' status.json)
+	load --number_ios=3000
+	within 5 disk_is ".completed == $before + 3000 and .state == \"fast\" and .verdict_age_ns < 750000000"
+}
+
+# The first I/Os set the threshold, and the next bring a round, which stores a model.
+learns() {
+	gives_verdicts
+	within 5 disk_is '.threshold_ns > 0'
+	gives_verdicts
+}
+
+prepare() {
+	needs_root
+	nvme_fleet 1 2 200 | grep -e ^date -e NV1-001 | replay sda
+	PATH=$PWD/bin:$PATH
+	make_loop 16M
+}
+
+test_a_full_state_directory_stops_no_verdict() {
+	prepare
+	mount_at none state -t tmpfs -o size=64k,mode=700
+	head -c 64k /dev/zero >state/ballast
+	start_agent "$DISK" --smart 1s --retrain 1s
+	learns
+	within 15 grep -q "the model will not survive a restart.*No space" agent.log
+	drive_is /dev/sda '.health == "ok"'
+	jq -e '.smart_problem | test("full")' status.json
+	gives_verdicts
+	rm state/ballast
+	within 5 history_has 1
+	stop_agent
+}
+
+history_has() {
+	(($(export_history | wc -l) > $1))
+}
+
+test_a_read_only_state_directory_stops_no_verdict() {
+	prepare
+	mount_at none state -t tmpfs -o ro,mode=700
+	start_agent "$DISK" --smart 1s --retrain 1s
+	grep -q "Read-only file system.*nothing is kept" agent.log
+	learns
+	within 5 drive_is /dev/sda '.health == "ok"'
+	stop_agent
+}
+
+test_a_stalled_state_directory_stops_no_verdict() {
+	prepare
+	local traced=$DISK
+	make_loop 32M
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" state
+	DISK=$traced
+	start_agent "$DISK" --smart 1s --retrain 1s
+	learns
+	within 15 disk_is '.rounds > 0'
+	defer fsfreeze --unfreeze "$PWD/state"
+	fsfreeze --freeze state
+	gives_verdicts
+	within 10 is_stuck learner
+	within 10 is_stuck smart
+	gives_verdicts
+	disk_is '.threshold_ns > 0'
+	fsfreeze --unfreeze state
+	stop_agent
+}
+
+is_stuck() {
+	grep -q "(blkcast-$1) D" "/proc/$AGENT"/task/*/stat
+}
+
+test_a_damaged_model_and_history_are_set_aside_and_reported() {
+	prepare
+	start_agent "$DISK" --smart 1s --retrain 1s
+	learns
+	within 10 history_has 1
+	within 15 compgen -G 'state/disks/*-k5.safetensors'
+	stop_agent
+	local model=(state/disks/*-k5.safetensors) history=state/disks/smart.sqlite
+	echo earlier >$history.bad1
+	truncate -s -1 "${model[0]}"
+	head -c 16k /dev/urandom | dd of=$history bs=4k seek=1 conv=notrunc status=none
+	cp "${model[0]}" model && cp $history history
+
+	start_agent "$DISK" --smart 1s
+	within 10 grep -q "the SMART history is damaged; kept it as smart.sqlite.bad2" agent.log
+	grep -q "cannot use the stored .* kept it as .*bad1" agent.log
+	within 10 history_has 1
+	gives_verdicts
+	cmp model "${model[0]}.bad1"
+	cmp history $history.bad2
+	same "$(<$history.bad1)" earlier
+	same "$(find state -perm /007)" ""
+	stop_agent
+}
+
+run_tests "$@"

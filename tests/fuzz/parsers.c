@@ -1,0 +1,133 @@
+/* For libFuzzer: the first byte picks one of our parsers, and the rest is its input. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/failure/backblaze.h"
+#include "model/failure/risk.h"
+#include "model/failure/smartctl.h"
+#include "model/latency/baseline.h"
+#include "model/latency/evaluate.h"
+#include "model/latency/trace.h"
+#include "units/date.h"
+
+#define MAX_RUN_FLOATS 100000 /* a larger net is only slow */
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static struct error err;
+static char folder[] = "/dev/shm/blkcast-fuzz-XXXXXX", path[64];
+
+static void clean_up(void)
+{
+	unlink(path);
+	rmdir(folder);
+}
+
+static void read_trace(const char *text)
+{
+	struct comparison comparison;
+	struct threshold threshold;
+	struct trace trace;
+
+	if (trace_load(&trace, path, &err) < 0)
+		return;
+	if (threshold_fit(&threshold, (struct threshold_method){THRESHOLD_TANGENT}, trace, &err) ==
+	    0)
+		evaluate_beside_rules(&comparison, &(struct latency_model){{4, 2, 1000}, threshold},
+				      trace, trace.count / 2, &err);
+	trace_free(&trace);
+}
+
+static int judge(void *context, const struct reading *reading, struct error *unused)
+{
+	static struct risk_models models;
+	static struct reading pair[2];
+	struct health health;
+
+	if (!models.by_kind[DRIVE_HARD_DISK] &&
+	    risk_models_load(&models, (char *[]){NULL}, &err) < 0)
+		abort();
+	pair[0] = pair[1];
+	pair[1] = *reading;
+	bool in_order = pair[0].time_s > 0 && pair[0].time_s < pair[1].time_s;
+	risk_judge(&health, &models, in_order ? pair : pair + 1, in_order ? 2 : 1);
+	return 0;
+}
+
+static void read_backblaze(const char *text)
+{
+	backblaze_read(path, judge, NULL, &err);
+}
+
+static void read_attrlog(const char *text)
+{
+	attrlog_read(path, judge, NULL, &err);
+}
+
+static void read_smartctl(const char *text)
+{
+	static struct smartctl_report report;
+
+	if (smartctl_load(path, &report, &err) == 0)
+		judge(NULL, &report.reading, &err);
+}
+
+static void read_stored(const char *text)
+{
+	static struct baseline baseline;
+	bool open;
+
+	latency_model_free(latency_model_load(path, &err));
+	failure_model_free(failure_model_load(path, &err));
+	baseline_load(&baseline, &open, path, &err);
+}
+
+static void run_net(const char *text)
+{
+	struct nn_net *net = nn_net_new(text, &err);
+	size_t floats = net ? net->weight_count : 0;
+
+	for (size_t i = 0; net && i < net->layer_count; i++)
+		floats += nn_shape_size(net->layers[i].shape) + net->layers[i].memory;
+	if (net && floats < MAX_RUN_FLOATS) {
+		struct nn_tape *tape = nn_tape_new(net, 2, nn_kernels_best());
+
+		nn_backward(tape, nn_forward(tape, 2), net->weights);
+		nn_tape_free(tape);
+	}
+	nn_net_free(net);
+}
+
+static void read_units(const char *text)
+{
+	struct threshold_method method;
+	uint64_t count;
+	int64_t time;
+
+	if (parse_date(text, &time))
+		format_date(time);
+	if (parse_duration(text, &time))
+		format_duration(time);
+	parse_size(text, &count);
+	threshold_method_parse(text, &method);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static void (*const parsers[])(const char *text) = {
+		read_trace,  read_backblaze, read_attrlog, read_smartctl,
+		read_stored, run_net,	     read_units};
+
+	if (!*path && mkdtemp(folder) && atexit(clean_up) == 0)
+		snprintf(path, sizeof(path), "%s/attrlog.ST1-Z1.ata.csv", folder);
+	if (size == 0)
+		return 0;
+	char *text = strndup((const char *)data + 1, size - 1);
+	FILE *file = fopen(path, "w");
+	if (!text || !file || fwrite(data + 1, 1, size - 1, file) != size - 1 || fclose(file) != 0)
+		abort();
+	parsers[(size_t)(uint8_t)(data[0] - '0') % COUNT_OF(parsers)](text);
+	free(text);
+	return 0;
+}

@@ -1,0 +1,143 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "diag/log.h"
+#include "file/output.h"
+#include "tools/report/sections.h"
+
+#define TRAIN_SHARE 0.6
+#define LEAST_IOS 10
+
+static const struct usage_text usage = {
+	"blkcast report",
+	"TRACE|--state-dir DIR -o PAGE.html [OPTION...]",
+	"Writes one HTML page that needs no other file. For a trace it trains on the first 60%, and\n"
+	"draws the threshold, and the forecasts on the rest beside the rules. For a state directory\n"
+	"it ranks the drives by health and risk, and draws the histories of the worst.\n\n"
+	"  sudo blkcast report --state-dir /var/lib/blkcast -o health.html",
+	0,
+	1,
+};
+
+struct job {
+	const char *trace_path, *state_dir, *page_path, *model_path;
+	struct text_list smart_models;
+	struct latency_task task;
+	struct threshold_method method;
+};
+
+/* A disk with no slow runs is worth a report too. */
+static struct latency_model *find_model(const struct job *job, struct latency_report *report,
+					struct error *why_not, struct error *err)
+{
+	struct trace head = {report->trace.ios, report->first};
+	struct threshold threshold;
+
+	if (job->model_path)
+		return latency_model_load(job->model_path, err);
+	struct latency_model *model = command_learn(head, job->task, job->method, 1, why_not);
+	if (model || threshold_fit(&threshold, job->method, head, err) < 0)
+		return model;
+	report->no_net = why_not->text;
+	model = latency_model_new(job->task, &threshold);
+	if (!model)
+		(void)fail_no_memory(err);
+	return model;
+}
+
+static int put_trace(FILE *page, const struct job *job, struct error *err)
+{
+	struct latency_report report = {.method = job->method, .given = job->model_path};
+	struct latency_model *model = NULL;
+	struct error why_not;
+
+	if (command_load_trace(&report.trace, job->trace_path, err) < 0)
+		return -1;
+	report.first = trace_head(report.trace, TRAIN_SHARE).count;
+	if (trace_summarise(report.trace).reads_and_writes < LEAST_IOS)
+		error_format(err, "%s: it has under %d reads and writes", job->trace_path,
+			     LEAST_IOS);
+	else
+		report.model = model = find_model(job, &report, &why_not, err);
+	int result = model ? report_latency(page, &report, err) : -1;
+	latency_model_free(model);
+	trace_free(&report.trace);
+	return result;
+}
+
+static int put_state(FILE *page, const struct job *job, struct error *err)
+{
+	struct risk_models models;
+	int result = risk_models_load(&models, job->smart_models.items, err);
+
+	if (result == 0)
+		result = report_state(page, job->state_dir, &models, err);
+	risk_models_free(&models);
+	return result;
+}
+
+static int save(const char *path, const char *text, size_t size, struct error *err)
+{
+	struct output *out = output_open(path, OUTPUT_PLAIN, err);
+
+	if (out && output_write(out, text, size, err) == 0)
+		return output_commit(out, err);
+	output_discard(out);
+	return -1;
+}
+
+static int make_report(const struct job *job, struct error *err)
+{
+	char *text = NULL;
+	size_t size;
+
+	if (command_check_output(job->page_path, job->trace_path ? job->trace_path : job->state_dir,
+				 err) < 0)
+		return -1;
+	FILE *page = open_memstream(&text, &size);
+	if (!page)
+		return fail_no_memory(err);
+	page_begin(page, job->trace_path ? basename(job->trace_path) : "drive health");
+	int result = job->trace_path ? put_trace(page, job, err) : 0;
+	if (result == 0 && job->state_dir)
+		result = put_state(page, job, err);
+	page_end(page);
+	if (fclose(page) != 0 && result == 0)
+		result = fail_no_memory(err);
+	if (result == 0 && (result = save(job->page_path, text, size, err)) == 0)
+		log_line("wrote %s", job->page_path);
+	free(text);
+	return result;
+}
+
+int command_report(int argc, char **argv)
+{
+	struct job job = {.task = LATENCY_TASK_DEFAULTS};
+	struct task_options task = {0};
+	const struct option_row table[] = {
+		{"output", "PAGE", "the file to write", OPTION_TEXT, &job.page_path, .letter = 'o'},
+		{"state-dir", "DIR", "the agent's, to report on its drives", OPTION_TEXT,
+		 &job.state_dir},
+		{"smart-model", "MODEL",
+		 "a failure model from `smart train`, for its kind of drive", OPTION_LIST,
+		 &job.smart_models},
+		{"model", "MODEL", "show this latency model instead of training one", OPTION_TEXT,
+		 &job.model_path},
+		TASK_OPTION_ROWS(task),
+		{0},
+	};
+	struct text_list operands;
+	struct error err;
+	int status = options_parse(&usage, table, argc, argv, &operands);
+
+	if (status == OPTIONS_PARSED)
+		status =
+			task_options_resolve(&usage, &task, job.model_path, &job.task, &job.method);
+	if (status != OPTIONS_PARSED)
+		return status;
+	job.trace_path = operands.items[0];
+	if (!job.page_path || (!job.trace_path && !job.state_dir))
+		return options_complain(&usage, "expected %s",
+					job.page_path ? "a TRACE or --state-dir" : "-o PAGE.html");
+	return command_exit(make_report(&job, &err), &err);
+}

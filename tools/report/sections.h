@@ -1,0 +1,29 @@
+/* The two kinds of report. */
+#ifndef TOOLS_REPORT_SECTIONS_H
+#define TOOLS_REPORT_SECTIONS_H
+
+#include "model/failure/risk.h"
+#include "tools/command.h"
+#include "tools/report/page.h"
+
+struct latency_report {
+	struct trace trace;
+	size_t first; /* the rows before it are learned from, and the rest scored */
+	struct threshold_method method;
+	const struct latency_model *model;
+	const char *no_net; /* why the model is only the rule, or NULL */
+	bool given;	    /* it is the user's, and its threshold did not come from this trace */
+};
+
+int report_latency(FILE *page, const struct latency_report *report, struct error *err);
+
+/* Of the history and the stored latency models. */
+int report_state(FILE *page, const char *state_dir, const struct risk_models *models,
+		 struct error *err);
+
+/* One drive's plots. `explainer` is a model with SiaDFP for when the drive's own has none; it may
+ * be NULL. */
+int report_drive(FILE *page, const struct reading *readings, size_t count,
+		 struct failure_model *model, struct failure_model *explainer);
+
+#endif

@@ -3,6 +3,20 @@
 
 TRACERS=(untraced blkcast biolatency blktrace)
 PATH=$PATH:/usr/sbin
+# shellcheck disable=SC2016 # the inner shell expands it
+BLKTRACE=(unshare --mount sh -c 'mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
+	exec blktrace --output - --dev "$@"' sh)
+
+# Refused its files, as under kernel lockdown, blktrace may run on and trace nothing.
+check_blktrace() {
+	start "${BLKTRACE[@]}" "$DISK" >"$WORK/traced" 2>"$WORK/why"
+	fio_on 1 500ms
+	stop "$STARTED"
+	[[ ! -s $WORK/traced ]] || return 0
+	NO_BLKTRACE=$(head -n 1 "$WORK/why")
+	NO_BLKTRACE="blktrace is left out, as it traces nothing here: ${NO_BLKTRACE:-it gives no reason}"
+	unset 'TRACERS[-1]'
+}
 
 # fio_on DEPTH SECONDS: sets JOB to its count of I/Os, their rate and their mean latency.
 fio_on() {
@@ -31,11 +45,8 @@ start_tracer() {
 		await is_attached "$links"
 		;;
 	blktrace)
-		# shellcheck disable=SC2016 # the inner shell expands it
-		start unshare --mount sh -c 'mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
-			exec blktrace --dev "$1" --output - >/dev/null' sh "$DISK" 2>>"$WORK/log"
+		start "${BLKTRACE[@]}" "$DISK" >/dev/null
 		sleep 0.5
-		kill -0 "$STARTED" 2>/dev/null || die "blktrace did not start: $(tail -n 1 "$WORK/log")"
 		;;
 	esac
 	TRACER=$STARTED
@@ -76,6 +87,7 @@ compare_tracers() {
 	local round turn tracer depth
 	make_loop 256M
 	dd if=/dev/zero of="$DISK" bs=1M count=256 oflag=direct status=none
+	check_blktrace
 	OTHERS=$(programs)
 	for ((round = 0; round < $1; round++)); do
 		echo "round $((round + 1)) of $1" >&2
@@ -169,5 +181,6 @@ benchmark() {
 	summarise >"$WORK/result"
 	echo "4 KiB random reads from a loop device in memory. Medians of interleaved rounds; ratios within a round."
 	print_tables "$WORK/result"
+	[[ -z ${NO_BLKTRACE:-} ]] || echo "$NO_BLKTRACE"
 	jq -c . "$WORK/result"
 }

@@ -67,7 +67,7 @@ make_loop() {
 
 # stop PID
 stop() {
-	kill "$1"
+	kill "$1" 2>/dev/null || true
 	wait "$1" || true
 	for ((i = 0; i < ${#started[@]}; i++)); do
 		[[ ${started[i]} != "$1" ]] || started=("${started[@]:0:i}" "${started[@]:i+1}")

@@ -88,7 +88,7 @@ test_a_damaged_model_and_history_are_set_aside_and_reported() {
 	within 15 compgen -G 'state/disks/*-k5.safetensors'
 	stop_agent
 	local model=(state/disks/*-k5.safetensors) history=state/disks/smart.sqlite
-	echo earlier >$history.bad1
+	(umask 077 && echo earlier >$history.bad1)
 	truncate -s -1 "${model[0]}"
 	head -c 16k /dev/urandom | dd of=$history bs=4k seek=1 conv=notrunc status=none
 	cp "${model[0]}" model && cp $history history

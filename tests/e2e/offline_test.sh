@@ -55,6 +55,12 @@ test_a_failure_leaves_the_old_model() {
 	same "$(<model)" old
 }
 
+test_a_fio_latency_log_is_refused_with_a_pointer_to_record() {
+	fio --name=load --filename=data --size=1m --write_lat_log=fio --output=fio.log
+	exits 1 "fio_clat.1.log:1: this is a fio latency log" blkcast eval fio_clat.1.log
+	grep -q "blkcast record" err
+}
+
 test_input_past_a_limit_is_refused_at_once() {
 	local header=issue_ns,latency_ns,op,bytes,tid
 	{ printf %s $header && seq -f ,c%g 5000 | tr -d '\n'; } >wide.csv

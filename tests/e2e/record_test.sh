@@ -88,29 +88,6 @@ test_a_trace_owns_up_to_lost_events_and_unfinished_io() {
 	same "$(rows_where stuck.csv '$7 == "unfinished" && $2 > 100e6')" 1
 }
 
-test_blkparse_output_reads_as_our_own_recording_does_and_a_fio_log_is_refused() {
-	needs_root
-	make_emulated_ssd --gc-every 512k
-	# shellcheck disable=SC2016 # the inner shell expands them
-	start unshare --mount sh -c 'mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
-		exec blktrace --dev "$0" --buffer-size 2048 --output theirs' "$DISK" >blktrace.log
-	within 10 test -e theirs.blktrace.0
-	sleep 0.3
-	blkcast record "$DISK" -o ours.csv -- fio --name=load --filename="$DISK" --direct=1 --rw=randrw --rwmixread=80 --bs=16k \
-		--number_ios=4000 --fsync=100 --write_lat_log=fio --output=fio.log
-	sleep 0.3
-	halt "$STARTED"
-	blkparse theirs | gzip >theirs.txt.gz
-	blkcast train theirs.txt.gz -o model --threshold 1ms
-	same "$(blkcast predict model theirs.txt.gz | wc -l)" 4001
-	for trace in ours.csv theirs.txt.gz; do
-		blkcast eval $trace --model model --json
-	done | jq -se '.[0].positives > 5 and (.[0].positives - .[1].positives | fabs) <= 5 and
-		(.[0].model.average_precision - .[1].model.average_precision | fabs) < 0.15'
-	exits 1 "fio_clat.1.log:1: this is a fio latency log" blkcast eval fio_clat.1.log
-	grep -q "blkcast record" err
-}
-
 test_the_workloads_run_in_a_folder_and_leave_it_as_it_was() {
 	needs_root
 	plain_build_only

@@ -222,6 +222,24 @@ test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
 	stop_agent
 }
 
+# Here, because a kernel in lockdown does not let blktrace run.
+test_blkparse_output_reads_as_our_own_recording_does() {
+	DISK=/dev/vdc
+	mount -t debugfs none /sys/kernel/debug
+	defer umount /sys/kernel/debug
+	start blktrace --dev "$DISK" --output theirs >blktrace.log
+	within 5 test -e theirs.blktrace.1
+	blkcast record "$DISK" -o ours.csv -- sh -c "dd if=$DISK of=/dev/null bs=4k count=300 iflag=direct status=none
+		dd if=/dev/zero of=$DISK bs=64k count=100 oflag=direct,dsync status=none"
+	halt "$STARTED"
+	blkparse theirs >theirs.txt
+	blkcast train theirs.txt -o model --threshold p50 --run-length 1 --arch heimdall
+	same "$(blkcast predict model theirs.txt | wc -l)" "$(blkcast predict model ours.csv | wc -l)"
+	for trace in ours.csv theirs.txt; do
+		blkcast eval $trace --model model --json
+	done | jq -se '.[0].scored == 160 and .[1].scored == 160 and (.[0].positives - .[1].positives | fabs) < 40'
+}
+
 test_a_ring_overflow_is_recovered_from() {
 	DISK=/dev/vdc
 	start_agent "$DISK" --ring-size 64k

@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -177,6 +178,9 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 
 	if (!agent)
 		return fail_no_memory(err);
+	/* Or glibc raises this after the first round of learning, and keeps its buffers for good.
+	 */
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	agent->settings = settings;
 	agent->http.listener = -1;
 	agent->sources = (struct status_sources){&agent->fleet, &agent->smart,

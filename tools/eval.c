@@ -15,7 +15,7 @@ static const struct usage_text usage = {
 	"a TRACE",
 };
 
-#define MODEL 0 /* its place in the comparison */
+#define MODEL 0 /* its place in the lineup */
 
 struct job {
 	const char *trace_path, *model_path;
@@ -28,7 +28,7 @@ struct job {
 
 	struct trace trace;
 	struct latency_model *model;
-	struct comparison all;
+	struct lineup all;
 };
 
 static uint64_t positives(const struct job *job)

@@ -14,7 +14,7 @@
 
 /* Its model and serial number, and where those are not enough, its device. */
 struct smart_id {
-	char text[2 * READING_TEXT_BYTES + sizeof(struct smart_device) + 4];
+	char text[(size_t)2 * READING_TEXT_BYTES + sizeof(struct smart_device) + 4];
 };
 
 struct smart_drive {

@@ -15,7 +15,7 @@ void marks_add(struct marks *marks, float score, bool positive)
 
 float marks_best_cut(struct marks *marks)
 {
-	struct ranking ranking = {marks->count, marks->items};
+	struct drive_ranking ranking = {marks->count, marks->items};
 	struct calls calls = {0};
 	float cut = INFINITY;
 	double best = 0;

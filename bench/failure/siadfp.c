@@ -89,7 +89,7 @@ static int measure(struct figures *figures, struct trial *trial, const struct me
 		   struct method_options options, struct error *err)
 {
 	struct calls leaky = {0}, by_drive = {0};
-	struct ranking ranking;
+	struct drive_ranking ranking;
 
 	if (trial_run(trial, method, &options, err) < 0)
 		return -1;

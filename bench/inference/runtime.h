@@ -5,7 +5,7 @@
 #include "model/latency/forecaster.h"
 
 /* An error from the runtime ends the program. There is one runtime, and it is never freed. */
-void runtime_start(const struct latency_model *model, const char *onnx_path);
+void runtime_start(const struct latency_model *own, const char *onnx_path);
 const char *runtime_version(void);
 
 /* With our own features, scaling and filter around it. */

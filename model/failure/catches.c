@@ -18,14 +18,15 @@ static int by_score(const void *first, const void *second)
 				    : a->failed - b->failed;
 }
 
-void ranking_sort(struct ranking *ranking)
+void ranking_sort(struct drive_ranking *ranking)
 {
 	qsort(ranking->peaks, ranking->count, sizeof(struct peak), by_score);
 }
 
-int ranking_make(struct ranking *ranking, const struct cohort *cohort, const float *scores)
+int ranking_make(struct drive_ranking *ranking, const struct cohort *cohort, const float *scores)
 {
-	*ranking = (struct ranking){cohort->count, calloc(cohort->count + 1, sizeof(struct peak))};
+	*ranking = (struct drive_ranking){cohort->count,
+					  calloc(cohort->count + 1, sizeof(struct peak))};
 	if (!ranking->peaks)
 		return -1;
 	for (size_t i = 0; i < cohort->count; i++) {
@@ -41,7 +42,7 @@ int ranking_make(struct ranking *ranking, const struct cohort *cohort, const flo
 	return 0;
 }
 
-static struct catch count_above(struct ranking ranking, float threshold, const uint8_t *times)
+static struct catch count_above(struct drive_ranking ranking, float threshold, const uint8_t *times)
 {
 	double all[2] = {0}, above[2] = {0};
 
@@ -55,12 +56,12 @@ static struct catch count_above(struct ranking ranking, float threshold, const u
 	return (struct catch){threshold, above[1] / fmax(all[1], 1), above[0] / fmax(all[0], 1)};
 }
 
-struct catch ranking_catch_above(struct ranking ranking, float threshold)
+struct catch ranking_catch_above(struct drive_ranking ranking, float threshold)
 {
 	return count_above(ranking, threshold, NULL);
 }
 
-struct catch ranking_catch(struct ranking ranking, double false_alarms, const uint8_t *times)
+struct catch ranking_catch(struct drive_ranking ranking, double false_alarms, const uint8_t *times)
 {
 	const struct peak *end = ranking.peaks + ranking.count;
 	size_t healthy = 0, passed = 0;
@@ -76,7 +77,7 @@ struct catch ranking_catch(struct ranking ranking, double false_alarms, const ui
 	return count_above(ranking, -INFINITY, times);
 }
 
-double ranking_merit(struct ranking ranking, const uint8_t *times)
+double ranking_merit(struct drive_ranking ranking, const uint8_t *times)
 {
 	double sum = 0;
 
@@ -114,7 +115,7 @@ static void measure_lead(struct catch_report *report, const struct cohort *cohor
 }
 
 /* The last of `figures` is the gain over the rule. */
-static void measure_once(struct ranking own, struct ranking rule, const uint8_t *times,
+static void measure_once(struct drive_ranking own, struct drive_ranking rule, const uint8_t *times,
 			 double figures[CATCH_LEVELS + 1])
 {
 	for (size_t level = 0; level < CATCH_LEVELS; level++)
@@ -123,8 +124,8 @@ static void measure_once(struct ranking own, struct ranking rule, const uint8_t 
 				ranking_catch(rule, catch_levels[CATCH_LEVELS - 1], times).caught;
 }
 
-static void bootstrap(struct catch_report *report, struct ranking own, struct ranking rule,
-		      uint8_t *times)
+static void bootstrap(struct catch_report *report, struct drive_ranking own,
+		      struct drive_ranking rule, uint8_t *times)
 {
 	double samples[CATCH_LEVELS + 1][RESAMPLES], figures[CATCH_LEVELS + 1];
 	struct random random = {1};
@@ -149,7 +150,7 @@ static void bootstrap(struct catch_report *report, struct ranking own, struct ra
 int catches_measure(struct catch_report *report, const struct cohort *cohort, const float *scores,
 		    const float *rule)
 {
-	struct ranking own = {0}, rules = {0};
+	struct drive_ranking own = {0}, rules = {0};
 	uint8_t *times = malloc(cohort->count + 1);
 	int result = times && ranking_make(&own, cohort, scores) == 0
 			     ? ranking_make(&rules, cohort, rule)

@@ -14,14 +14,14 @@ struct peak {
 	uint32_t drive; /* its index in the cohort */
 };
 
-struct ranking {
+struct drive_ranking {
 	size_t count;
 	struct peak *peaks; /* highest first; of equals, the healthy first */
 };
 
 /* `scores` has one for each row of the cohort, NaN where unknown. Returns -1 if out of memory. */
-int ranking_make(struct ranking *ranking, const struct cohort *cohort, const float *scores);
-void ranking_sort(struct ranking *ranking);
+int ranking_make(struct drive_ranking *ranking, const struct cohort *cohort, const float *scores);
+void ranking_sort(struct drive_ranking *ranking);
 
 struct catch
 {
@@ -33,11 +33,11 @@ struct catch
  * At the lowest threshold that lets through at most that share of the healthy drives. Each drive
  * counts `times[drive]` times, or with NULL once.
  */
-struct catch ranking_catch(struct ranking ranking, double false_alarms, const uint8_t *times);
-struct catch ranking_catch_above(struct ranking ranking, float threshold);
+struct catch ranking_catch(struct drive_ranking ranking, double false_alarms, const uint8_t *times);
+struct catch ranking_catch_above(struct drive_ranking ranking, float threshold);
 
 /* The mean share caught from 0.25% to 1.5% false alarms: steadier than at any one of them. */
-double ranking_merit(struct ranking ranking, const uint8_t *times);
+double ranking_merit(struct drive_ranking ranking, const uint8_t *times);
 
 #define CATCH_LEVELS 3
 extern const double catch_levels[CATCH_LEVELS]; /* 0.1%, 0.5% and 1% */

@@ -112,7 +112,7 @@ void risk_judge(struct health *health, const struct risk_models *models,
 
 	health_judge(health, readings, count);
 	float odds = model ? forecast(model, readings, count, &health->alarm) : NAN;
-	if (isnan(odds))
+	if (!model || isnan(odds))
 		return;
 	health->has_risk = true;
 	health->risk = nn_sigmoid(odds);

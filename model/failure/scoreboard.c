@@ -50,7 +50,7 @@ struct columns failure_model_test_columns(const struct failure_model *model)
 static int count_alarms(struct scoreboard *board, const struct failure_model *model,
 			const struct cohort *cohort, float *odds)
 {
-	struct ranking ranking;
+	struct drive_ranking ranking;
 
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++)

@@ -12,8 +12,8 @@ struct sorter;
 struct sorter *sorter_new(struct error *err);
 void sorter_free(struct sorter *sorter);
 
-/* A reading_fn. */
-int sorter_add(void *sorter, const struct reading *reading, struct error *err);
+/* A reading_fn, whose context is the sorter. */
+int sorter_add(void *context, const struct reading *reading, struct error *err);
 
 /* The kind of drive with the most readings; DRIVE_UNKNOWN if there are none. */
 enum drive_kind sorter_commonest_kind(const struct sorter *sorter);

@@ -152,7 +152,7 @@ static int choose(const struct trial *trial, float *scores, unsigned best[COHORT
 	const struct cohort *cohort = trial->cohort;
 	double merits[COHORT_FOLDS + 1] = {0};
 	uint8_t *counted = malloc(cohort->count);
-	struct ranking ranking;
+	struct drive_ranking ranking;
 	int result = counted ? 0 : -1;
 
 	memset(best, 0, (COHORT_FOLDS + 1) * sizeof(*best));
@@ -198,7 +198,7 @@ float *trial_choose(const struct trial *trial, unsigned *parts)
 static int find_alarm(const struct cohort *cohort, const float *odds, float *alarm,
 		      struct error *err)
 {
-	struct ranking ranking;
+	struct drive_ranking ranking;
 
 	if (ranking_make(&ranking, cohort, odds) < 0)
 		return fail_no_memory(err);

@@ -117,27 +117,27 @@ double evaluation_best_share(const struct evaluation *evaluation)
 	return share;
 }
 
-static struct evaluation *enter(struct comparison *comparison, const char *name)
+static struct evaluation *enter(struct lineup *lineup, const char *name)
 {
-	comparison->names[comparison->count] = name;
-	return &comparison->results[comparison->count++];
+	lineup->names[lineup->count] = name;
+	return &lineup->results[lineup->count++];
 }
 
-int evaluate_beside_rules(struct comparison *comparison, const struct latency_model *model,
+int evaluate_beside_rules(struct lineup *lineup, const struct latency_model *model,
 			  struct trace trace, size_t first, struct error *err)
 {
 	struct latency_model rule = *model;
 
 	rule.net = NULL;
 	rule.filter_share = model->net ? FILTER_FAST_SHARE : model->filter_share;
-	comparison->count = 0;
-	if ((model->net && evaluate_model(enter(comparison, latency_model_kind(model)), model,
-					  trace, first, err) < 0) ||
-	    evaluate_model(enter(comparison, "agent's rule"), &rule, trace, first, err) < 0)
+	lineup->count = 0;
+	if ((model->net && evaluate_model(enter(lineup, latency_model_kind(model)), model, trace,
+					  first, err) < 0) ||
+	    evaluate_model(enter(lineup, "agent's rule"), &rule, trace, first, err) < 0)
 		return -1;
 	for (size_t i = 0; i < PLAIN_RULES; i++)
-		if (evaluate_plain_rule(enter(comparison, plain_rules[i].name), &plain_rules[i],
-					model, trace, first, err) < 0)
+		if (evaluate_plain_rule(enter(lineup, plain_rules[i].name), &plain_rules[i], model,
+					trace, first, err) < 0)
 			return -1;
 	return 0;
 }

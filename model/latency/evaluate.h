@@ -30,13 +30,13 @@ int evaluate_plain_rule(struct evaluation *evaluation, const struct plain_rule *
 			struct error *err);
 
 /* The model, if it is a net; the rule that the agent starts on; and the plain rules. */
-struct comparison {
+struct lineup {
 	size_t count;
 	const char *names[2 + PLAIN_RULES];
 	struct evaluation results[2 + PLAIN_RULES];
 };
 
-int evaluate_beside_rules(struct comparison *comparison, const struct latency_model *model,
+int evaluate_beside_rules(struct lineup *lineup, const struct latency_model *model,
 			  struct trace trace, size_t first, struct error *err);
 
 #endif

@@ -1,4 +1,5 @@
 /* For libFuzzer: the first byte picks one of our parsers, and the rest is its input. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@ static void clean_up(void)
 
 static void read_trace(const char *text)
 {
-	struct comparison comparison;
+	struct lineup lineup;
 	struct threshold threshold;
 	struct trace trace;
 
@@ -34,7 +35,7 @@ static void read_trace(const char *text)
 		return;
 	if (threshold_fit(&threshold, (struct threshold_method){THRESHOLD_TANGENT}, trace, &err) ==
 	    0)
-		evaluate_beside_rules(&comparison, &(struct latency_model){{4, 2, 1000}, threshold},
+		evaluate_beside_rules(&lineup, &(struct latency_model){{4, 2, 1000}, threshold},
 				      trace, trace.count / 2, &err);
 	trace_free(&trace);
 }

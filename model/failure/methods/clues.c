@@ -8,7 +8,7 @@
 #define FALSE_ALARMS 0.02
 #define STANDARD_ERRORS 3
 
-static double caught_by(const struct cohort *cohort, struct ranking *ranking, size_t column,
+static double caught_by(const struct cohort *cohort, struct drive_ranking *ranking, size_t column,
 			float sign, bool by_change)
 {
 	for (size_t i = 0; i < cohort->count; i++) {
@@ -30,7 +30,8 @@ static double caught_by(const struct cohort *cohort, struct ranking *ranking, si
 
 int clues_find(struct clues *clues, const struct cohort *cohort, struct error *err)
 {
-	struct ranking ranking = {cohort->count, calloc(cohort->count + 1, sizeof(struct peak))};
+	struct drive_ranking ranking = {cohort->count,
+					calloc(cohort->count + 1, sizeof(struct peak))};
 	double strengths[SERIES_MAX_COLUMNS] = {0};
 	int signs[SERIES_MAX_COLUMNS] = {0};
 

@@ -46,7 +46,7 @@ struct window_layout {
 /* `days`, `count` and `tracks` must be set. */
 int window_net_build(struct window_net *net, const char *description, struct random *random,
 		     struct error *err);
-void window_net_release(void *net);
+void window_net_release(void *learner);
 
 void window_net_read(const struct window_net *net, const struct series *drive, size_t row,
 		     struct spot *spots);
@@ -68,7 +68,7 @@ struct window_schedule {
 
 int window_net_learn(struct window_net *net, struct window_schedule schedule, struct error *err);
 
-void window_net_put(const void *net, struct safetensors *file);
+void window_net_put(const void *learner, struct safetensors *file);
 int window_net_get(struct window_net *net, const struct safetensors *file, size_t width,
 		   struct error *err);
 

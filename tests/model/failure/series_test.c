@@ -77,7 +77,7 @@ Test(catches, follow_the_protocol)
 {
 	struct peak peaks[206] = {{9, true}, {7.5F, true}, {6, true}, {-INFINITY, true},
 				  {8},	     {7},	   {6}};
-	struct ranking ranking = {COUNT_OF(peaks), peaks};
+	struct drive_ranking ranking = {COUNT_OF(peaks), peaks};
 
 	ranking_sort(&ranking);
 	struct catch catch = ranking_catch(ranking, 0.01, NULL);

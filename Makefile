@@ -35,7 +35,7 @@ HARDENING := -fPIC -fno-semantic-interposition -fstack-protector-strong -fstack-
 	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
 SANITIZER_address := -O2 -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
-SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link -Wno-error
+SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link -w
 SANITIZER_thread := -O2 -fsanitize=thread
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZER_$(SANITIZE)) -pthread
@@ -187,8 +187,8 @@ install: all
 		model/failure/built_in/hdd.safetensors
 	install -D -m 644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/blkcast
 	install -D -m 644 packaging/blkcast.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/blkcast.conf
-	sed 's|@PREFIX@|$(PREFIX)|' packaging/blkcast.service.in | \
-		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/blkcast.service
+	install -D -m 644 packaging/blkcast.service.in $(DESTDIR)$(UNITDIR)/blkcast.service
+	sed -i 's|@PREFIX@|$(PREFIX)|' $(DESTDIR)$(UNITDIR)/blkcast.service
 	$(if $(DESTDIR),,-ldconfig)
 
 # From a copy, since the build writes beside its source and cleans it first.

@@ -59,12 +59,12 @@ rss_kb() {
 
 # measure TRACER DEPTH: the statistics slow every probe down, so they get a run of their own.
 measure() {
-	local cpu=0 timed before after
+	local cpu=0 rss=0 timed before after
 	fio_on "$2" 200ms
 	[[ -z $TRACER ]] || cpu=$(cpu_ns "$TRACER")
 	fio_on "$2" 1
 	timed=$JOB
-	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu))
+	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu)) rss=$(rss_kb "$TRACER")
 	before='{}' after='{}'
 	if [[ $1 == blkcast || $1 == biolatency ]]; then
 		start "$ROOT/build/bench/bpf_stats" >"$WORK/stats"
@@ -75,9 +75,9 @@ measure() {
 		stop "$STARTED"
 		rm "$WORK/stats"
 	fi
-	jq -nc --arg tracer "$1" --argjson depth "$2" --argjson timed "$timed" --argjson counted "$JOB" --argjson cpu $cpu \
+	jq -nc --arg tracer "$1" --argjson depth "$2" --argjson timed "$timed" --argjson counted "$JOB" --argjson cpu "$cpu" \
 		--argjson before "$before" --argjson after "$after" --argjson others "$OTHERS" \
-		--argjson rss "$([[ -z $TRACER ]] && echo 0 || rss_kb "$TRACER")" \
+		--argjson rss "$rss" \
 		--argjson lost "$([[ $1 == blkcast ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
 		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9 / ($timed.ios / $timed.iops)), megabytes: ($rss / 1024), probe_ns:
 			([$after | keys[] | select($others[.] | not) | $after[.] - $before[.]] | if length > 0 then add / $counted.ios else null end)}'

@@ -58,13 +58,16 @@ benchmark() {
 			[[ ${2:-} =~ ^[1-9][0-9]{0,8}$ ]] || usage 2 >&2
 			printf -v "${1#--}" %s "$2" && shift
 			;;
-		--keep) traces=$(readlink -e "${2:-}") && [[ -d $traces ]] && shift || die "--keep needs a directory" ;;
+		--keep)
+			[[ -d ${2:-} ]] || die "--keep needs a directory"
+			traces=$(readlink -e "$2") && shift
+			;;
 		-*) usage 2 >&2 ;;
 		*) if [[ -z $folder ]]; then folder=$1; else names+=("$1"); fi ;;
 		esac
 		shift
 	done
-	[[ -n $folder ]] && ((${fill:-0} < 100)) || usage 2 >&2
+	[[ -n $folder && ${fill:-0} -lt 100 ]] || usage 2 >&2
 	[[ -d $folder ]] || die "$folder is not a directory; the workloads write only to files"
 	((${#names[@]})) || names=(random mixed varmail webserver fileserver oltp)
 	for name in "${names[@]}"; do

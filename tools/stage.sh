@@ -19,12 +19,15 @@ clean_up() {
 	rm -rf "$WORK" "${scratch_files[@]}"
 }
 
-# set_stage [unprivileged]
 set_stage() {
-	if ((EUID != 0 && $# == 0)); then
+	if ((EUID != 0)); then
 		echo "This needs root, for BPF and loop devices: use sudo." >&2
 		exit 1
 	fi
+	set_unprivileged_stage
+}
+
+set_unprivileged_stage() {
 	# In memory, like /run, since the board is there.
 	WORK=$(mktemp -d -p "${STAGE_DIR:-/dev/shm}" blkcast-XXXXXX)
 	trap clean_up EXIT

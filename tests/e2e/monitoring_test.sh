@@ -42,7 +42,7 @@ test_the_metrics_are_sound_exact_and_safe_from_odd_names() {
 	within 5 disk_is '.completed == 1000'
 	within 5 drive_is /dev/sda .alarm
 	scrape "$port" >metrics
-	promtool check metrics <metrics
+	promtool check metrics <./metrics
 	same "$(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d)" ""
 	metric_is disk_ios_total 1000
 	same $(($(grep -E 'le="\+Inf"|^blkcast_disk_untimed' metrics | sed 's/.* //' | paste -sd+))) 1000

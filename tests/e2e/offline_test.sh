@@ -67,7 +67,7 @@ test_input_past_a_limit_is_refused_at_once() {
 	exits 1 "over the limit of 4096 columns" blkcast eval wide.csv
 	{ echo $header && head -c 70000 /dev/zero | tr '\0' 1; } >long.csv
 	exits 1 "long.csv:2: the line is longer than 65536 bytes" blkcast eval long.csv
-	{ echo $header && yes "1,1,R,1,1$(printf %60000s '')" | head -n 4000 || true; } | zstd -q >bomb.csv.zst
+	{ echo $header && seq -f "1,1,R,1,%g$(printf %60000s '')" 4000; } | zstd -q >bomb.csv.zst
 	exits 1 "unpacks to over 900 times its size" blkcast eval bomb.csv.zst
 }
 

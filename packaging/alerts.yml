@@ -44,6 +44,14 @@ groups:
           summary: "The agent on {{ $labels.instance }} is not keeping up with {{ $labels.disk }}"
           action: Give it more CPU, --tracers or --ring-size.
 
+      - alert: BlkcastDriveSilent
+        expr: blkcast_drive_poll_failed == 1
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.drive }} on {{ $labels.instance }} does not answer smartctl"
+          action: See why with `blkcast status`. A drive that has stopped answering may be dead.
+
       - alert: BlkcastSmartBlind
         expr: blkcast_smart_blind == 1
         for: 2h

@@ -60,6 +60,8 @@ static const struct metric drive_metrics[] = {
 	{"failure_risk_ratio", "A model's chance that the drive fails within 30 days.", "/risk"},
 	{"failure_alarm", "1 while that model alarms.", "/alarm"},
 	{"temperature_celsius", "The drive's temperature.", "/attributes/temperature"},
+	{"poll_failed", "1 if the last poll hung, or gave nothing where one was due.",
+	 "/poll_failed"},
 	{"poll_age_seconds", "Since smartctl was last asked.", "/age_s"},
 	{0},
 };

@@ -16,6 +16,8 @@ struct round {
 	struct reading readings[RISK_JUDGED_DAYS + 3];
 	size_t reading_count;
 	struct error problem;
+	int64_t began_ns;
+	bool waiting[POLLER_MAX_DRIVES]; /* to be judged once all have answered */
 };
 
 /* The same trouble would otherwise be logged at every poll. */
@@ -59,21 +61,25 @@ static int keep_reading(void *context, const struct reading *reading, struct err
 	return 0;
 }
 
-static bool serial_is_shared(const struct smart *smart, size_t index, const char *model,
-			     const char *serial)
+static bool are_twins(const struct smart_drive *a, const struct smart_drive *b)
+{
+	return memcmp(&a->device, &b->device, sizeof(a->device)) != 0 &&
+	       strcmp(a->serial, b->serial) == 0 && strcmp(a->model, b->model) == 0;
+}
+
+static bool serial_is_shared(const struct smart *smart, const struct smart_drive *drive)
 {
 	for (size_t i = 0; i < smart->count; i++)
-		if (i != index && strcmp(smart->drives[i].serial, serial) == 0 &&
-		    strcmp(smart->drives[i].model, model) == 0)
+		if (are_twins(&smart->drives[i], drive))
 			return true;
 	return false;
 }
 
 /* The past is read before the new reading is added, which would hide the rest of its day. */
-static void judge(struct round *round, size_t index, const struct reading *now,
-		  struct health *health)
+static void judge(struct round *round, struct smart_drive *polled)
 {
-	bool shared = serial_is_shared(round->smart, index, now->model, now->serial), is_new;
+	const struct reading *now = &polled->reading;
+	bool shared = serial_is_shared(round->smart, polled), is_new;
 	struct error err;
 
 	round->reading_count = 0;
@@ -90,7 +96,7 @@ static void judge(struct round *round, size_t index, const struct reading *now,
 	       round->readings[round->reading_count - 1].time_s >= now->time_s)
 		round->reading_count--;
 	round->readings[round->reading_count++] = *now;
-	risk_judge(health, round->smart->models, round->readings, round->reading_count);
+	risk_judge(&polled->health, round->smart->models, round->readings, round->reading_count);
 }
 
 static void put_drive(json_object *object, const struct smart_drive *drive)
@@ -123,6 +129,39 @@ static void announce(struct smart *smart, struct smart_drive *drive)
 	events_add(smart->fleet->events, event);
 }
 
+static void publish(struct smart *smart, size_t index, struct smart_drive *drive)
+{
+	announce(smart, drive);
+	pthread_mutex_lock(&smart->lock);
+	smart->drives[index] = *drive;
+	pthread_mutex_unlock(&smart->lock);
+}
+
+/* Whether another name had this drive's serial number, and has not given it in this round. */
+static bool may_have_moved(const struct round *round, const struct smart_drive *from,
+			   const struct smart_drive *drive)
+{
+	return are_twins(from, drive) &&
+	       (from->polled_at_ns < round->began_ns || !from->reading.count);
+}
+
+static void take_reading(struct round *round, size_t index, const struct reading *reading,
+			 struct smart_drive *drive)
+{
+	struct smart *smart = round->smart;
+	bool is_newcomer = strcmp(drive->serial, reading->serial) != 0;
+
+	if (is_newcomer) {
+		drive->announced = HEALTH_UNKNOWN;
+		drive->alarm_announced = false;
+	}
+	memcpy(drive->model, reading->model, sizeof(drive->model));
+	memcpy(drive->serial, reading->serial, sizeof(drive->serial));
+	drive->reading = *reading;
+	for (size_t i = 0; is_newcomer && i < smart->count; i++)
+		round->waiting[index] |= may_have_moved(round, &smart->drives[i], drive);
+}
+
 static void take_report(void *context, size_t index, const struct smartctl_report *report,
 			const char *problem)
 {
@@ -133,24 +172,38 @@ static void take_report(void *context, size_t index, const struct smartctl_repor
 	drive.health = (struct health){.basis = "no data"};
 	drive.polled_at_ns = clock_now_ns();
 	drive.reading.count = 0;
-	if (report && report->reading.count) {
-		if (strcmp(drive.serial, report->reading.serial) != 0) {
-			drive.announced = HEALTH_UNKNOWN;
-			drive.alarm_announced = false;
-		}
-		memcpy(drive.model, report->reading.model, sizeof(drive.model));
-		memcpy(drive.serial, report->reading.serial, sizeof(drive.serial));
-		drive.reading = report->reading;
-		judge(round, index, &report->reading, &drive.health);
-	}
-	if (report)
+	/* One that has never given a reading, such as a RAID volume, has none to give. */
+	drive.poll_failed =
+		!report || (!report->reading.count && !report->asleep && drive.serial[0]);
+	if (report && report->reading.count)
+		take_reading(round, index, &report->reading, &drive);
+	if (drive.reading.count && !round->waiting[index])
+		judge(round, &drive);
+	if (report && !round->waiting[index])
 		health_explain_silence(&drive.health, report);
-	else
+	if (!report)
 		health_add(&drive.health, HEALTH_UNKNOWN, "%s", problem);
-	announce(smart, &drive);
-	pthread_mutex_lock(&smart->lock);
-	smart->drives[index] = drive;
-	pthread_mutex_unlock(&smart->lock);
+	publish(smart, index, &drive);
+}
+
+/* Only now can a drive that has changed its name be told from a twin. */
+static void judge_the_waiting(struct round *round)
+{
+	struct smart *smart = round->smart;
+
+	for (size_t index = 0; index < smart->count && !smart->worker.stopping; index++) {
+		if (!round->waiting[index])
+			continue;
+		struct smart_drive drive = smart->drives[index];
+
+		pthread_mutex_lock(&smart->lock);
+		for (size_t i = 0; i < smart->count; i++)
+			if (may_have_moved(round, &smart->drives[i], &drive))
+				smart->drives[i].model[0] = smart->drives[i].serial[0] = '\0';
+		pthread_mutex_unlock(&smart->lock);
+		judge(round, &drive);
+		publish(smart, index, &drive);
+	}
 }
 
 /* A journal belongs to its database, and would be played into the next one. */
@@ -186,7 +239,9 @@ static void poll_drives(struct round *round)
 	round->archive = drive_archive_open(ARCHIVE_NAME, true, &err);
 	if (!round->archive)
 		complain(round, "SMART history is not being kept", &err);
+	round->began_ns = clock_now_ns();
 	poller_poll(&poller, round->devices, (size_t)count, take_report, round);
+	judge_the_waiting(round);
 	drive_archive_close(round->archive);
 	if (round->problem.text[0] && drive_archive_is_damaged(ARCHIVE_NAME))
 		set_history_aside();
@@ -232,8 +287,7 @@ static bool is_drive_of(const struct smart_drive *drive, const struct disk *disk
 /* Under the lock. */
 static struct smart_id id_of(const struct smart *smart, const struct smart_drive *drive)
 {
-	bool placed = !drive->serial[0] || serial_is_shared(smart, (size_t)(drive - smart->drives),
-							    drive->model, drive->serial);
+	bool placed = !drive->serial[0] || serial_is_shared(smart, drive);
 	struct smart_id id;
 
 	snprintf(id.text, sizeof(id.text), "%s%s%s%s%s%s%s", drive->model,
@@ -274,6 +328,7 @@ void smart_put_json(struct smart *smart, json_object *status, bool with_attribut
 		json_put_text(object, "id", id_of(smart, drive).text);
 		put_drive(object, drive);
 		health_put_json(object, &drive->health);
+		json_put_flag(object, "poll_failed", drive->poll_failed);
 		json_put_figure(object, "age_s",
 				drive->polled_at_ns
 					? (double)(clock_now_ns() - drive->polled_at_ns) / NS_PER_S

@@ -24,6 +24,7 @@ struct smart_drive {
 	struct reading reading; /* the latest; empty if it gave none */
 	enum health_level announced;
 	bool alarm_announced;
+	bool poll_failed; /* it hung, or gave nothing where it should have */
 	int64_t polled_at_ns;
 };
 

@@ -16,6 +16,8 @@ tests:
       - {series: 'blkcast_disk_lost_events_total{disk="once"}', values: 0x45 900x195}
       - {series: 'blkcast_disk_verdict_age_seconds{disk="stuck"}', values: 0+60x70 0x170}
       - {series: 'blkcast_disk_verdict_age_seconds{disk="idle"}', values: 0.25+0x240}
+      - {series: 'blkcast_drive_poll_failed{drive="dying"}', values: 0x35 1x205}
+      - {series: 'blkcast_drive_poll_failed{drive="well"}', values: 0x170 1x30 0x40}
       - {series: 'blkcast_smart_blind{instance="no smartctl"}', values: 1x240}
       - {series: 'blkcast_disk_latency_seconds_count{disk="late", op="read"}', values: 0+6000x240}
       - {series: 'blkcast_disk_latency_seconds_bucket{disk="late", op="read", le="0.01"}', values: 0+4000x59 240000+6000x180}
@@ -39,3 +41,4 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveWarning", severity="ticket", drive="worn", health="warning"}'}
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastSmartBlind", severity="ticket", instance="no smartctl"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveSilent", severity="ticket", drive="dying"}'}

@@ -89,8 +89,8 @@ test_a_hung_or_babbling_drive_holds_up_no_other() {
 	import before.csv
 	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 30m
 	within 5 drive_is /dev/sdd '.health == "warning" and .reasons[0] == "reallocated sectors 0 to 8 in 3 days"'
-	within 5 drive_is /dev/sdb '.health == "unknown" and (.reasons[0] | test("not JSON"))'
-	within 5 drive_is /dev/sdc '.health == "unknown" and (.reasons[0] | test("asleep"))'
+	within 5 drive_is /dev/sdb '.health == "unknown" and .poll_failed and (.reasons[0] | test("not JSON"))'
+	within 5 drive_is /dev/sdc '.health == "unknown" and .poll_failed == false and (.reasons[0] | test("asleep"))'
 	drive_is /dev/sda '.health == "unknown" and .age_s == null'
 	same "$(blkcast events --run-dir run --once | jq -r '"\(.event) \(.name) \(.health)"')" "health sdd warning"
 	same "$(export_history | wc -l)" 3
@@ -102,6 +102,19 @@ test_a_hung_or_babbling_drive_holds_up_no_other() {
 	hung=$(pgrep -P "$(pgrep -P "$AGENT")" -x sleep)
 	stop_agent
 	within 3 test ! -e "/proc/$hung/fd/1"
+}
+
+test_drives_that_swap_names_between_polls_keep_their_histories() {
+	needs_root
+	make_loop 16M
+	local header=date,serial_number,model,smart_5_raw
+	printf '%s\n' $header 2018-01-0{1,2},ZAAA1234,ST1,0 2018-01-0{3,4},ZBBB5678,ST1,8 | replay sdx
+	printf '%s\n' $header 2018-01-0{1,2},ZBBB5678,ST1,0 2018-01-0{3,4},ZAAA1234,ST1,0 | replay sdy
+	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s
+	within 15 drives_have_read 8
+	within 5 drive_is /dev/sdx '.id == "ST1 ZBBB5678" and (.reasons[0] | test("sectors 0 to 8"))'
+	same "$(export_history | tail -n +2 | cut -d, -f2 | sort | uniq -c | xargs)" "4 ZAAA1234 4 ZBBB5678"
+	stop_agent
 }
 
 # The default model never saw these drives: they failed two years before its data begins.

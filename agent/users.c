@@ -8,31 +8,81 @@
 
 #define KEEP 0.6F      /* of a running mean, each second */
 #define FORGOTTEN 0.2F /* I/Os a second */
+#define KEPT_IN_A_CROWD (USERS_MAX * 3 / 4)
+#define BYTES_LIKE_AN_IO 65536
+#define LOOKUPS_A_SECOND 256
+#define TRUSTED_SECONDS 60 /* after which a thread's id may have passed to another */
+
+static struct user *find(struct users *users, uint32_t pid)
+{
+	for (size_t i = 0; i < users->count; i++)
+		if (users->processes[i].pid == pid)
+			return &users->processes[i];
+	if (pid && users->count >= USERS_MAX - 1)
+		return find(users, 0);
+	users->processes[users->count] = (struct user){pid};
+	return &users->processes[users->count++];
+}
+
+static float load_of(const struct user *user)
+{
+	return user->ios + user->slow_ios + user->bytes / BYTES_LIKE_AN_IO;
+}
+
+static int by_falling_load(const void *a, const void *b)
+{
+	return (load_of(a) < load_of(b)) - (load_of(a) > load_of(b));
+}
+
+/* The lightest give up their places, so that a heavy newcomer finds one. */
+static void make_room(struct users *users)
+{
+	struct user rest = {0};
+
+	if (users->count <= KEPT_IN_A_CROWD)
+		return;
+	qsort(users->processes, users->count, sizeof(rest), by_falling_load);
+	while (users->count > KEPT_IN_A_CROWD) {
+		const struct user *last = &users->processes[--users->count];
+
+		rest = (struct user){0, rest.ios + last->ios, rest.bytes + last->bytes,
+				     rest.slow_ios + last->slow_ios};
+	}
+	struct user *others = find(users, 0);
+	*others = (struct user){0, others->ios + rest.ios, others->bytes + rest.bytes,
+				others->slow_ios + rest.slow_ios};
+}
 
 static void fade(struct users *users)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < users->count; i++) {
-		struct user user = users->threads[i];
+		struct user user = users->processes[i];
 
 		if (user.ios >= FORGOTTEN)
-			users->threads[kept++] = (struct user){
-				user.tid, KEEP * user.ios, KEEP * user.bytes, KEEP * user.slow_ios};
+			users->processes[kept++] = (struct user){
+				user.pid, KEEP * user.ios, KEEP * user.bytes, KEEP * user.slow_ios};
 	}
 	users->count = kept;
 }
 
-/* The last place is for all who find no room, under the id of the unknown, 0. */
-static struct user *find(struct user *all, size_t *count, uint32_t id)
+/* A thread that had gone before it was first looked up stands for itself. */
+static uint32_t process_of(struct users *users, uint32_t tid)
 {
-	for (size_t i = 0; i < *count; i++)
-		if (all[i].tid == id)
-			return &all[i];
-	if (id && *count >= USERS_MAX - 1)
-		return find(all, count, 0);
-	all[*count] = (struct user){id};
-	return &all[(*count)++];
+	struct known_thread *known = &users->threads[tid % USERS_KNOWN_THREADS];
+	bool trusted = known->tid == tid && users->second - known->second < TRUSTED_SECONDS;
+
+	if (tid && !trusted && users->lookups_left) {
+		struct sysfs_text status = sysfs_read("/proc/%u/status", tid);
+		const char *field = strstr(status.text, "\nTgid:");
+
+		users->lookups_left--;
+		*known = (struct known_thread){
+			tid, field ? (uint32_t)strtoul(field + strlen("\nTgid:"), NULL, 10) : tid,
+			users->second};
+	}
+	return known->tid == tid ? known->pid : 0;
 }
 
 void users_add(struct users *users, const struct io *ios, size_t count, uint64_t completed,
@@ -43,12 +93,18 @@ void users_add(struct users *users, const struct io *ios, size_t count, uint64_t
 	struct user *user = NULL;
 
 	users->completed = completed;
+	users->second++;
+	users->lookups_left = LOOKUPS_A_SECOND;
 	fade(users);
-	for (const struct io *io = ios; io < ios + count; io++) {
+	make_room(users);
+	for (size_t i = 0; i < count; i++) {
+		const struct io *io = &ios[i];
+
 		if (!io_moves_data(io))
 			continue;
-		if (!user || user->tid != io->tid)
-			user = find(users->threads, &users->count, io->tid);
+		uint32_t pid = process_of(users, io->tid);
+		if (!user || user->pid != pid)
+			user = find(users, pid);
 		user->ios += weight;
 		user->bytes += weight * (float)io->bytes;
 		if (threshold && io->outcome != IO_LOST &&
@@ -57,39 +113,21 @@ void users_add(struct users *users, const struct io *ios, size_t count, uint64_t
 	}
 }
 
-/* A thread that has gone stands for itself. */
-static uint32_t process_of(uint32_t tid)
-{
-	struct sysfs_text status = sysfs_read("/proc/%u/status", tid);
-	const char *field = strstr(status.text, "\nTgid:");
-
-	return field ? (uint32_t)strtoul(field + strlen("\nTgid:"), NULL, 10) : tid;
-}
-
 json_object *users_json(const struct users *users)
 {
 	json_object *array = json_object_new_array();
-	struct user processes[USERS_MAX];
-	size_t count = 0;
 
-	for (const struct user *thread = users->threads; thread < users->threads + users->count;
-	     thread++) {
-		struct user *process = find(processes, &count, process_of(thread->tid));
-
-		process->ios += thread->ios;
-		process->bytes += thread->bytes;
-		process->slow_ios += thread->slow_ios;
-	}
-	for (const struct user *process = processes; process < processes + count; process++) {
+	for (size_t i = 0; i < users->count; i++) {
+		const struct user *process = &users->processes[i];
 		json_object *object = json_object_new_object();
 		char name[READING_TEXT_BYTES];
 
-		reading_set_text(name, sysfs_read("/proc/%u/comm", process->tid).text);
-		json_put_count(object, "pid", process->tid);
+		reading_set_text(name, sysfs_read("/proc/%u/comm", process->pid).text);
+		json_put_count(object, "pid", process->pid);
 		json_put_text(object, "name",
 			      *name	     ? name
-			      : process->tid ? "(gone)"
-					     : "(kernel or unknown)");
+			      : process->pid ? "(gone)"
+					     : "(kernel or others)");
 		json_put_figure(object, "ios", process->ios);
 		json_put_figure(object, "bytes", process->bytes);
 		json_put_figure(object, "slow_ios", process->slow_ios);

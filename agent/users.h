@@ -7,15 +7,21 @@
 #include "model/latency/threshold.h"
 
 #define USERS_MAX 256
+#define USERS_KNOWN_THREADS 2048
 
 /* Zero it to start. */
 struct users {
 	size_t count;
 	struct user {
-		uint32_t tid;
+		uint32_t pid; /* 0 for the kernel, the unknown, and those who find no room */
 		float ios, bytes, slow_ios; /* a second, as running means */
-	} threads[USERS_MAX];
+	} processes[USERS_MAX];
 	uint64_t completed;
+
+	uint32_t second, lookups_left;
+	struct known_thread {
+		uint32_t tid, pid, second;
+	} threads[USERS_KNOWN_THREADS];
 };
 
 /*

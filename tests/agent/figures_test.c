@@ -43,3 +43,21 @@ Test(users, a_sample_is_scaled_up_a_crowd_is_bounded_and_the_idle_are_forgotten)
 		users_add(&users, ios, 0, 400000, &threshold);
 	cr_assert_eq(users.count, 0);
 }
+
+Test(users, a_heavy_newcomer_is_named_among_a_crowd)
+{
+	static struct users users;
+	static struct io ios[1000];
+
+	for (uint32_t second = 1; second <= 10; second++) {
+		for (uint32_t i = 0; i < COUNT_OF(ios); i++)
+			ios[i] = (struct io){.bytes = 4096,
+					     .tid = second > 5 && i % 5 == 4 ? 6000000
+									     : 5000000 + i};
+		users_add(&users, ios, COUNT_OF(ios), COUNT_OF(ios) * second, NULL);
+	}
+	float found = 0;
+	for (size_t i = 0; i < users.count; i++)
+		found += users.processes[i].pid == 6000000 ? users.processes[i].ios : 0;
+	cr_assert_gt(found, 150);
+}

@@ -13,7 +13,7 @@
 #define FLUSH_SECTOR UINT64_MAX
 
 /* 8,0  1  57  0.001203411  912  D  WS 2048 + 8 [fio] */
-enum { DEVICE, CPU, SEQUENCE, TIME, PID, ACTION, FLAGS, SECTOR, PLUS, COUNT, LAST, WORDS };
+enum { DEVICE, CPU, SEQUENCE, TIME, PID, ACTION, FLAGS, SECTOR, PLUS, COUNT, WORDS };
 
 struct event {
 	int64_t time_ns;
@@ -26,6 +26,7 @@ struct flight {
 	struct flight *next;
 	size_t row;
 	uint64_t sector, sectors; /* what is left of it */
+	int64_t overtaken_ns;	  /* the issue of a later I/O to its sector that has ended, or 0 */
 	bool requeued, failed;
 };
 
@@ -36,7 +37,7 @@ struct blkparse {
 	char device[24];
 	int64_t now_ns;
 	struct bucket {
-		struct flight *oldest;
+		struct flight *newest;
 		uint64_t submitted_sector;
 		uint32_t submitter;
 	} buckets[1 << BUCKET_BITS];
@@ -59,26 +60,33 @@ static struct bucket *bucket_of(struct blkparse *parser, uint64_t sector)
 	return &parser->buckets[sector * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
 
-/* The link to the oldest that matches, or the empty one that ends the bucket. */
-static struct flight **find(struct blkparse *parser, const struct event *event, bool requeued)
+/*
+ * From `link` on, the link to the first that matches, or the empty one that ends the bucket. The
+ * newest comes first, or one lost completion would lengthen every later I/O to its sector.
+ */
+static struct flight **find_from(const struct blkparse *parser, struct flight **link,
+				 const struct event *event, bool requeued)
 {
-	struct flight **link = &bucket_of(parser, event->sector)->oldest;
-
 	while (*link && ((*link)->sector != event->sector || (*link)->requeued != requeued ||
 			 parser->trace->ios[(*link)->row].op != event->op))
 		link = &(*link)->next;
 	return link;
 }
 
+static struct flight **find(struct blkparse *parser, const struct event *event, bool requeued)
+{
+	return find_from(parser, &bucket_of(parser, event->sector)->newest, event, requeued);
+}
+
 static int enter(struct blkparse *parser, struct flight *flight, struct error *err)
 {
-	struct flight **link = &bucket_of(parser, flight->sector)->oldest;
+	struct bucket *bucket = bucket_of(parser, flight->sector);
 	size_t depth = 0;
 
-	for (; *link; link = &(*link)->next)
+	flight->next = bucket->newest;
+	bucket->newest = flight;
+	for (; flight->next; flight = flight->next)
 		depth++;
-	flight->next = NULL;
-	*link = flight;
 	return depth < MAX_SAME_BUCKET
 		       ? 0
 		       : fail(err,
@@ -127,6 +135,9 @@ static int take_completion(struct blkparse *parser, const struct event *event, s
 	struct io *io = &parser->trace->ios[flight->row];
 	io->latency_ns = event->time_ns - io->issue_ns;
 	io->outcome = flight->failed ? IO_ERROR : IO_OK;
+	struct flight *earlier = *find_from(parser, link, event, false);
+	if (earlier && !earlier->overtaken_ns)
+		earlier->overtaken_ns = io->issue_ns;
 	free(flight);
 	return 0;
 }
@@ -155,7 +166,6 @@ static bool parse_request(char *const *words, struct event *event)
 	if (strcmp(words[PLUS], "+") == 0 &&
 	    parse_count(words[SECTOR], INT64_MAX, &event->sector) &&
 	    parse_count(words[COUNT], UINT32_MAX / SECTOR_BYTES, &event->sectors)) {
-		event->failed = strcmp(words[LAST], "[0]") != 0;
 		event->op =
 			event->op == IO_FLUSH ? IO_DISCARD : event->op; /* such as writing zeros */
 		return true;
@@ -194,7 +204,9 @@ static int take_event(struct blkparse *parser, char action, const struct event *
 int blkparse_take(struct blkparse *parser, const char *line, struct error *err)
 {
 	char text[256], *rest = text, *words[WORDS];
-	struct event event = {0};
+	/* A completion's status is last, after any time that `blkparse -t` adds. */
+	const char *status = strrchr(line, '[');
+	struct event event = {.failed = status && strncmp(status, "[0]", strlen("[0]")) != 0};
 
 	snprintf(text, sizeof(text), "%s", line);
 	for (size_t i = 0; i < WORDS; i++) {
@@ -227,11 +239,15 @@ int blkparse_take(struct blkparse *parser, const char *line, struct error *err)
 void blkparse_end(struct blkparse *parser)
 {
 	for (size_t i = 0; parser && i < COUNT_OF(parser->buckets); i++) {
-		for (struct flight *flight; (flight = parser->buckets[i].oldest); free(flight)) {
+		for (struct flight *flight; (flight = parser->buckets[i].newest); free(flight)) {
 			struct io *io = &parser->trace->ios[flight->row];
+			int64_t seen_until_ns =
+				flight->overtaken_ns ? flight->overtaken_ns : parser->now_ns;
 
-			io->latency_ns = parser->now_ns - io->issue_ns;
-			parser->buckets[i].oldest = flight->next;
+			io->outcome = flight->overtaken_ns ? IO_LOST : IO_UNFINISHED;
+			io->latency_ns =
+				seen_until_ns > io->issue_ns ? seen_until_ns - io->issue_ns : 0;
+			parser->buckets[i].newest = flight->next;
 		}
 	}
 	free(parser);

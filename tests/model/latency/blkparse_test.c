@@ -1,4 +1,5 @@
 #include "tests/support/support.h"
+#include "units/units.h"
 
 TestSuite(blkparse, .init = enter_scratch, .fini = leave_scratch);
 
@@ -46,4 +47,22 @@ Test(blkparse, refuses_two_disks_and_time_that_goes_back)
 	write_text("t",
 		   "8,0 0 1 5.000000000 9 D R 8 + 8 [a]\n8,0 0 1 0.000000001 9 D R 8 + 8 [a]\n");
 	assert_fails(trace_load(&trace, "t", &err) < 0, "t:2: the time goes back");
+}
+
+Test(blkparse, a_lost_completion_spoils_no_later_io_and_times_in_brackets_are_no_errors)
+{
+	struct trace trace;
+	struct error err;
+
+	write_text("t", "8,0 0 1 0.000000000 9 D R 8 + 8 (     700) [a]\n"
+			"8,0 0 2 1.000000000 9 D R 8 + 8 (     700) [a]\n"
+			"8,0 0 3 1.000000100 0 C R 8 + 8 (     100) [0]\n"
+			"8,0 0 4 2.000000000 9 D R 8 + 8 (     700) [a]\n"
+			"8,0 0 5 2.000000100 0 C R 8 + 8 (     100) [0]\n");
+	assert_ok(trace_load(&trace, "t", &err));
+	cr_assert_eq(trace.count, 3);
+	cr_assert(trace.ios[0].outcome == IO_LOST && trace.ios[0].latency_ns == NS_PER_S);
+	for (size_t i = 1; i < trace.count; i++)
+		cr_assert(trace.ios[i].outcome == IO_OK && trace.ios[i].latency_ns == 100);
+	trace_free(&trace);
 }

@@ -52,7 +52,8 @@ static const char *const queries[QUERIES] = {
 	[DAYS] =
 		"SELECT time_s, model, " LABEL
 		", kind, attributes, state = 'failed' AND time_s / 86400 ="
-		" (SELECT max(time_s) / 86400 FROM readings n WHERE n.drive = id AND n.time_s / 86400 <= state_time_s / 86400)"
+		" (SELECT max(time_s) / 86400 FROM readings n WHERE n.drive = id AND n.time_s / 86400 <= state_time_s / 86400),"
+		" state = 'retired'"
 		" FROM readings JOIN drives ON id = drive WHERE drive BETWEEN ?1 AND ?2 AND time_s >= ?3 AND " LAST_OF_ITS_DAY
 		" ORDER BY drive, time_s",
 	/* Age is counted in readings, so that a wrong clock cannot empty the history. */
@@ -305,6 +306,7 @@ static const struct reading *reading_in(struct drive_archive *archive, sqlite3_s
 	reading_set_text(reading->serial, text_of(row, 2));
 	reading->kind = (enum drive_kind)(sqlite3_column_int(row, 3) & 3);
 	reading->failed = sqlite3_column_int(row, 5);
+	reading->retired = sqlite3_column_int(row, 6);
 	reading->count = 0;
 	snprintf(archive->text, sizeof(archive->text), "%s", text_of(row, 4));
 	for (char *value; (value = strsep(&rest, " "));) {

@@ -29,7 +29,8 @@ struct reading {
 	char place[READING_TEXT_BYTES]; /* how smartctl reached it; empty for other sources */
 	const char *file;		/* for a row of a table; otherwise NULL */
 	enum drive_kind kind;
-	bool failed; /* the source says that it failed on this day */
+	bool failed;  /* the source says that it failed on this day */
+	bool retired; /* the history says that it is out of use */
 
 	/*
 	 * Under Backblaze's names for ATA, and smartctl's for NVMe and SCSI. They are as the drive

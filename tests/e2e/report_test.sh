@@ -64,8 +64,14 @@ test_a_state_directorys_report_ranks_drives_and_shows_why() {
 	grep -q 'pending sectors 0 to 144 in 9 days; change point on 2026-01-23' seen
 	same "$(grep -c '<title>SiaDFP' health.html)" 3
 
+	exits 1 "would replace" blkcast report --state-dir state -o state/disks/smart.sqlite
+	blkcast smart mark '<b>C-sick' retired --state-dir state
+	blkcast report --state-dir state -o health.html
+	same "$(grep -o '<td class="[a-z]*"' health.html | cut -d'"' -f2 | xargs)" "warning warning ok retired"
+
 	nvme_fleet 2 36 40 >fleet.csv
 	blkcast smart train fleet.csv --method siadfp -o nvme
+	exits 1 "would replace" blkcast report --state-dir state --smart-model nvme -o nvme
 	blkcast report --state-dir state --smart-model nvme -o health.html
 	same "$(grep -c '<title>SiaDFP' health.html) $(grep -c 'second opinion' health.html)" "4 3"
 }

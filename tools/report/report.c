@@ -1,6 +1,10 @@
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/folders.h"
+#include "agent/smart/drive_archive.h"
 #include "diag/log.h"
 #include "file/output.h"
 #include "tools/report/sections.h"
@@ -86,13 +90,32 @@ static int save(const char *path, const char *text, size_t size, struct error *e
 	return -1;
 }
 
+static int check_page_path(const struct job *job, struct error *err)
+{
+	char history[PATH_MAX];
+	const char *inputs[] = {job->trace_path, job->model_path, job->state_dir ? history : NULL};
+
+	if (job->state_dir)
+		snprintf(history, sizeof(history), "%s/" AGENT_FOLDER "/" ARCHIVE_NAME,
+			 job->state_dir);
+	for (size_t i = 0; i < COUNT_OF(inputs); i++)
+		if (inputs[i] && command_check_output(job->page_path, inputs[i], err) < 0)
+			return -1;
+	for (size_t i = 0; job->smart_models.items[i]; i++)
+		if (command_check_output(job->page_path, job->smart_models.items[i], err) < 0)
+			return -1;
+	return fnmatch("*.safetensors", job->page_path, 0) == 0
+		       ? fail(err, "%s: that is a model's name; give -o one that ends in .html",
+			      job->page_path)
+		       : 0;
+}
+
 static int make_report(const struct job *job, struct error *err)
 {
 	char *text = NULL;
 	size_t size;
 
-	if (command_check_output(job->page_path, job->trace_path ? job->trace_path : job->state_dir,
-				 err) < 0)
+	if (check_page_path(job, err) < 0)
 		return -1;
 	FILE *page = open_memstream(&text, &size);
 	if (!page)

@@ -16,7 +16,7 @@ struct ranked {
 	size_t ordinal; /* in the history */
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
 	int64_t last_s;
-	bool failed;
+	const char *fate; /* "failed", "retired", or NULL while it is in use */
 	struct health health;
 };
 
@@ -35,11 +35,16 @@ struct survey {
 	struct reading readings[2 * RISK_JUDGED_DAYS];
 };
 
-/* A drive that has failed already is no longer anyone's to drain. */
+static const char *label_of(const struct ranked *drive)
+{
+	return drive->fate ? drive->fate : health_name(drive->health.level);
+}
+
+/* A drive that has failed or been retired is no longer anyone's to drain. */
 static bool is_worse(const struct ranked *a, const struct ranked *b)
 {
-	if (a->failed != b->failed)
-		return b->failed;
+	if (!a->fate != !b->fate)
+		return b->fate;
 	if (a->health.level != b->health.level)
 		return a->health.level > b->health.level;
 	return a->health.risk > b->health.risk;
@@ -48,13 +53,16 @@ static bool is_worse(const struct ranked *a, const struct ranked *b)
 static void rank(struct survey *survey, const struct reading *readings, size_t count)
 {
 	const struct reading *now = &readings[count - 1];
-	struct ranked drive = {survey->drives, .last_s = now->time_s, .failed = survey->failed};
+	struct ranked drive = {survey->drives, .last_s = now->time_s,
+			       .fate = survey->failed ? "failed"
+				       : now->retired ? "retired"
+						      : NULL};
 	size_t at = survey->drives < MOST_LISTED ? survey->drives : MOST_LISTED;
 
 	memcpy(drive.model, now->model, sizeof(drive.model));
 	memcpy(drive.serial, now->serial, sizeof(drive.serial));
 	risk_judge(&drive.health, survey->models, readings, count);
-	survey->by_level[drive.health.level] += !drive.failed;
+	survey->by_level[drive.health.level] += !drive.fate;
 	for (; at && is_worse(&drive, &survey->worst[at - 1]); at--)
 		survey->worst[at] = survey->worst[at - 1];
 	survey->worst[at] = drive;
@@ -68,8 +76,7 @@ static int draw(struct survey *survey, size_t place, const struct reading *readi
 
 	if (!page)
 		return -1;
-	page_element(page, "h3", "%s %s: %s", drive->model, drive->serial,
-		     drive->failed ? "failed" : health_name(drive->health.level));
+	page_element(page, "h3", "%s %s: %s", drive->model, drive->serial, label_of(drive));
 	fputs("<ul>", page);
 	for (size_t i = 0; i < drive->health.count; i++)
 		page_element(page, "li", "%s", drive->health.reasons[i]);
@@ -124,7 +131,7 @@ static void put_ranking(FILE *page, const struct survey *survey)
 	page_element(page, "h2", "Drives, by health and then by risk");
 	page_element(
 		page, "p",
-		"Of %zu drives, as of each one's last reading: %zu failing, %zu with a warning, %zu ok, %zu unknown, and %zu that have failed."
+		"Of %zu drives, as of each one's last reading: %zu failing, %zu with a warning, %zu ok, %zu unknown, and %zu failed or retired."
 		" The risk is a model's chance of failure within %d days.%s",
 		survey->drives, by_level[HEALTH_FAILING], by_level[HEALTH_WARNING],
 		by_level[HEALTH_OK], by_level[HEALTH_UNKNOWN],
@@ -133,7 +140,7 @@ static void put_ranking(FILE *page, const struct survey *survey)
 	fputs("<table><tr><th>Serial<th>Model<th>Health<th>Risk<th>Last read<th>Why</tr>\n", page);
 	for (size_t i = 0; i < survey->drives && i < MOST_LISTED; i++) {
 		const struct ranked *drive = &survey->worst[i];
-		const char *level = drive->failed ? "failed" : health_name(drive->health.level);
+		const char *level = label_of(drive);
 
 		fputs("<tr>", page);
 		page_element(page, "td", "%s", drive->serial);

@@ -156,7 +156,8 @@ static int64_t *gather(struct trace trace, bool by_class, struct latencies *clas
 			classes[c] = (struct latencies){next, 0};
 			next += count;
 		}
-		for (const struct io *io = trace.ios; io != trace.ios + trace.count; io++) {
+		for (size_t i = 0; i < trace.count; i++) {
+			const struct io *io = &trace.ios[i];
 			struct latencies *class =
 				&classes[by_class ? threshold_class(io->op, io->bytes) : 0];
 

@@ -72,7 +72,7 @@ Test(model_file, a_fault_is_named)
 			       "bad: format_version is 9");
 	assert_edit_is_refused("blkcast-latency", "someone-else-is", "not a blkcast-latency file");
 	assert_edit_is_refused("\"history\":\"20\"", "\"history\":\"21\"",
-			       "no input \"steps\" of 21");
+			       "no input of 1 rows, 21 steps");
 	assert_edit_is_refused("\"run_length\":\"5\"", "\"run_length\":\"6\"", "checksum");
 	assert_edit_is_refused("stem.weight", "stem.height", "tensor stem.weight is missing");
 	assert_edit_is_refused("F32", "F16", "not of type F32");

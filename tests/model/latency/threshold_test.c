@@ -124,3 +124,13 @@ Test(label, what_cannot_be_known_is_not_guessed)
 	assert_labels("ssuf", "10??");
 	assert_labels("sssSss", "1??1??");
 }
+
+Test(threshold, a_trace_with_no_rows_is_refused)
+{
+	struct threshold threshold;
+	struct error err;
+
+	assert_fails(threshold_fit(&threshold, (struct threshold_method){THRESHOLD_TANGENT},
+				   (struct trace){0}, &err) < 0,
+		     "no completed read or write");
+}

@@ -41,6 +41,7 @@ static int take_value(struct reading *reading, const char *name, const char *cel
 	bool is_smart = strncmp(name, "smart_", 6) == 0;
 	char *suffix = "";
 	unsigned long id = is_smart ? strtoul(name + 6, &suffix, 10) : 0;
+	char pointed[32];
 	uint64_t whole;
 	double value;
 
@@ -51,9 +52,13 @@ static int take_value(struct reading *reading, const char *name, const char *cel
 		return reading_set_raw(reading, (unsigned)id, whole)
 			       ? 0
 			       : fail(err, "over the limit of %d values", READING_MAX_VALUES);
-	/* In 4.000 the point may group thousands. A column of words is just not a value. */
+	/* In 4.000 or 4,000 the mark may group thousands. A column of words is just not a value. */
+	bool fits = snprintf(pointed, sizeof(pointed), "%s", cell) < (int)sizeof(pointed);
+	char *comma = strchr(pointed, ',');
+	if (comma && strlen(comma) != 4)
+		*comma = '.';
 	const char *point = strchr(cell, '.');
-	if (!parse_number(cell, &value) ||
+	if (!parse_number(fits ? pointed : cell, &value) ||
 	    (is_smart &&
 	     (value != floor(value) || (point && strlen(point) == 4 && !strpbrk(point, "eE")))))
 		return is_smart || (*cell >= '0' && *cell <= '9')
@@ -96,6 +101,12 @@ static int take_row(void *context, const char *const *cells, const struct table_
 	reading_set_text(reading->model, unguarded(cells[MODEL]));
 	if (!reading->serial[0])
 		return fail(err, "serial_number is empty");
+	/* Only ASCII is kept, so two such drives would become one. */
+	for (const char *letter = cells[SERIAL]; *letter; letter++)
+		if (*letter & 0x80)
+			return fail(err,
+				    "serial_number is \"%.40s\", expected ASCII, as drives give it",
+				    cells[SERIAL]);
 	for (size_t i = 0; i < row->count; i++)
 		if (take_value(reading, row->names[i], row->cells[i], err) < 0)
 			return -1;

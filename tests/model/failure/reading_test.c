@@ -60,6 +60,19 @@ Test(smart, packed_counters_decode_alike_from_every_source)
 	cr_assert(strcmp(last.serial, "Z1") == 0 && last.time_s == 1517392800);
 }
 
+Test(smart, a_decimal_comma_is_read_and_what_is_ambiguous_is_refused)
+{
+	struct error err;
+
+	write_text("b.csv", "date;serial_number;smart_5_raw\n2018-01-31;Z1;8,0\n");
+	assert_ok(backblaze_read("b.csv", keep_last, NULL, &err));
+	cr_assert_eq(reading_get(&last, "smart_5_raw"), 8);
+	write_text("b.csv", "date;serial_number;smart_5_raw\n2018-01-31;Z1;8,000\n");
+	assert_fails(backblaze_read("b.csv", keep_last, NULL, &err) < 0, "\"8,000\"");
+	write_text("b.csv", "date;serial_number;smart_5_raw\n2018-01-31;Диск;8\n");
+	assert_fails(backblaze_read("b.csv", keep_last, NULL, &err) < 0, "expected ASCII");
+}
+
 #define NVME(log)                                                                                                                                              \
 	"{\"smartctl\":{\"exit_status\":8},\"device\":{\"protocol\":\"NVMe\"},\"smart_status\":{\"passed\":false},\"nvme_smart_health_information_log\":{" log \
 	"}}"

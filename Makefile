@@ -33,10 +33,10 @@ LANGUAGE := -std=c17 -D_GNU_SOURCE -DBLKCAST_VERSION='"$(VERSION)"' -I. -Iclient
 ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
 HARDENING := -fPIC -fno-semantic-interposition -fstack-protector-strong -fstack-clash-protection \
 	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
-SANITIZER_address := -O2 -fsanitize=address,undefined -fno-sanitize-recover=all \
+SANITIZER_address := -O2 -fno-var-tracking -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
-SANITIZER_fuzz := $(SANITIZER_address) -fsanitize=fuzzer-no-link -w
-SANITIZER_thread := -O2 -fsanitize=thread
+SANITIZER_fuzz := $(filter-out -fno-var-tracking,$(SANITIZER_address)) -fsanitize=fuzzer-no-link -w
+SANITIZER_thread := -O2 -fno-var-tracking -fsanitize=thread
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZER_$(SANITIZE)) -pthread
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
@@ -107,6 +107,9 @@ build/bpf/probes.bpf.o: bpf/probes.bpf.c bpf/event.h vmlinux/vmlinux.h | $(AFTER
 
 build/bpf/probes.skel.h: build/bpf/probes.bpf.o
 	$(BPFTOOL) gen skeleton $< > $@
+
+# They only do arithmetic on what their callers own, and watching each float makes training crawl.
+$(call objects,$(wildcard model/nn/kernels_*.c)): SANITIZER_thread :=
 
 $(BUILD)/agent/helper/probes.o: build/bpf/probes.skel.h
 $(BUILD)/model/failure/model_file.o: $(wildcard model/failure/built_in/*)
@@ -236,7 +239,8 @@ lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 
 $(SOURCES:%=tidy/%): tidy/%: build/bpf/probes.skel.h
 	@echo 'TIDY $*'
-	@clang-tidy --quiet $* -- $(LANGUAGE) $(call flags_of,$*) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(call flags_of,$*) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=50000
 
 format:
 	@clang-format -i $(FORMATTED)

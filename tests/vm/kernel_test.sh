@@ -200,7 +200,7 @@ test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
 		disks+=("$DISK")
 	done
 	mapfile -t disks < <(printf '%s\n' "${disks[@]}" | sort)
-	start_agent "${disks[@]}" --smart 30m --retrain 1s
+	start_agent "${disks[@]}" --history 4 --smart 30m --retrain 1s
 	for DISK in "${disks[@]}"; do
 		read_blocks 600
 		within 5 disk_is '.threshold_ns > 0'
@@ -214,7 +214,7 @@ test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
 	echo "${places[0]}" >$driver/unbind && echo "${places[1]}" >$driver/unbind
 	echo "${places[1]}" >$driver/bind && echo "${places[0]}" >$driver/bind
 	within 5 test -e "${disks[0]}" -a -e "${disks[1]}"
-	start_agent "${disks[@]}" --smart 30m
+	start_agent "${disks[@]}" --history 4 --smart 30m
 	within 10 all_disks '.health != "unknown"'
 	same "$(describe_disks | tac)" "$(<before)"
 	same "$(cut -d' ' -f5 before | sort -u | wc -l)" 2

@@ -117,7 +117,8 @@ static int run(struct agent_settings settings, const struct given *given, struct
 	struct latency_model *pinned = model_path ? latency_model_load(model_path, err) : NULL;
 	settings.learner.pinned = pinned;
 	bool failed = (model_path && !pinned) ||
-		      risk_models_load(&settings.risk_models, given->smart_models.items, err) < 0;
+		      (settings.smart_period_ns &&
+		       risk_models_load(&settings.risk_models, given->smart_models.items, err) < 0);
 	int result = failed ? -1 : agent_run(&settings, err);
 	risk_models_free(&settings.risk_models);
 	latency_model_free(pinned);

@@ -53,12 +53,11 @@ static void print_device(json_object *device)
 
 static void print_drive(json_object *drive)
 {
-	json_object *risk = json_object_object_get(drive, "risk"), *reason = NULL;
+	json_object *risk = json_at(drive, "/risk"), *reason = json_at(drive, "/reasons/0");
 	char percent[16] = "-";
 
 	if (risk)
 		snprintf(percent, sizeof(percent), "%.1f%%", 100 * json_object_get_double(risk));
-	json_pointer_get(drive, "/reasons/0", &reason);
 	printf(DRIVE_ROW, text_in(drive, "device"), text_in(drive, "serial"),
 	       text_in(drive, "health"), percent,
 	       reason ? json_object_get_string(reason) : "not polled yet");

@@ -94,9 +94,7 @@ static void take_scan(void *context, size_t index, const char *text, const char 
 			fail(scan->err, "%s",
 			     text ? "smartctl --scan printed no JSON; version 7 or later is needed"
 				  : problem);
-	for (size_t i = 0; json_object_is_type(list, json_type_array) &&
-			   i < json_object_array_length(list) && scan->count < POLLER_MAX_DRIVES;
-	     i++) {
+	for (size_t i = 0; i < json_length(list) && scan->count < POLLER_MAX_DRIVES; i++) {
 		json_object *entry = json_object_array_get_idx(list, i);
 		const char *name = json_object_get_string(json_object_object_get(entry, "name"));
 		const char *type = json_object_get_string(json_object_object_get(entry, "type"));

@@ -34,6 +34,18 @@ static bool is_one_of(const char *text, const char *const *words, size_t count)
 	return false;
 }
 
+/* With a point or a comma, unless the comma may group thousands. */
+static bool parse_decimal(const char *cell, double *value)
+{
+	const char *comma = strchr(cell, ',');
+	char pointed[32];
+
+	if (!comma || strlen(comma) == 4 || strlen(cell) >= sizeof(pointed))
+		return parse_number(cell, value);
+	snprintf(pointed, sizeof(pointed), "%.*s.%s", (int)(comma - cell), cell, comma + 1);
+	return parse_number(pointed, value);
+}
+
 static int take_value(struct reading *reading, const char *name, const char *cell,
 		      struct error *err)
 {
@@ -41,7 +53,6 @@ static int take_value(struct reading *reading, const char *name, const char *cel
 	bool is_smart = strncmp(name, "smart_", 6) == 0;
 	char *suffix = "";
 	unsigned long id = is_smart ? strtoul(name + 6, &suffix, 10) : 0;
-	char pointed[32];
 	uint64_t whole;
 	double value;
 
@@ -52,13 +63,9 @@ static int take_value(struct reading *reading, const char *name, const char *cel
 		return reading_set_raw(reading, (unsigned)id, whole)
 			       ? 0
 			       : fail(err, "over the limit of %d values", READING_MAX_VALUES);
-	/* In 4.000 or 4,000 the mark may group thousands. A column of words is just not a value. */
-	bool fits = snprintf(pointed, sizeof(pointed), "%s", cell) < (int)sizeof(pointed);
-	char *comma = strchr(pointed, ',');
-	if (comma && strlen(comma) != 4)
-		*comma = '.';
+	/* In 4.000 the point may group thousands. A column of words is just not a value. */
 	const char *point = strchr(cell, '.');
-	if (!parse_number(fits ? pointed : cell, &value) ||
+	if (!parse_decimal(cell, &value) ||
 	    (is_smart &&
 	     (value != floor(value) || (point && strlen(point) == 4 && !strpbrk(point, "eE")))))
 		return is_smart || (*cell >= '0' && *cell <= '9')

@@ -19,7 +19,7 @@
 #define TIMER_SLACK_NS 1000
 #define LONGEST_SLEEP_NS (3600 * NS_PER_S)
 
-/* Disks on one thread share its wake-ups, and it can follow this many at a million IOPS each. */
+/* Disks on one thread share its wake-ups, and it can follow about this many million IOPS. */
 #define DISKS_A_SHARD 4
 
 enum order { ORDER_NONE, ORDER_ADD, ORDER_REMOVE, ORDER_REFRESH, ORDER_STOP };

@@ -50,10 +50,10 @@ objects = $(1:%.c=$(BUILD)/%.o)
 
 X86_ONLY := $(call find,model,*_avx*.c)
 CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
-	$(call find,agent diag file model units,*.c))
+	$(call find,agent base model,*.c))
 COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
-EMUSSD := $(wildcard tools/emussd/*.c)
-LOADGEN := $(wildcard tools/loadgen/*.c)
+EMUSSD := $(wildcard bench/emussd/*.c)
+LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
 BENCHES := failure forecast pipeline
 INFERENCE := $(wildcard bench/inference/*.c)
@@ -65,9 +65,9 @@ SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
 FUZZ := tests/fuzz/parsers.c
 TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
 SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS)
-SCRIPTS := .ci/run bench/run tools/demo tools/install-packages tests/run tests/vm/boot tests/vm/init \
+SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages tests/run tests/vm/boot tests/vm/init \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
-	$(call find,bench tests tools,*.sh)
+	$(call find,bench tests,*.sh)
 
 flags_of = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma)$(if $(filter %_avx512.c,$(1)),-mavx512f)
 
@@ -92,7 +92,7 @@ help:
 	@echo 'make format      reformat the C code'
 
 deps:
-	@tools/install-packages $(PACKAGES) $(if $(filter test lint,$(MAKECMDGOALS))$(if \
+	@packaging/install-packages $(PACKAGES) $(if $(filter test lint,$(MAKECMDGOALS))$(if \
 		$(filter demo install,$(MAKECMDGOALS)),,all),$(TEST_PACKAGES))
 
 # In `make -j deps test`, nothing may be compiled before the packages are there.
@@ -163,7 +163,7 @@ $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: $(call objects,$(TESTS) tools/emussd/gc.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
+$(BUILD)/unit-tests: $(call objects,$(TESTS) bench/emussd/gc.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 
 $(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench-inference \
@@ -175,7 +175,7 @@ $(BUILD)/blkcast.8: packaging/manual packaging/blkcast.8.in $(BUILD)/blkcast
 	@$(if $(SANITIZE),touch $@,$< $(BUILD)/blkcast >$@)
 
 demo: all
-	@tools/demo
+	@bench/demo
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/blkcast
@@ -226,7 +226,7 @@ test: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -j$$(nproc) test-programs
 	@MAKEFLAGS= tests/run $(SUITES)
 
-FORMATTED = $(call find,agent bench bpf client diag examples file model tests tools units vmlinux,*.[ch])
+FORMATTED = $(call find,agent base bench bpf client examples model tests tools vmlinux,*.[ch])
 
 lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 	clang-tidy --quiet bpf/probes.bpf.c -- $(BPF_FLAGS)

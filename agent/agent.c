@@ -6,14 +6,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
-#include "agent/collect.h"
-#include "agent/folders.h"
-#include "agent/hook.h"
-#include "agent/requests.h"
-#include "agent/signals.h"
-#include "agent/survey.h"
-#include "diag/log.h"
+#include "agent/core/directories.h"
+#include "agent/core/hotplug.h"
+#include "agent/serve/hook.h"
+#include "agent/serve/requests.h"
+#include "agent/trace/tracing.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/signals.h"
 
 #define RESUME_PATIENCE_NS (2 * NS_PER_S)
 

@@ -3,9 +3,9 @@
 #define AGENT_AGENT_H
 
 #include "agent/learn/learner.h"
-#include "agent/metrics/http.h"
+#include "agent/serve/http.h"
 #include "agent/steer/steer.h"
-#include "model/failure/risk.h"
+#include "model/failure/health/risk.h"
 
 struct agent_settings {
 	char *const *devices, *const *excluded; /* each ends in NULL */

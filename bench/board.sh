@@ -12,7 +12,7 @@ agent_share_during() {
 benchmark() {
 	local disks=() load=() agent seed
 	(($# == 0)) || usage 2 >&2
-	set_stage
+	make_work_dir_as_root
 	for seed in 1 2; do
 		start_emulated_ssd --seed "$seed"
 		disks+=("$DISK")

@@ -36,7 +36,7 @@ benchmark() {
 		esac
 	done
 	((${#traces[@]})) || traces=("$DATA"/traces/*.csv.gz)
-	set_unprivileged_stage
+	make_work_dir
 	bench-forecast nets "${traces[@]}" >"$WORK/rows"
 	[[ -z $ablations ]] || bench-forecast ablations "${traces[@]}" >>"$WORK/rows"
 	if [[ $ablations ]] && ((EUID == 0)); then

@@ -1,7 +1,7 @@
 /* Times a lookup and a pick against clock_gettime, interleaved. Prints a line of JSON a round. */
 #include <stdio.h>
 
-#include "agent/clock.h"
+#include "base/clock.h"
 #include "client/blkcast.h"
 
 #define CALLS 2000000

@@ -171,8 +171,8 @@ print_tables() {
 benchmark() {
 	local rounds=9 count
 	[[ $# == 0 || ($# == 2 && $1 == --rounds && $2 =~ ^[1-9][0-9]*$) ]] || usage 2 >&2
-	set_stage
-	"$ROOT/tools/install-packages" libbpf-tools blktrace >&2
+	make_work_dir_as_root
+	"$ROOT/packaging/install-packages" libbpf-tools blktrace >&2
 	compare_tracers "${2:-$rounds}"
 	for count in 1 8 32; do
 		scale_to $count

@@ -63,7 +63,7 @@ benchmark() {
 	done
 	[[ $rounds =~ ^[1-9][0-9]*$ && ${#files[@]} == [02] ]] || usage 2 >&2
 
-	set_stage
+	make_work_dir_as_root
 	if ((${#files[@]})); then
 		use_files "${files[@]}"
 		what="${files[0]} and ${files[1]}"

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "agent/clock.h"
-#include "model/latency/forecaster.h"
+#include "base/clock.h"
+#include "model/latency/net/forecaster.h"
 #include "model/latency/replay.h"
 
 static inline void visit_idly(void *context, size_t index, const struct window *window,

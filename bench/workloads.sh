@@ -75,7 +75,7 @@ benchmark() {
 	done
 	mount=$(findmnt --noheadings --first-only --output TARGET --target "$folder")
 
-	set_stage
+	make_work_dir_as_root
 	traces=${traces:-$WORK}
 	scratch_files+=("$(mktemp -d -p "$(readlink -f "$folder")" blkcast-workloads-XXXXXX)")
 	cd "${scratch_files[-1]}" || exit 1

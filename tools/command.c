@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/control.h"
-#include "diag/log.h"
-#include "file/output.h"
-#include "model/latency/train.h"
+#include "agent/serve/control.h"
+#include "base/log.h"
+#include "base/output.h"
+#include "model/latency/train/train.h"
 #include "tools/progress.h"
 
 int command_dispatch(const char *program, const char *about, const struct command *table, int argc,

@@ -2,10 +2,10 @@
 #ifndef TOOLS_COMMAND_H
 #define TOOLS_COMMAND_H
 
-#include "file/json.h"
+#include "base/json.h"
 #include "model/latency/label.h"
-#include "model/latency/model.h"
-#include "model/latency/trace.h"
+#include "model/latency/net/model.h"
+#include "model/trace/trace.h"
 #include "tools/options.h"
 
 int command_run(int argc, char **argv);

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "agent/account.h"
+#include "agent/core/account.h"
 #include "agent/disk/inventory.h"
 #include "agent/helper/host.h"
 #include "agent/helper/smartctl.h"
 #include "agent/smart/health_json.h"
 #include "agent/smart/poller.h"
-#include "diag/log.h"
+#include "base/log.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "file/json.h"
-#include "model/latency/evaluate.h"
+#include "base/json.h"
+#include "model/latency/train/evaluate.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {

@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/control.h"
-#include "agent/folders.h"
-#include "diag/log.h"
+#include "agent/core/directories.h"
+#include "agent/serve/control.h"
+#include "base/log.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {

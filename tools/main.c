@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diag/log.h"
+#include "base/log.h"
 #include "tools/command.h"
 
 static const struct command commands[] = {

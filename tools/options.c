@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diag/log.h"
-#include "units/units.h"
+#include "base/log.h"
+#include "base/units.h"
 
 #define MAX_ROWS 32
 #define FIRST_CODE 256 /* for getopt: above every letter */

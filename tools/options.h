@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 #define EXIT_USAGE 2
 #define OPTIONS_PARSED (-1)

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "model/latency/forecaster.h"
+#include "model/latency/net/forecaster.h"
 #include "model/latency/replay.h"
 #include "model/nn/loss.h"
 #include "tools/command.h"

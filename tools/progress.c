@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
+#include "base/clock.h"
 
 #define CLEAR_LINE "\r\033[K"
 #define TERMINAL_GAP_NS (100 * NS_PER_MS)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 struct progress {
 	int64_t next_ns, gap_ns;

@@ -10,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
 #include "agent/disk/sysfs.h"
-#include "agent/recorder.h"
-#include "agent/signals.h"
-#include "diag/log.h"
+#include "agent/record/recorder.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/signals.h"
 #include "tools/command.h"
 #include "tools/progress.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
-#include "agent/folders.h"
+#include "agent/core/directories.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {

@@ -1,6 +1,6 @@
 
-#include "agent/folders.h"
-#include "file/json.h"
+#include "agent/core/directories.h"
+#include "base/json.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {

@@ -6,7 +6,7 @@
 #include <zlib.h>
 
 #include "agent/disk/sysfs.h"
-#include "units/units.h"
+#include "base/units.h"
 
 #define HASH_ROOM 10
 #define VPD_HEADER_BYTES 4

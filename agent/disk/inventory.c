@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/clock.h"
+#include "base/clock.h"
 
 /* The one in use is in brackets. */
 static bool has_scheduler(const char *name)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 static bool is_locked(const char *folder)
 {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 #define DISK_NAME_BYTES 40 /* the kernel's limit is 32 */
 

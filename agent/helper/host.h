@@ -2,7 +2,7 @@
 #ifndef AGENT_HELPER_HOST_H
 #define AGENT_HELPER_HOST_H
 
-#include "diag/error.h"
+#include "base/error.h"
 
 int host_check_privileges(struct error *err);
 int host_check_kernel(struct error *err);

@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 #define MAX_PATHS 32
 

@@ -9,12 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
 #include "agent/disk/md.h"
 #include "agent/helper/probes.h"
 #include "agent/helper/smartctl.h"
 #include "agent/helper/space.h"
-#include "units/units.h"
+#include "base/clock.h"
+#include "base/units.h"
 
 #define MAX_CHILDREN 512 /* jobs stuck on hung disks must not pile up */
 #define CHILD_SECONDS 10

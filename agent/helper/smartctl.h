@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 #define SMARTCTL_SECONDS 60
 

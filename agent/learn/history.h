@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-#include "diag/error.h"
-#include "model/latency/workload.h"
+#include "base/error.h"
+#include "model/latency/train/workload.h"
 
 #define HISTORY_IOS 65536
 

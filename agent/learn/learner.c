@@ -4,11 +4,11 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "agent/clock.h"
 #include "agent/learn/store.h"
-#include "diag/log.h"
-#include "model/latency/contest.h"
-#include "model/latency/trace.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "model/latency/train/model_selection.h"
+#include "model/trace/trace.h"
 
 #define LOWEST_PRIORITY 19
 #define LOOK_NS NS_PER_S

@@ -5,8 +5,8 @@
 #ifndef AGENT_LEARN_LEARNER_H
 #define AGENT_LEARN_LEARNER_H
 
-#include "agent/fleet.h"
-#include "agent/worker.h"
+#include "agent/core/disk_table.h"
+#include "agent/core/worker.h"
 
 struct learner_settings {
 	struct latency_task task;

@@ -2,8 +2,8 @@
 #ifndef AGENT_LEARN_SCHEDULE_H
 #define AGENT_LEARN_SCHEDULE_H
 
-#include "model/latency/workload.h"
-#include "units/units.h"
+#include "base/units.h"
+#include "model/latency/train/workload.h"
 
 #define SCHEDULE_GAP_NS (8 * NS_PER_S) /* the least time between two rounds */
 #define SCHEDULE_FRESH_IOS 2000	       /* and the least new I/O */

@@ -7,8 +7,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "diag/log.h"
-#include "file/aside.h"
+#include "base/log.h"
+#include "base/quarantine.h"
 
 #define READABLE_BYTES 100
 

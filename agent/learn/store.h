@@ -6,8 +6,8 @@
 #define AGENT_LEARN_STORE_H
 
 #include "agent/disk/inventory.h"
-#include "model/latency/baseline.h"
-#include "model/latency/model.h"
+#include "model/latency/net/model.h"
+#include "model/slowness/baseline.h"
 
 /* NULL if there is none for this task. A file that cannot be used is logged and set aside. */
 struct latency_model *store_load(const struct disk *disk, struct latency_task task);

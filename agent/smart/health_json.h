@@ -2,9 +2,9 @@
 #ifndef AGENT_SMART_HEALTH_JSON_H
 #define AGENT_SMART_HEALTH_JSON_H
 
-#include "file/json.h"
-#include "model/failure/health.h"
-#include "model/failure/smartctl.h"
+#include "base/json.h"
+#include "model/failure/health/health.h"
+#include "model/failure/input/smartctl.h"
 
 /* Adds `health`, `risk`, `alarm`, `reasons` and `basis`. */
 void health_put_json(json_object *object, const struct health *health);

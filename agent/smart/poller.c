@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
 #include "agent/helper/smartctl.h"
-#include "file/json.h"
+#include "base/clock.h"
+#include "base/json.h"
 
 #define STEP_MS 100
 #define CHUNK_BYTES 16384

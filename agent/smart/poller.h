@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "agent/helper/helper.h"
-#include "model/failure/smartctl.h"
+#include "agent/core/helper_client.h"
+#include "model/failure/input/smartctl.h"
 
 #define POLLER_MAX_DRIVES 256
 

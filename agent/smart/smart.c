@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/clock.h"
 #include "agent/helper/smartctl.h"
-#include "diag/log.h"
-#include "file/aside.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/quarantine.h"
 
 struct round {
 	struct smart *smart;

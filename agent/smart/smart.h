@@ -5,12 +5,12 @@
 #ifndef AGENT_SMART_SMART_H
 #define AGENT_SMART_SMART_H
 
-#include "agent/fleet.h"
-#include "agent/smart/drive_archive.h"
+#include "agent/core/disk_table.h"
+#include "agent/core/worker.h"
 #include "agent/smart/health_json.h"
+#include "agent/smart/history_db.h"
 #include "agent/smart/poller.h"
-#include "agent/worker.h"
-#include "model/failure/risk.h"
+#include "model/failure/health/risk.h"
 
 /* Its model and serial number, and where those are not enough, its device. */
 struct smart_id {

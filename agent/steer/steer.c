@@ -3,9 +3,9 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "agent/clock.h"
 #include "agent/disk/stack.h"
-#include "diag/log.h"
+#include "base/clock.h"
+#include "base/log.h"
 
 #define LOOK_NS NS_PER_S
 #define FOR_EVER_NS (86400 * NS_PER_S)

@@ -5,10 +5,10 @@
 #ifndef AGENT_STEER_STEER_H
 #define AGENT_STEER_STEER_H
 
-#include "agent/fleet.h"
-#include "agent/steer/ledger.h"
+#include "agent/core/disk_table.h"
+#include "agent/core/worker.h"
+#include "agent/steer/flag_record.h"
 #include "agent/steer/policy.h"
-#include "agent/worker.h"
 
 enum steer_mode { STEER_OFF, STEER_DRY_RUN, STEER_ON };
 

@@ -1,10 +1,10 @@
 #include "agent/trace/monitor.h"
 
-#include "agent/clock.h"
-#include "agent/trace/judge.h"
+#include "agent/trace/assessment.h"
 #include "agent/trace/queue.h"
 #include "agent/trace/ring.h"
 #include "agent/trace/seqlock.h"
+#include "base/clock.h"
 #include "client/blkcast.h"
 
 _Static_assert(BOARD_SLOTS == MAX_RINGS, "a disk's slot is its ring's index");

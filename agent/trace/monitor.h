@@ -6,11 +6,11 @@
 #ifndef AGENT_TRACE_MONITOR_H
 #define AGENT_TRACE_MONITOR_H
 
-#include "agent/board_file.h"
-#include "agent/helper/helper.h"
+#include "agent/core/helper_client.h"
+#include "agent/trace/board_file.h"
 #include "agent/trace/histogram.h"
-#include "agent/trace/scorecard.h"
-#include "model/latency/forecaster.h"
+#include "agent/trace/live_score.h"
+#include "model/latency/net/forecaster.h"
 
 struct monitor;
 

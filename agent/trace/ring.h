@@ -8,8 +8,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/error.h"
 #include "bpf/event.h"
-#include "diag/error.h"
 
 struct ring {
 	int fd;

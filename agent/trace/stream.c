@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/latency/threads.h"
+#include "model/trace/threads.h"
 
 #define BUCKET_BITS 12
 #define DOZE_NS (100 * NS_PER_MS) /* when Linux first lets an NVMe drive save power */

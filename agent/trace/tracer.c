@@ -13,7 +13,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
+#include "base/clock.h"
 
 #define PRIORITY_GAIN 10
 #define TIMER_SLACK_NS 1000

@@ -4,9 +4,9 @@
  */
 #include <stdlib.h>
 
+#include "base/parallel.h"
+#include "base/units.h"
 #include "bench/failure/experiments.h"
-#include "model/failure/parallel.h"
-#include "units/units.h"
 
 #define PERIOD_DAYS 30
 #define LEAST_PERIODS 4 /* in shorter data they are shorter */

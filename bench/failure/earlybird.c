@@ -1,8 +1,8 @@
 /* Early Bird's F1 at each ahead interval, for each backbone, beside the paper's baselines. */
 #include <stdlib.h>
 
+#include "base/parallel.h"
 #include "bench/failure/experiments.h"
-#include "model/failure/parallel.h"
 
 #define INTERVALS 5
 #define NOISE 0.03

@@ -1,9 +1,9 @@
 /* `bench/run failure`: every method beside the rule, and then each paper's own experiment. */
 #include <stdlib.h>
 
+#include "base/log.h"
+#include "base/units.h"
 #include "bench/failure/experiments.h"
-#include "diag/log.h"
-#include "units/units.h"
 
 static const struct usage_text usage = {
 	"bench/run failure",

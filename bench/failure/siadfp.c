@@ -1,10 +1,10 @@
 /* SiaDFP's F1 on windows, with the classes near balance, and its ablations. */
 #include <stdlib.h>
 
+#include "base/parallel.h"
+#include "base/units.h"
 #include "bench/failure/experiments.h"
 #include "model/failure/methods/siadfp_data.h"
-#include "model/failure/parallel.h"
-#include "units/units.h"
 
 #define HEALTHY_PER_FAILING 1.2 /* windows, as in the paper's first data set */
 #define PAPERS_F1 0.99

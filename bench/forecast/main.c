@@ -4,14 +4,14 @@
  */
 #include <string.h>
 
+#include "base/json.h"
+#include "base/log.h"
+#include "base/parallel.h"
 #include "bench/verdict_time.h"
-#include "diag/log.h"
-#include "file/json.h"
-#include "model/failure/parallel.h"
-#include "model/latency/evaluate.h"
 #include "model/latency/label.h"
-#include "model/latency/trace.h"
-#include "model/latency/train.h"
+#include "model/latency/train/evaluate.h"
+#include "model/latency/train/train.h"
+#include "model/trace/trace.h"
 #include "tools/options.h"
 
 #define TRAIN_SHARE 0.6

@@ -1,10 +1,10 @@
 /* For `bench/run inference`: one verdict at a time, from the window to the filter, on one thread.
  */
+#include "base/json.h"
+#include "base/log.h"
 #include "bench/inference/runtime.h"
 #include "bench/verdict_time.h"
-#include "diag/log.h"
-#include "file/json.h"
-#include "model/latency/trace.h"
+#include "model/trace/trace.h"
 
 #define ROUNDS 31
 #define IOS_A_ROUND 4000

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diag/log.h"
+#include "base/log.h"
 
 static const OrtApi *api;
 static const struct latency_model *model;

@@ -2,7 +2,7 @@
 #ifndef BENCH_INFERENCE_RUNTIME_H
 #define BENCH_INFERENCE_RUNTIME_H
 
-#include "model/latency/forecaster.h"
+#include "model/latency/net/forecaster.h"
 
 /* An error from the runtime ends the program. There is one runtime, and it is never freed. */
 void runtime_start(const struct latency_model *own, const char *onnx_path);

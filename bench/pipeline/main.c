@@ -9,10 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
-#include "agent/fleet.h"
-#include "diag/log.h"
-#include "model/latency/train.h"
+#include "agent/core/disk_table.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "model/latency/train/train.h"
 
 #define RING_BYTES (4 << 20)
 #define RECORD_BYTES (BPF_RINGBUF_HDR_SZ + sizeof(struct event))
@@ -25,7 +25,7 @@
 
 static int ring_fd;
 
-/* These stand in for agent/helper/helper.c, which is then not linked. */
+/* These stand in for agent/core/helper_client.c, which is then not linked. */
 
 int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err)
 {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 bool reading_set(struct reading *reading, const char *name, double value)
 {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 #define READING_MAX_VALUES 192
 #define READING_NAME_BYTES 48

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 #define HOLD_IN_WAITS 6 /* stalls last several times as long as one of their I/Os */
 #define CONVINCING_STREAK 6

@@ -2,7 +2,7 @@
 #ifndef MODEL_LATENCY_REPLAY_H
 #define MODEL_LATENCY_REPLAY_H
 
-#include "diag/error.h"
+#include "base/error.h"
 #include "model/latency/window.h"
 
 struct replay;

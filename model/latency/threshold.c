@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 #define TANGENT_DEGREES 50 /* the paper's choice */
 #define AXIS_PERCENTILE 99 /* one unit of the latency axis, which rare outliers cannot stretch */

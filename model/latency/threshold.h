@@ -2,8 +2,8 @@
 #ifndef MODEL_LATENCY_THRESHOLD_H
 #define MODEL_LATENCY_THRESHOLD_H
 
-#include "diag/error.h"
-#include "model/latency/io.h"
+#include "base/error.h"
+#include "model/trace/io.h"
 
 #define THRESHOLD_SIZES 10 /* up to 4 KiB, up to 8 KiB, and so on; the last is over 1 MiB */
 #define THRESHOLD_CLASSES (2 * THRESHOLD_SIZES)

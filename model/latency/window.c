@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 #define QUIET_NS (5 * NS_PER_MS) /* a pause in arrivals that ends a burst */
 

@@ -8,7 +8,7 @@
 
 #include <sys/queue.h>
 
-#include "model/latency/io.h"
+#include "model/trace/io.h"
 
 #define WINDOW_DEPTH 128     /* the largest R */
 #define WINDOW_MARK_EVERY 32 /* issues between two notes of the running totals */

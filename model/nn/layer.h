@@ -5,7 +5,7 @@
 #ifndef MODEL_NN_LAYER_H
 #define MODEL_NN_LAYER_H
 
-#include "diag/error.h"
+#include "base/error.h"
 #include "model/nn/kernels.h"
 
 #define NN_MAX_NAME 24

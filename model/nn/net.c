@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 #define LINE_FLOATS 16
 

@@ -11,8 +11,8 @@
 #ifndef MODEL_NN_NET_H
 #define MODEL_NN_NET_H
 
+#include "base/random.h"
 #include "model/nn/layer.h"
-#include "model/nn/random.h"
 
 #define NN_MAX_LAYERS 64
 #define NN_MAX_DESCRIPTION 4096

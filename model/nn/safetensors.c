@@ -9,9 +9,9 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "file/input.h"
-#include "file/output.h"
-#include "units/units.h"
+#include "base/input.h"
+#include "base/output.h"
+#include "base/units.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include "agent/processes/processes.h"
 #include "agent/trace/histogram.h"
-#include "agent/users.h"
 #include "tests/support/support.h"
 
 Test(histogram, a_latency_lands_in_the_first_bucket_whose_bound_it_is_not_over)

@@ -1,7 +1,7 @@
-#include "agent/events.h"
-#include "agent/steer/ledger.h"
+#include "agent/core/events.h"
+#include "agent/steer/flag_record.h"
 #include "agent/steer/policy.h"
-#include "agent/trace/pace.h"
+#include "agent/trace/poll_interval.h"
 #include "tests/support/support.h"
 
 #define GAP_NS (30 * NS_PER_S)

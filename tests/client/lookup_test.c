@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
+#include "base/clock.h"
 #include "client/blkcast.h"
 #include "client/board.h"
 #include "tests/support/support.h"

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../support/shell.sh"
 
 start_load() {
-	EMULATED_SSD=$DISK LOAD_SECONDS=300 start fio --thread "$ROOT/tools/emussd/load.fio" --output=fio.log
+	EMULATED_SSD=$DISK LOAD_SECONDS=300 start fio --thread "$ROOT/bench/emussd/load.fio" --output=fio.log
 	LOAD=$STARTED
 }
 
@@ -68,7 +68,7 @@ test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {
 	plain_build_only
 	mkdir tmp
 	# As a terminal does it: the signal goes to the whole process group.
-	STAGE_DIR=$PWD/tmp start env --default-signal=INT setsid "$ROOT/tools/demo" >agent.log 2>&1
+	WORK_PARENT=$PWD/tmp start env --default-signal=INT setsid "$ROOT/bench/demo" >agent.log 2>&1
 	within 20 grep -Eq 's +(rule|mobilenet) +[0-9]+( +[0-9]+%){4}' agent.log
 	DISK=$(grep -om1 '^/dev/loop[0-9]*' agent.log)
 	kill -INT -- "-$STARTED"

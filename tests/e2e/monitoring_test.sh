@@ -145,7 +145,7 @@ test_top_fits_80_by_24_follows_a_resize_and_needs_no_root_or_colour() {
 	start_agent "$DISK" "$idle" --group nogroup --rule-only
 	cp "$ROOT/$BUILD/blkcast" "$(command -v fio)" . && chmod 755 . && mv fio $'hog\e[31m'
 	exits 1 "top needs a terminal" blkcast top --run-dir run
-	EMULATED_SSD=$DISK LOAD_SECONDS=60 start ./$'hog\e[31m' --thread "$ROOT/tools/emussd/load.fio" --output=fio.log
+	EMULATED_SSD=$DISK LOAD_SECONDS=60 start ./$'hog\e[31m' --thread "$ROOT/bench/emussd/load.fio" --output=fio.log
 	defer terminal kill-server
 	terminal new-session -d -x 80 -y 24 \
 		'NO_COLOR=1 LANG=C.UTF-8 setpriv --reuid=65534 --regid=65534 --clear-groups ./blkcast top --run-dir run; echo "ended with $?"; sleep 60'

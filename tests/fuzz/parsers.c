@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/failure/backblaze.h"
-#include "model/failure/risk.h"
-#include "model/failure/smartctl.h"
-#include "model/latency/baseline.h"
-#include "model/latency/evaluate.h"
-#include "model/latency/trace.h"
-#include "units/date.h"
+#include "base/date.h"
+#include "model/failure/health/risk.h"
+#include "model/failure/input/backblaze.h"
+#include "model/failure/input/smartctl.h"
+#include "model/latency/train/evaluate.h"
+#include "model/slowness/baseline.h"
+#include "model/trace/trace.h"
 
 #define MAX_RUN_FLOATS 100000 /* a larger net is only slow */
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "model/failure/scoreboard.h"
+#include "model/failure/train/comparison.h"
 
 #define FIRST_DAY 20000
 

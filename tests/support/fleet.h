@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_FLEET_H
 #define TESTS_SUPPORT_FLEET_H
 
-#include "model/failure/train.h"
+#include "model/failure/train/train.h"
 #include "tests/support/support.h"
 
 #define FLEET_DAYS 70

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "model/latency/threads.h"
-#include "model/latency/train.h"
+#include "model/latency/train/train.h"
+#include "model/trace/threads.h"
 
 static char scratch[] = "/tmp/blkcast-test-XXXXXX";
 

@@ -5,8 +5,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "model/latency/model.h"
-#include "model/latency/trace.h"
+#include "model/latency/net/model.h"
+#include "model/trace/trace.h"
 
 /* Both expect a `struct error err` in scope. */
 #define assert_ok(call) cr_assert_geq(call, 0, "%s", err.text)

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "model/latency/evaluate.h"
-#include "model/latency/forecaster.h"
+#include "model/latency/net/forecaster.h"
 #include "model/latency/replay.h"
+#include "model/latency/train/evaluate.h"
 #include "tools/report/sections.h"
 
 #define CURVE_POINTS 200

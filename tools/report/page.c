@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-#include "units/date.h"
+#include "base/date.h"
 
 #define USUAL_MARGIN 64
 #define PIXELS_A_TICK_X 110

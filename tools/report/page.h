@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "diag/error.h"
+#include "base/error.h"
 
 #define INK "#1f2933"
 #define BLUE "#2563a8"

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/folders.h"
-#include "agent/smart/drive_archive.h"
-#include "diag/log.h"
-#include "file/output.h"
+#include "agent/core/directories.h"
+#include "agent/smart/history_db.h"
+#include "base/log.h"
+#include "base/output.h"
 #include "tools/report/sections.h"
 
 #define TRAIN_SHARE 0.6

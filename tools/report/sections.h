@@ -2,7 +2,7 @@
 #ifndef TOOLS_REPORT_SECTIONS_H
 #define TOOLS_REPORT_SECTIONS_H
 
-#include "model/failure/risk.h"
+#include "model/failure/health/risk.h"
 #include "tools/command.h"
 #include "tools/report/page.h"
 

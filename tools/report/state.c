@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "tools/report/sections.h"
 #include "tools/smart/smart.h"
-#include "units/date.h"
 
 #define MOST_LISTED 100
 #define MOST_DRAWN 8

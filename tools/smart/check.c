@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "agent/smart/health_json.h"
-#include "diag/log.h"
-#include "model/failure/risk.h"
+#include "base/log.h"
+#include "model/failure/health/risk.h"
 #include "tools/smart/smart.h"
 
 static const struct usage_text usage = {

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/date.h"
 #include "tools/smart/smart.h"
-#include "units/date.h"
 
 #define MAX_COLUMNS 1024
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "diag/log.h"
-#include "model/failure/sources.h"
+#include "base/log.h"
+#include "model/failure/input/sources.h"
 #include "tools/progress.h"
 #include "tools/smart/smart.h"
 

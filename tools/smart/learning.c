@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "diag/log.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "model/failure/input/sources.h"
 #include "model/failure/media.h"
-#include "model/failure/sources.h"
 #include "tools/progress.h"
-#include "units/units.h"
 
 void smart_note_skipped(const char *path, const char *lacks)
 {

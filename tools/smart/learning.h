@@ -2,8 +2,8 @@
 #ifndef TOOLS_SMART_LEARNING_H
 #define TOOLS_SMART_LEARNING_H
 
-#include "file/json.h"
-#include "model/failure/scoreboard.h"
+#include "base/json.h"
+#include "model/failure/train/comparison.h"
 #include "tools/options.h"
 
 /* A source_skipped_fn. */

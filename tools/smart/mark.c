@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "base/date.h"
 #include "tools/smart/smart.h"
-#include "units/date.h"
 
 static const struct usage_text usage = {
 	"blkcast smart mark",

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "diag/log.h"
+#include "base/date.h"
+#include "base/log.h"
 #include "model/nn/loss.h"
 #include "tools/progress.h"
 #include "tools/smart/smart.h"
-#include "units/date.h"
 
 #define DAYS_AT_ONCE 512
 

@@ -2,8 +2,8 @@
 #ifndef TOOLS_SMART_SMART_H
 #define TOOLS_SMART_SMART_H
 
-#include "agent/folders.h"
-#include "agent/smart/drive_archive.h"
+#include "agent/core/directories.h"
+#include "agent/smart/history_db.h"
 #include "tools/command.h"
 #include "tools/smart/learning.h"
 

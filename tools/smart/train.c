@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "diag/log.h"
+#include "base/log.h"
 #include "model/nn/loss.h"
 #include "tools/smart/smart.h"
 

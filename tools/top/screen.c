@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "diag/error.h"
-#include "units/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 #define DETAIL_LINES 9	 /* under the table, when there is room */
 #define FIXED_COLUMNS 73 /* all of a row but its sparkline, on a narrow screen */

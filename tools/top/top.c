@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/clock.h"
-#include "agent/folders.h"
+#include "agent/core/directories.h"
+#include "base/clock.h"
 #include "tools/command.h"
 #include "tools/top/screen.h"
 

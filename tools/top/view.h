@@ -2,7 +2,7 @@
 #ifndef TOOLS_TOP_VIEW_H
 #define TOOLS_TOP_VIEW_H
 
-#include "file/json.h"
+#include "base/json.h"
 
 #define VIEW_SECONDS 64
 

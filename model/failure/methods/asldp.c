@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/failure/methods/clues.h"
+#include "base/units.h"
+#include "model/failure/methods/feature_selection.h"
 #include "model/failure/methods/method.h"
 #include "model/failure/methods/summary.h"
 #include "model/failure/methods/trees.h"
-#include "units/units.h"
 
 /* The paper's values. */
 #define NEGATIVES_PER_POSITIVE 3 /* lambda */

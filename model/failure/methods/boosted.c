@@ -7,7 +7,7 @@
  */
 #include <stdlib.h>
 
-#include "model/failure/methods/clues.h"
+#include "model/failure/methods/feature_selection.h"
 #include "model/failure/methods/method.h"
 #include "model/failure/methods/summary.h"
 #include "model/failure/methods/trees.h"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/failure/methods/clues.h"
+#include "model/failure/methods/feature_selection.h"
 #include "model/failure/methods/window_net.h"
 #include "model/nn/loss.h"
 

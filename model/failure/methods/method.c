@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 const struct method *const methods[METHOD_COUNT] = {
 	&method_rule,  &method_boosted,	  &method_siadfp,

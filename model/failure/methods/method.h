@@ -2,7 +2,7 @@
 #ifndef MODEL_FAILURE_METHODS_METHOD_H
 #define MODEL_FAILURE_METHODS_METHOD_H
 
-#include "model/failure/cohort.h"
+#include "model/failure/input/cohort.h"
 #include "model/nn/safetensors.h"
 
 enum early_backbone { EARLY_LSTM, EARLY_GRU, EARLY_RNN, EARLY_TRANSFORMER, EARLY_BACKBONES };

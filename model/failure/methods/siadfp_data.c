@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "units/units.h"
+#include "base/units.h"
 
 #define MOST_SELECTED 8
 #define LEAST_RATIO 3 /* of a failing drive's offset to a healthy one's */

@@ -1,10 +1,10 @@
 #include <math.h>
 
-#include "model/failure/backblaze.h"
-#include "model/failure/health.h"
-#include "model/failure/smartctl.h"
+#include "base/date.h"
+#include "model/failure/health/health.h"
+#include "model/failure/input/backblaze.h"
+#include "model/failure/input/smartctl.h"
 #include "tests/support/support.h"
-#include "units/date.h"
 
 TestSuite(smart, .init = enter_scratch, .fini = leave_scratch);
 

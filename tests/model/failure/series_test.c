@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "model/failure/catches.h"
+#include "model/failure/health/trend.h"
+#include "model/failure/methods/detection_rate.h"
 #include "model/failure/methods/summary.h"
-#include "model/failure/trend.h"
 #include "tests/support/fleet.h"
 
 static struct series_writer writer;

@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "model/latency/evaluate.h"
-#include "model/latency/mobilenet.h"
+#include "model/latency/net/mobilenet.h"
 #include "model/latency/replay.h"
-#include "model/latency/train.h"
+#include "model/latency/train/evaluate.h"
+#include "model/latency/train/train.h"
 #include "tests/support/support.h"
 
 TestSuite(arch, .init = enter_scratch, .fini = leave_scratch);

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "model/latency/forecaster.h"
+#include "model/latency/net/forecaster.h"
 #include "model/latency/replay.h"
 #include "tests/support/support.h"
 

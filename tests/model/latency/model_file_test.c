@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "model/latency/evaluate.h"
+#include "model/latency/train/evaluate.h"
 #include "tests/support/support.h"
 
 static struct trace trace;

@@ -1,5 +1,5 @@
-#include "model/latency/contest.h"
-#include "model/latency/evaluate.h"
+#include "model/latency/train/evaluate.h"
+#include "model/latency/train/model_selection.h"
 #include "tests/support/support.h"
 
 static const struct train_options quick = {.max_examples = 4000, .seed = 1};

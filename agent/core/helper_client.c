@@ -1,0 +1,183 @@
+#include "agent/core/helper_client.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "agent/helper/server.h"
+
+#define LOSSES_BYTES (MAX_RINGS * sizeof(struct ring_losses))
+#define HELPER_FD 3
+
+/* A disk that takes longer to say how full it is goes without. An md flag is worth any wait. */
+#define SPACE_SECONDS 1
+#define JOB_SECONDS 30
+
+static int await_reply(int socket, struct helper_reply *reply, int *fd, struct error *err)
+{
+	int received;
+	ssize_t size = message_receive(socket, reply, sizeof(*reply), &received);
+
+	if (size == sizeof(*reply) && reply->status == 0 && fd) {
+		*fd = received;
+		return received < 0 ? fail(err, "out of file descriptors; raise ulimit -n") : 0;
+	}
+	if (received >= 0)
+		close(received);
+	if (size != sizeof(*reply))
+		return fail(err, "the privileged helper did not answer");
+	if (reply->status == 0)
+		return 0;
+	*err = reply->error;
+	return HELPER_REFUSED;
+}
+
+static _Noreturn void become_helper(int socket, struct helper_settings settings)
+{
+	/* Locks and pipes that it inherited would outlive the agent. */
+	dup2(socket, HELPER_FD);
+	closefrom(HELPER_FD + 1);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	_exit(helper_serve(HELPER_FD, settings));
+}
+
+int helper_start(struct helper *helper, struct helper_settings settings, struct error *err)
+{
+	struct helper_reply hello;
+	int ends[2], losses_fd = -1;
+
+	*helper = (struct helper){.ring_bytes = settings.ring_bytes};
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, "cannot start the privileged helper: %m");
+	helper->socket = ends[0];
+	helper->pid = fork();
+	if (helper->pid == 0)
+		become_helper(ends[1], settings);
+	close(ends[1]);
+	if (helper->pid < 0)
+		return fail(err, "cannot start the privileged helper: %m");
+	if (await_reply(helper->socket, &hello, &losses_fd, err) < 0)
+		return -1;
+	void *losses = mmap(NULL, LOSSES_BYTES, PROT_READ, MAP_SHARED, losses_fd, 0);
+	close(losses_fd);
+	if (losses == MAP_FAILED)
+		return fail(err, "cannot map the loss counters: %m");
+	helper->losses = losses;
+	return 0;
+}
+
+void helper_stop(struct helper *helper)
+{
+	if (helper->losses)
+		munmap((void *)helper->losses, LOSSES_BYTES);
+	if (helper->pid != 0) {
+		/* Not only close: a child of ours may hold the descriptor too. */
+		shutdown(helper->socket, SHUT_RDWR);
+		close(helper->socket);
+	}
+	if (helper->pid > 0)
+		waitpid(helper->pid, NULL, 0);
+	*helper = (struct helper){0};
+}
+
+int helper_ask(const struct helper *helper, const struct helper_request *request,
+	       struct helper_reply *reply, int *fd, struct error *err)
+{
+	struct timeval limit = {.tv_sec = request->job >= JOB_MD_SET	 ? 0
+					  : request->job >= JOB_FS_SPACE ? SPACE_SECONDS
+									 : JOB_SECONDS};
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, "cannot reach the privileged helper: %m");
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
+	int result = message_send(helper->socket, request, sizeof(*request), ends[1]) < 0
+			     ? fail(err, "cannot reach the privileged helper: %m")
+			     : 0;
+	close(ends[1]);
+	if (result == 0)
+		result = await_reply(ends[0], reply, fd, err);
+	close(ends[0]);
+	return result;
+}
+
+static int command(const struct helper *helper, const struct helper_request *request,
+		   struct error *err)
+{
+	struct helper_reply reply;
+
+	return helper_ask(helper, request, &reply, NULL, err);
+}
+
+int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err)
+{
+	struct helper_reply reply;
+	int fd = -1;
+
+	if (helper_ask(helper, &(struct helper_request){.job = JOB_OPEN_RING}, &reply, &fd, err) <
+	    0)
+		return -1;
+	*ring = reply.ring;
+	return fd;
+}
+
+int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err)
+{
+	return command(helper, &(struct helper_request){.job = JOB_CLOSE_RING, .ring = ring}, err);
+}
+
+int helper_route(const struct helper *helper, uint32_t ring, const struct disk_paths *paths,
+		 struct error *err)
+{
+	return command(helper,
+		       &(struct helper_request){.job = JOB_ROUTE, .ring = ring, .paths = *paths},
+		       err);
+}
+
+int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, struct error *err)
+{
+	return command(helper,
+		       &(struct helper_request){.job = JOB_AUDIT, .ring = ring, .request = request},
+		       err);
+}
+
+int helper_space(const struct helper *helper, enum helper_job job, const char *name,
+		 struct space *space, struct error *err)
+{
+	struct helper_request request = {.job = job};
+	struct helper_reply reply;
+
+	snprintf(request.name, sizeof(request.name), "%s", name);
+	if (helper_ask(helper, &request, &reply, NULL, err) < 0)
+		return -1;
+	*space = reply.space;
+	return 0;
+}
+
+int helper_md_flag(const struct helper *helper, const char *array, const char *member, bool set,
+		   int64_t *pause_ns, struct error *err)
+{
+	struct helper_request request = {.job = set ? JOB_MD_SET : JOB_MD_CLEAR};
+	struct helper_reply reply;
+
+	snprintf(request.name, sizeof(request.name), "%s", array);
+	snprintf(request.member, sizeof(request.member), "%s", member);
+	int result = helper_ask(helper, &request, &reply, NULL, err);
+	*pause_ns = result == 0 ? reply.took_ns : 0;
+	return result;
+}
+
+int helper_smartctl(const struct helper *helper, const char *device, const char *type,
+		    struct error *err)
+{
+	struct helper_request request = {.job = JOB_SMARTCTL};
+	struct helper_reply reply;
+	int fd = -1;
+
+	snprintf(request.name, sizeof(request.name), "%s", device);
+	snprintf(request.member, sizeof(request.member), "%s", type);
+	return helper_ask(helper, &request, &reply, &fd, err) < 0 ? -1 : fd;
+}

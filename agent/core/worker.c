@@ -1,0 +1,68 @@
+#include "agent/core/worker.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define STOP_PATIENCE_NS (10 * NS_PER_S)
+
+static void *work(void *context)
+{
+	struct worker *worker = context;
+
+	pthread_setname_np(pthread_self(), worker->name);
+	if (worker->nice)
+		setpriority(PRIO_PROCESS, 0, worker->nice);
+	while (!worker->stopping) {
+		struct timespec rest = clock_timespec(worker->chore(worker->context));
+		struct pollfd watch[] = {{worker->doorbell, POLLIN, 0},
+					 {worker->trigger_fd, POLLIN, 0}};
+		eventfd_t rings;
+
+		if (ppoll(watch, COUNT_OF(watch), &rest, NULL) > 0 && watch[0].revents)
+			eventfd_read(worker->doorbell, &rings);
+	}
+	if (worker->finish)
+		worker->finish(worker->context);
+	return NULL;
+}
+
+int worker_start(struct worker *worker, struct error *err)
+{
+	worker->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (worker->doorbell < 0)
+		return fail(err, "cannot start the thread %s: %m", worker->name);
+	errno = pthread_create(&worker->thread, NULL, work, worker);
+	if (errno) {
+		error_format(err, "cannot start the thread %s: %m", worker->name);
+		close(worker->doorbell);
+		return -1;
+	}
+	worker->started = true;
+	return 0;
+}
+
+void worker_wake(struct worker *worker)
+{
+	if (worker->started)
+		eventfd_write(worker->doorbell, 1);
+}
+
+bool worker_stop(struct worker *worker)
+{
+	struct timespec deadline = clock_timespec(clock_ns(CLOCK_REALTIME) + STOP_PATIENCE_NS);
+
+	if (!worker->started)
+		return true;
+	worker->stopping = true;
+	worker_wake(worker);
+	if (pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0)
+		return false;
+	close(worker->doorbell);
+	worker->started = false;
+	return true;
+}

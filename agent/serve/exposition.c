@@ -1,0 +1,216 @@
+#include "agent/serve/exposition.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/trace/histogram.h"
+#include "base/units.h"
+
+#define SECONDS 1e-9
+
+/* One field of each disk or drive. A row with no help goes on from the one above. */
+struct metric {
+	const char *name, *help;
+	const char *field;  /* a JSON pointer; where it is null there is no sample */
+	const char *label;  /* any further one, written out */
+	const char *equals; /* for a field of text: the sample is whether it is this */
+	double unit;	    /* 0 for 1 */
+};
+
+#define ONE_OF(name, help, field, label, value)                  \
+	{                                                        \
+		name, help, field, label "=\"" value "\"", value \
+	}
+
+static const struct metric disk_metrics[] = {
+	{"ios_total", "Reads and writes that have ended.", "/completed"},
+	{"io_errors_total", "Reads and writes that failed.", "/errors"},
+	{"untimed_ios_total", "Reads and writes whose end the kernel ran no probe for.",
+	 "/untimed"},
+	{"lost_events_total", "Events that were dropped or never seen.", "/lost"},
+	{"pending_ios", "Requests in flight.", "/pending"},
+	{"threads", "Threads that submitted I/O in the last 2 seconds.", "/threads"},
+	{"space_used_ratio", "How full the disk is.", "/space_used"},
+	{"slow_threshold_seconds",
+	 "What is slow for the commonest kind of I/O; 0 before calibration.", "/threshold_ns",
+	 .unit = SECONDS},
+	{"slow_runs_total", "Runs of slow I/O that have begun.", "/totals/slow_runs"},
+	ONE_OF("verdict", "1 for the verdict that stands.", "/state", "verdict", "fast"),
+	ONE_OF("verdict", NULL, "/state", "verdict", "slow"),
+	ONE_OF("verdict", NULL, "/state", "verdict", "unknown"),
+	{"verdict_age_seconds", "Since the verdict was worked out.", "/verdict_age_ns",
+	 .unit = SECONDS},
+	{"forecasts_total", "I/Os, by the verdict that stood before each and what then happened.",
+	 "/totals/hits", "outcome=\"hit\""},
+	{"forecasts_total", NULL, "/totals/misses", "outcome=\"miss\""},
+	{"forecasts_total", NULL, "/totals/false_alarms", "outcome=\"false_alarm\""},
+	{"forecasts_total", NULL, "/totals/quiet", "outcome=\"quiet\""},
+	{"lasting_slow", "1 while the disk is lastingly slow.", "/lasting_slow"},
+	{"slowness_ratio", "Its latency, as a multiple of what is expected.", "/slowness"},
+	{"learning_rounds_total", "Rounds of learning.", "/rounds"},
+	{0},
+};
+
+static const struct metric drive_metrics[] = {
+	ONE_OF("health", "1 for the drive's health.", "/health", "health", "ok"),
+	ONE_OF("health", NULL, "/health", "health", "warning"),
+	ONE_OF("health", NULL, "/health", "health", "failing"),
+	ONE_OF("health", NULL, "/health", "health", "unknown"),
+	{"failure_risk_ratio", "A model's chance that the drive fails within 30 days.", "/risk"},
+	{"failure_alarm", "1 while that model alarms.", "/alarm"},
+	{"temperature_celsius", "The drive's temperature.", "/attributes/temperature"},
+	{"poll_failed", "1 if the last poll hung, or gave nothing where one was due.",
+	 "/poll_failed"},
+	{"poll_age_seconds", "Since smartctl was last asked.", "/age_s"},
+	{0},
+};
+
+/* Disks or drives. */
+struct subjects {
+	const char *noun; /* the prefix of their metrics, and the label that holds each one's id */
+	json_object *array;
+};
+
+static void put_label(FILE *to, const char *before, const char *name, const char *value)
+{
+	fprintf(to, "%s%s=\"", before, name);
+	for (; value && *value; value++) {
+		if (*value == '"' || *value == '\\')
+			fputc('\\', to);
+		fputc(*value >= ' ' && *value <= '~' ? *value : '?', to);
+	}
+	fputc('"', to);
+}
+
+static void begin_family(FILE *to, struct subjects subjects, const char *name, const char *type,
+			 const char *help)
+{
+	fprintf(to, "# HELP blkcast_%s_%s %s\n# TYPE blkcast_%s_%s %s\n", subjects.noun, name, help,
+		subjects.noun, name, type);
+}
+
+/* Leaves the labels open. */
+static void begin_sample(FILE *to, struct subjects subjects, const char *name, json_object *subject)
+{
+	fprintf(to, "blkcast_%s_%s", subjects.noun, name);
+	put_label(to, "{", subjects.noun, json_text_at(subject, "/id"));
+}
+
+static void put_metrics(FILE *to, struct subjects subjects, const struct metric *metric)
+{
+	for (; metric->name; metric++) {
+		if (metric->help)
+			begin_family(to, subjects, metric->name,
+				     strstr(metric->name, "_total") ? "counter" : "gauge",
+				     metric->help);
+		for (size_t i = 0; i < json_length(subjects.array); i++) {
+			json_object *subject = json_object_array_get_idx(subjects.array, i);
+			json_object *value = json_at(subject, metric->field);
+
+			if (!value)
+				continue;
+			begin_sample(to, subjects, metric->name, subject);
+			fprintf(to, "%s%s} %.15g\n", metric->label ? "," : "",
+				metric->label ? metric->label : "",
+				metric->equals
+					? strcmp(json_object_get_string(value), metric->equals) == 0
+					: json_object_get_double(value) *
+						  (metric->unit > 0 ? metric->unit : 1));
+		}
+	}
+}
+
+/* What can change without the subject being another is kept out of the other metrics' labels. */
+static void put_info(FILE *to, struct subjects subjects, const char *const *fields)
+{
+	begin_family(to, subjects, "info", "gauge", "Always 1. Join on it for the labels.");
+	for (size_t i = 0; i < json_length(subjects.array); i++) {
+		json_object *subject = json_object_array_get_idx(subjects.array, i);
+
+		begin_sample(to, subjects, "info", subject);
+		for (const char *const *field = fields; *field; field++)
+			put_label(to, ",", *field + 1, json_text_at(subject, *field));
+		fputs("} 1\n", to);
+	}
+}
+
+/* Only the bounds of 1, 2 and 5, to halve the series. */
+static void put_histogram(FILE *to, struct subjects disks, json_object *disk, const char *op,
+			  json_object *histogram)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+		count += json_object_get_uint64(
+			json_object_array_get_idx(json_at(histogram, "/counts"), i));
+		if (i % 2)
+			continue;
+		begin_sample(to, disks, "latency_seconds_bucket", disk);
+		if (i + 1 < HISTOGRAM_BUCKETS)
+			fprintf(to, ",op=\"%s\",le=\"%g\"} %" PRIu64 "\n", op,
+				(double)histogram_bounds_ns[i] * SECONDS, count);
+		else
+			fprintf(to, ",op=\"%s\",le=\"+Inf\"} %" PRIu64 "\n", op, count);
+	}
+	begin_sample(to, disks, "latency_seconds_sum", disk);
+	fprintf(to, ",op=\"%s\"} %.15g\n", op, json_number_at(histogram, "/sum_ns") * SECONDS);
+	begin_sample(to, disks, "latency_seconds_count", disk);
+	fprintf(to, ",op=\"%s\"} %" PRIu64 "\n", op, count);
+}
+
+static void put_latencies(FILE *to, struct subjects disks)
+{
+	begin_family(to, disks, "latency_seconds", "histogram",
+		     "From issue to completion, of I/Os that succeeded.");
+	for (size_t i = 0; i < json_length(disks.array); i++) {
+		json_object *disk = json_object_array_get_idx(disks.array, i);
+
+		put_histogram(to, disks, disk, "read", json_at(disk, "/latency/read"));
+		put_histogram(to, disks, disk, "write", json_at(disk, "/latency/write"));
+	}
+}
+
+static void put_attributes(FILE *to, struct subjects drives)
+{
+	begin_family(to, drives, "smart_value", "gauge",
+		     "A SMART value, decoded, in the drive's own unit.");
+	for (size_t i = 0; i < json_length(drives.array); i++) {
+		json_object *drive = json_object_array_get_idx(drives.array, i);
+
+		json_object_object_foreach (json_at(drive, "/attributes"), name, value) {
+			begin_sample(to, drives, "smart_value", drive);
+			put_label(to, ",", "attribute", name);
+			fprintf(to, "} %.17g\n", json_object_get_double(value));
+		}
+	}
+}
+
+char *exposition_of(json_object *status)
+{
+	struct subjects disks = {"disk", json_at(status, "/devices")},
+			drives = {"drive", json_at(status, "/drives")};
+	char *text = NULL;
+	size_t size;
+	FILE *to = open_memstream(&text, &size);
+
+	if (!to)
+		return NULL;
+	fprintf(to,
+		"# HELP blkcast_build_info Always 1.\n# TYPE blkcast_build_info gauge\n"
+		"blkcast_build_info{version=\"%s\",kernels=\"%s\"} 1\n"
+		"# HELP blkcast_smart_blind 1 while SMART is wanted and drives cannot be listed or their history kept.\n"
+		"# TYPE blkcast_smart_blind gauge\nblkcast_smart_blind %d\n",
+		json_text_at(status, "/version"), json_text_at(status, "/kernels"),
+		json_at(status, "/smart_problem") != NULL);
+	put_info(to, disks, (const char *const[]){"/name", "/forecaster", "/drive", NULL});
+	put_metrics(to, disks, disk_metrics);
+	put_latencies(to, disks);
+	put_info(to, drives, (const char *const[]){"/device", "/model", "/serial", NULL});
+	put_metrics(to, drives, drive_metrics);
+	put_attributes(to, drives);
+	if (fclose(to) == 0)
+		return text;
+	free(text);
+	return NULL;
+}

@@ -1,0 +1,30 @@
+#include "agent/serve/requests.h"
+
+#include <string.h>
+
+static char *status_text(const struct status_sources *sources, enum status_detail detail)
+{
+	json_object *status = status_object(sources, detail);
+	const char *text = json_object_to_json_string_ext(status, JSON_C_TO_STRING_PLAIN);
+	char *copy = text ? strdup(text) : NULL;
+
+	json_object_put(status);
+	return copy;
+}
+
+char *requests_answer(void *context, const char *request, struct control_progress *progress)
+{
+	const struct status_sources *sources = context;
+	struct events *events = sources->fleet->events;
+	bool first = progress->calls == 0, for_top = strcmp(request, "top") == 0;
+
+	if (for_top || strcmp(request, "status") == 0)
+		return first ? status_text(sources, for_top ? STATUS_USERS : STATUS_BRIEF) : NULL;
+	bool only_new = strcmp(request, "events new") == 0;
+	progress->follow = only_new || strcmp(request, "events") == 0;
+	if (!progress->follow && strcmp(request, "events once") != 0)
+		return NULL;
+	if (first)
+		progress->cursor = only_new ? events_count(events) : events_oldest(events);
+	return events_next(events, &progress->cursor);
+}

@@ -1,0 +1,199 @@
+#include "base/output.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DRAFT_NAME(unique) ".blkcast-" unique ".part"
+
+struct output {
+	struct archive *archive;
+	int fd;
+	int folder;	/* -1 when writing in place */
+	char draft[40]; /* the hidden name; empty once there is nothing to remove */
+	char name[NAME_MAX + 1];
+	char path[PATH_MAX];
+};
+
+static int fail_archive(const struct output *out, struct error *err)
+{
+	int cause = archive_errno(out->archive);
+
+	return fail(err, "%s: cannot write: %s", out->path,
+		    cause > 0 ? strerror(cause) : archive_error_string(out->archive));
+}
+
+/* `old` is the file to be replaced, if any: the new one is to be no more widely readable. */
+static int open_draft(struct output *out, const struct stat *old)
+{
+	char target[PATH_MAX], draft[sizeof(out->draft)];
+	struct stat link;
+	unsigned long long random;
+
+	/* Replace what a link points to, not the link. */
+	if (old && lstat(out->path, &link) == 0 && S_ISLNK(link.st_mode)) {
+		if (!realpath(out->path, target))
+			return -1;
+	} else {
+		memcpy(target, out->path, sizeof(target));
+	}
+	const char *slash = strrchr(target, '/');
+	size_t length =
+		(size_t)snprintf(out->name, sizeof(out->name), "%s", slash ? slash + 1 : target);
+	if (length == 0 || length >= sizeof(out->name)) {
+		errno = length ? ENAMETOOLONG : ENOENT;
+		return -1;
+	}
+	out->folder = open(dirname(target), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (out->folder < 0 || getrandom(&random, sizeof(random), 0) < 0)
+		return -1;
+	snprintf(draft, sizeof(draft), DRAFT_NAME("%016llx"), random);
+	out->fd = openat(out->folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			 old ? old->st_mode & 0666 : 0666);
+	if (out->fd >= 0)
+		memcpy(out->draft, draft, sizeof(draft));
+	return out->fd;
+}
+
+static int open_target(struct output *out, struct error *err)
+{
+	struct stat old;
+	bool exists = stat(out->path, &old) == 0;
+
+	if (exists && S_ISBLK(old.st_mode))
+		return fail(err, "%s: is a block device, and blkcast never writes to one",
+			    out->path);
+	if (exists && !S_ISREG(old.st_mode))
+		out->fd = open(out->path, O_WRONLY | O_CLOEXEC);
+	else
+		open_draft(out, exists ? &old : NULL);
+	return out->fd < 0 ? fail(err, "%s: cannot write: %m", out->path) : 0;
+}
+
+static int filter_for(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+
+	if (suffix && strcmp(suffix, ".gz") == 0)
+		return ARCHIVE_FILTER_GZIP;
+	if (suffix && strcmp(suffix, ".xz") == 0)
+		return ARCHIVE_FILTER_XZ;
+	if (suffix && strcmp(suffix, ".zst") == 0)
+		return ARCHIVE_FILTER_ZSTD;
+	return ARCHIVE_FILTER_NONE;
+}
+
+static int start_stream(struct output *out, int filter, struct error *err)
+{
+	struct archive_entry *entry = archive_entry_new();
+	struct archive *archive = out->archive = archive_write_new();
+
+	if (!entry || !archive) {
+		archive_entry_free(entry);
+		return fail_no_memory(err);
+	}
+	archive_entry_set_filetype(entry, AE_IFREG);
+	/* The quickest level, because a recording is compressed as fast as a disk does I/O. */
+	bool failed = archive_write_add_filter(archive, filter) ||
+		      (filter != ARCHIVE_FILTER_NONE &&
+		       archive_write_set_filter_option(archive, NULL, "compression-level", "1")) ||
+		      archive_write_set_format_raw(archive) ||
+		      archive_write_set_bytes_per_block(archive, 1 << 16) ||
+		      archive_write_set_bytes_in_last_block(archive, 1) ||
+		      archive_write_open_fd(archive, out->fd) ||
+		      archive_write_header(archive, entry);
+	archive_entry_free(entry);
+	return failed ? fail_archive(out, err) : 0;
+}
+
+struct output *output_open(const char *path, enum output_packing packing, struct error *err)
+{
+	if (strlen(path) >= PATH_MAX) {
+		error_format(err, "%.40s...: the name is too long", path);
+		return NULL;
+	}
+	struct output *out = calloc(1, sizeof(*out));
+	if (!out) {
+		(void)fail_no_memory(err);
+		return NULL;
+	}
+	out->fd = out->folder = -1;
+	snprintf(out->path, sizeof(out->path), "%s", path);
+	int filter = packing == OUTPUT_BY_NAME ? filter_for(path) : ARCHIVE_FILTER_NONE;
+	if (open_target(out, err) < 0 || start_stream(out, filter, err) < 0) {
+		output_discard(out);
+		return NULL;
+	}
+	return out;
+}
+
+int output_write(struct output *out, const void *data, size_t size, struct error *err)
+{
+	if (archive_write_data(out->archive, data, size) != (la_ssize_t)size)
+		return fail_archive(out, err);
+	return 0;
+}
+
+static int publish(struct output *out, struct error *err)
+{
+	if (archive_write_close(out->archive) != ARCHIVE_OK)
+		return fail_archive(out, err);
+	if (out->folder < 0)
+		return 0;
+	if (fsync(out->fd) < 0 || renameat(out->folder, out->draft, out->folder, out->name) < 0)
+		return fail(err, "%s: cannot write: %m", out->path);
+	out->draft[0] = '\0';
+	/* The file is whole either way, and some filesystems cannot sync a folder. */
+	fsync(out->folder);
+	return 0;
+}
+
+int output_commit(struct output *out, struct error *err)
+{
+	int result = publish(out, err);
+
+	output_discard(out);
+	return result;
+}
+
+void output_discard(struct output *out)
+{
+	if (!out)
+		return;
+	archive_write_free(out->archive);
+	if (out->draft[0])
+		unlinkat(out->folder, out->draft, 0);
+	if (out->fd >= 0)
+		close(out->fd);
+	if (out->folder >= 0)
+		close(out->folder);
+	free(out);
+}
+
+bool output_is_draft(const char *name)
+{
+	return fnmatch(DRAFT_NAME("*"), name, 0) == 0;
+}
+
+int output_check(const char *path, struct error *err)
+{
+	struct stat target;
+
+	/* Opening and closing a pipe would tell its reader that the data has ended. */
+	if (stat(path, &target) == 0 && S_ISFIFO(target.st_mode))
+		return 0;
+	struct output *out = output_open(path, OUTPUT_PLAIN, err);
+	int result = out ? 0 : -1;
+	output_discard(out);
+	return result;
+}

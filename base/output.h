@@ -1,0 +1,34 @@
+/*
+ * Writes a file so that its name only ever shows the old contents or all of the new. The data goes
+ * to a hidden file beside it, which is synced and renamed on commit. A pipe or a character device
+ * is written in place, and a block device is refused.
+ */
+#ifndef BASE_OUTPUT_H
+#define BASE_OUTPUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+struct output;
+
+enum output_packing {
+	OUTPUT_PLAIN,
+	OUTPUT_BY_NAME, /* compressed if the name ends in .gz, .xz or .zst */
+};
+
+struct output *output_open(const char *path, enum output_packing packing, struct error *err);
+int output_write(struct output *out, const void *data, size_t size, struct error *err);
+
+/* Both free `out`. After a failed commit, as after a discard, the name is as it was. */
+int output_commit(struct output *out, struct error *err);
+void output_discard(struct output *out);
+
+/* Whether output_open would succeed: ask before long work whose result goes there. */
+int output_check(const char *path, struct error *err);
+
+/* Whether a file name is that of a hidden file, such as a killed process leaves behind. */
+bool output_is_draft(const char *name);
+
+#endif

@@ -1,0 +1,238 @@
+#include "bench/emussd/drive.h"
+
+#define FUSE_USE_VERSION 34
+
+#include <errno.h>
+#include <fuse_lowlevel.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#define FILE_INODE 2
+#define MAX_HELD 1024	   /* the kernel is told to send no more at once */
+#define DISCARD_SPEEDUP 64 /* a discard is answered at once, but holds up what follows */
+#define CACHE_SECONDS 1e6
+
+/* The data is stored at once, and only the answer waits, so one thread serves any queue depth. */
+struct held {
+	fuse_req_t request;
+	int64_t due_ns;
+	const char *read_from; /* NULL for a write */
+	size_t bytes;
+};
+
+struct drive {
+	const struct drive_settings *settings;
+	char *data;
+	struct gc gc;
+	int64_t bus_free_ns;
+	struct held held[MAX_HELD];
+	size_t held_count;
+};
+
+static volatile sig_atomic_t sick;
+
+static void on_signal(int number)
+{
+	sick = number == SIGUSR1;
+}
+
+static void answer(const struct held *held)
+{
+	if (held->read_from)
+		fuse_reply_buf(held->request, held->read_from, held->bytes);
+	else
+		fuse_reply_write(held->request, held->bytes);
+}
+
+/* Returns how long from now until those bytes have crossed, behind all that came before. */
+static int64_t occupy_bus(struct drive *drive, uint64_t bytes, int64_t now_ns)
+{
+	if (!drive->settings->bandwidth)
+		return 0;
+	if (drive->bus_free_ns < now_ns)
+		drive->bus_free_ns = now_ns;
+	drive->bus_free_ns +=
+		(int64_t)((double)bytes * NS_PER_S / (double)drive->settings->bandwidth);
+	return drive->bus_free_ns - now_ns;
+}
+
+static void answer_in_time(struct drive *drive, struct held held)
+{
+	int64_t now_ns = clock_now_ns();
+	int64_t delay_ns = (sick ? drive->settings->sick_latency_ns : drive->settings->latency_ns) +
+			   occupy_bus(drive, held.bytes, now_ns) +
+			   gc_delay_ns(&drive->gc, held.read_from ? 0 : held.bytes, now_ns);
+
+	held.due_ns = now_ns + delay_ns;
+	if (delay_ns > 0 && drive->held_count < MAX_HELD)
+		drive->held[drive->held_count++] = held;
+	else
+		answer(&held);
+}
+
+/* Returns when the next is due, or INT64_MAX. */
+static int64_t answer_due(struct drive *drive)
+{
+	int64_t now_ns = clock_now_ns(), next_ns = INT64_MAX;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < drive->held_count; i++) {
+		const struct held *held = &drive->held[i];
+
+		if (held->due_ns <= now_ns) {
+			answer(held);
+			continue;
+		}
+		next_ns = held->due_ns < next_ns ? held->due_ns : next_ns;
+		drive->held[kept++] = *held;
+	}
+	drive->held_count = kept;
+	return next_ns;
+}
+
+static struct stat attributes(fuse_req_t request, fuse_ino_t inode)
+{
+	const struct drive *drive = fuse_req_userdata(request);
+	bool file = inode == FILE_INODE;
+
+	return (struct stat){.st_ino = inode,
+			     .st_nlink = 1,
+			     .st_mode = file ? S_IFREG | 0600 : S_IFDIR | 0700,
+			     .st_size = file ? (off_t)drive->settings->bytes : 0};
+}
+
+static void on_init(void *context, struct fuse_conn_info *connection)
+{
+	connection->max_background = connection->congestion_threshold = MAX_HELD;
+}
+
+static void on_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+	fuse_reply_entry(request,
+			 &(struct fuse_entry_param){.ino = FILE_INODE,
+						    .attr = attributes(request, FILE_INODE),
+						    .attr_timeout = CACHE_SECONDS,
+						    .entry_timeout = CACHE_SECONDS});
+}
+
+static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+{
+	struct stat reply = attributes(request, inode);
+
+	fuse_reply_attr(request, &reply, CACHE_SECONDS);
+}
+
+/* NULL, having refused the request, if the range is not inside the drive. */
+static char *locate(fuse_req_t request, off_t offset, size_t bytes)
+{
+	const struct drive *drive = fuse_req_userdata(request);
+
+	if (offset >= 0 && (uint64_t)offset + bytes <= drive->settings->bytes)
+		return drive->data + offset;
+	fuse_reply_err(request, EINVAL);
+	return NULL;
+}
+
+static void on_read(fuse_req_t request, fuse_ino_t inode, size_t bytes, off_t offset,
+		    struct fuse_file_info *file)
+{
+	const char *from = locate(request, offset, bytes);
+
+	if (from)
+		answer_in_time(fuse_req_userdata(request), (struct held){request, 0, from, bytes});
+}
+
+static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, size_t bytes,
+		     off_t offset, struct fuse_file_info *file)
+{
+	char *to = locate(request, offset, bytes);
+
+	if (!to)
+		return;
+	memcpy(to, data, bytes);
+	answer_in_time(fuse_req_userdata(request), (struct held){request, 0, NULL, bytes});
+}
+
+/* A loop device turns a discard, or a request for zeroes, into this. Whole pages are given back. */
+static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t offset, off_t length,
+			 struct fuse_file_info *file)
+{
+	off_t page = sysconf(_SC_PAGESIZE), head = (page - offset % page) % page;
+	char *start = locate(request, offset, (size_t)length);
+
+	if (!start)
+		return;
+	occupy_bus(fuse_req_userdata(request), (uint64_t)length / DISCARD_SPEEDUP, clock_now_ns());
+	head = head < length ? head : length;
+	off_t whole = (length - head) / page * page;
+	memset(start, 0, (size_t)head);
+	madvise(start + head, (size_t)whole, MADV_DONTNEED);
+	memset(start + head + whole, 0, (size_t)(length - head - whole));
+	fuse_reply_err(request, 0);
+}
+
+static void serve(struct drive *drive, struct fuse_session *session)
+{
+	struct pollfd kernel = {fuse_session_fd(session), POLLIN, 0};
+	struct fuse_buf buffer = {0};
+
+	sigset_t both;
+
+	sigemptyset(&both);
+	sigaddset(&both, SIGUSR1);
+	sigaddset(&both, SIGUSR2);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+	sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal}, NULL);
+	sigprocmask(SIG_UNBLOCK, &both, NULL);
+	prctl(PR_SET_TIMERSLACK, 1);
+	while (!fuse_session_exited(session)) {
+		int64_t next_ns = answer_due(drive);
+		struct timespec timeout = clock_timespec(next_ns - clock_now_ns());
+
+		if (next_ns != INT64_MAX && ppoll(&kernel, 1, &timeout, NULL) <= 0)
+			continue;
+		int size = fuse_session_receive_buf(session, &buffer);
+		if (size > 0)
+			fuse_session_process_buf(session, &buffer);
+		else if (size != -EINTR)
+			break;
+	}
+	free(buffer.mem);
+}
+
+int drive_serve(const struct drive_settings *settings, const char *folder, int ready)
+{
+	static const struct fuse_lowlevel_ops operations = {
+		.init = on_init,
+		.lookup = on_lookup,
+		.getattr = on_getattr,
+		.read = on_read,
+		.write = on_write,
+		.fallocate = on_fallocate,
+	};
+	struct fuse_args arguments = FUSE_ARGS_INIT(1, (char *[]){"blkcast-emussd"});
+	struct drive drive = {.settings = settings};
+
+	drive.data = mmap(NULL, settings->bytes, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (drive.data == MAP_FAILED) {
+		log_line("cannot reserve the drive's memory: %m");
+		return EXIT_FAILURE;
+	}
+	gc_init(&drive.gc, &settings->gc);
+	struct fuse_session *session =
+		fuse_session_new(&arguments, &operations, sizeof(operations), &drive);
+	if (!session || fuse_session_mount(session, folder) != 0 || write(ready, "", 1) != 1)
+		return EXIT_FAILURE;
+	close(ready);
+	serve(&drive, session);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,166 @@
+/*
+ * A child serves the drive, and this process holds a loop device on it. The mount is detached as
+ * soon as the loop has the file, and the loop clears itself on its last close, which ends the
+ * child. So nothing is left behind however this process ends, even by SIGKILL.
+ */
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/loop.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/units.h"
+#include "bench/emussd/drive.h"
+#include "tools/options.h"
+
+#define LOOP_TRIES 20
+
+static const struct usage_text usage = {
+	"blkcast-emussd",
+	"[OPTION...]",
+	"Makes an emulated SSD: a loop device whose data is held in memory, and which stalls for\n"
+	"garbage collection as it is written. Prints the device's path, then serves it until\n"
+	"stopped. Needs root.",
+};
+
+static pid_t start_drive(const struct drive_settings *settings, const char *folder,
+			 struct error *err)
+{
+	int ready[2];
+	char byte;
+
+	if (pipe(ready) < 0)
+		return fail(err, "pipe: %m");
+	pid_t child = fork();
+	if (child == 0) {
+		close(STDOUT_FILENO);
+		_exit(drive_serve(settings, folder, ready[1]));
+	}
+	close(ready[1]);
+	bool mounted = child > 0 && read(ready[0], &byte, 1) == 1;
+	close(ready[0]);
+	return mounted ? child
+		       : fail(err, "cannot mount the emulated drive; it needs root and /dev/fuse");
+}
+
+/* Returns the loop's descriptor. Another program can take a free one first, hence the tries. */
+static int attach_loop(int file, char device[32], struct error *err)
+{
+	struct loop_config config = {.fd = (uint32_t)file,
+				     .block_size = 512,
+				     .info.lo_flags = LO_FLAGS_DIRECT_IO | LO_FLAGS_AUTOCLEAR};
+	int control = open("/dev/loop-control", O_RDWR), loop = -1;
+
+	for (int try = 0; control >= 0 && loop < 0 && try < LOOP_TRIES; try++) {
+		snprintf(device, 32, "/dev/loop%d", ioctl(control, LOOP_CTL_GET_FREE));
+		loop = open(device, O_RDWR);
+		if (loop >= 0 && ioctl(loop, LOOP_CONFIGURE, &config) < 0) {
+			close(loop);
+			loop = -1;
+		}
+	}
+	if (loop < 0)
+		error_format(err, "cannot set up a loop device: %m");
+	if (control >= 0)
+		close(control);
+	return loop;
+}
+
+static int open_device(const char *folder, uint64_t seed, char device[32], struct error *err)
+{
+	char path[PATH_MAX];
+
+	/*
+	 * The agent knows a loop by its file's name, so a drive with the same seed is the same
+	 * disk.
+	 */
+	snprintf(path, sizeof(path), "%s/emulated-ssd-%llu", folder, (unsigned long long)seed);
+	int file = open(path, O_RDWR | O_DIRECT);
+	if (file < 0)
+		error_format(err, "%s: %m", path);
+	umount2(folder, MNT_DETACH);
+	if (file < 0)
+		return -1;
+	int loop = attach_loop(file, device, err);
+	close(file);
+	return loop;
+}
+
+static int emulate(const struct drive_settings *settings, struct error *err)
+{
+	char folder[] = "/tmp/blkcast-emussd-XXXXXX", device[32];
+	sigset_t stop;
+	int signal_number;
+
+	/* The child inherits this, and so outlasts a Ctrl-C for as long as the loop needs it. */
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGINT);
+	sigaddset(&stop, SIGTERM);
+	sigaddset(&stop, SIGHUP);
+	sigaddset(&stop, SIGCHLD);
+	sigaddset(&stop, SIGUSR1);
+	sigaddset(&stop, SIGUSR2);
+	sigprocmask(SIG_BLOCK, &stop, NULL);
+	sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
+		  NULL);
+	if (!mkdtemp(folder))
+		return fail(err, "%s: %m", folder);
+	pid_t child = start_drive(settings, folder, err);
+	int loop = child < 0 ? -1 : open_device(folder, settings->gc.seed, device, err);
+	rmdir(folder);
+	if (loop < 0)
+		return -1;
+	puts(device);
+	fflush(stdout);
+	while (sigwait(&stop, &signal_number) == 0 &&
+	       (signal_number == SIGUSR1 || signal_number == SIGUSR2))
+		kill(child, signal_number);
+	close(loop);
+	waitpid(child, NULL, 0);
+	return signal_number == SIGCHLD ? fail(err, "the process that served the drive has died")
+					: 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct drive_settings settings = {.bytes = 256 << 20,
+					  .sick_latency_ns = NS_PER_MS,
+					  .gc = {4 << 20, 20 * NS_PER_MS, 1500 * NS_PER_US, 0, 1}};
+	const struct option_row table[] = {
+		{"size", "SIZE", "the drive's capacity (default 256MiB)", OPTION_SIZE,
+		 &settings.bytes, 1 << 20, UINT64_C(1) << 40},
+		{"latency", "TIME", "added to every I/O (default 0)", OPTION_DURATION,
+		 &settings.latency_ns, 0, 3600 * NS_PER_S},
+		{"sick-latency", "TIME", "the same, from SIGUSR1 until SIGUSR2 (default 1ms)",
+		 OPTION_DURATION, &settings.sick_latency_ns, 0, 3600 * NS_PER_S},
+		{"bandwidth", "SIZE", "bytes a second, shared by all I/O (default 0, no limit)",
+		 OPTION_SIZE, &settings.bandwidth, 0, UINT64_C(1) << 40},
+		{"gc-every", "SIZE", "written between stalls; 0 for none (default 4MiB)",
+		 OPTION_SIZE, &settings.gc.every_bytes, 0, UINT64_C(1) << 40},
+		{"gc-lasts", "TIME", "the length of a stall (default 20ms)", OPTION_DURATION,
+		 &settings.gc.lasts_ns, 0, 3600 * NS_PER_S},
+		{"gc-latency", "TIME", "added to each I/O during a stall (default 1.5ms)",
+		 OPTION_DURATION, &settings.gc.latency_ns, 0, 3600 * NS_PER_S},
+		{"jitter", "SHARE", "vary those three at random by up to this share (default 0)",
+		 OPTION_SHARE, &settings.gc.jitter},
+		{"seed", "N", "for the jitter, and the drive's identity (default 1)", OPTION_COUNT,
+		 &settings.gc.seed},
+		{0},
+	};
+	struct text_list operands;
+	struct error err;
+	int status = options_parse(&usage, table, argc, argv, &operands);
+
+	if (status != OPTIONS_PARSED)
+		return status;
+	if (emulate(&settings, &err) == 0)
+		return EXIT_SUCCESS;
+	log_line("%s", err.text);
+	return EXIT_FAILURE;
+}

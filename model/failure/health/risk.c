@@ -1,0 +1,132 @@
+#include "model/failure/health/risk.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "model/failure/health/trend.h"
+#include "model/failure/media.h"
+#include "model/nn/loss.h"
+
+#define MOST_EXPLAINED 4
+
+int risk_models_load(struct risk_models *models, char *const *paths, struct error *err)
+{
+	*models = (struct risk_models){0};
+	for (; *paths; paths++) {
+		struct failure_model *model = failure_model_load(*paths, err);
+
+		if (!model)
+			return -1;
+		enum drive_kind kind = model->kind;
+		if (models->by_kind[kind]) {
+			failure_model_free(model);
+			return fail(err, "%s: it is a second model for the kind %s; give only one",
+				    *paths, drive_kind_name(kind));
+		}
+		models->by_kind[kind] = model;
+	}
+	if (!models->by_kind[DRIVE_HARD_DISK])
+		models->by_kind[DRIVE_HARD_DISK] = failure_model_default(err);
+	return models->by_kind[DRIVE_HARD_DISK] ? 0 : -1;
+}
+
+void risk_models_free(struct risk_models *models)
+{
+	for (size_t kind = 0; kind < DRIVE_KINDS; kind++)
+		failure_model_free(models->by_kind[kind]);
+}
+
+/* Counted back from the last reading, so that just after midnight a day is not ten minutes long. */
+static int32_t day_of(const struct reading *reading, const struct reading *now)
+{
+	return -(int32_t)fmin(round(reading_days_between(reading, now)), INT16_MAX);
+}
+
+int risk_series(struct series *series, const struct columns *columns,
+		const struct reading *readings, size_t count)
+{
+	const struct reading *now = &readings[count - 1];
+	struct series_writer *writer = calloc(1, sizeof(*writer));
+	double values[SERIES_MAX_COLUMNS];
+	int result = 0;
+
+	if (!writer)
+		return -1;
+	series_restart(writer, columns->count);
+	for (const struct reading *reading = readings; result == 0 && reading <= now; reading++) {
+		if (reading < now && day_of(reading, now) == day_of(reading + 1, now))
+			continue;
+		for (size_t c = 0; c < columns->count; c++)
+			values[c] = reading_get(reading, columns->names[c]);
+		result = series_append(writer, day_of(reading, now), values);
+	}
+	*series = writer->series;
+	free(writer);
+	if (result < 0)
+		series_free(series);
+	return result;
+}
+
+/* NaN if the model cannot judge the drive. */
+static float forecast(struct failure_model *model, const struct reading *readings, size_t count,
+		      bool *alarm)
+{
+	struct series series;
+	float odds;
+
+	if (risk_series(&series, &model->columns, readings, count) < 0)
+		return NAN;
+	if (failure_model_score(model, &series, series.rows - 1, &odds) < 0)
+		odds = NAN;
+	*alarm = failure_model_alarms(model, &series, series.rows - 1, odds);
+	series_free(&series);
+	return odds;
+}
+
+/* The counts of bad media have had their say already. */
+static void explain(struct health *health, const struct failure_model *model,
+		    const struct reading *readings, size_t count)
+{
+	for (size_t i = 0, told = 0; i < model->clue_count && told < MOST_EXPLAINED; i++) {
+		const char *name = model->columns.names[model->clues[i]];
+		struct trend up = trend_of(readings, count, name, 1),
+			     down = trend_of(readings, count, name, -1);
+		struct trend trend = up.now - up.then >= down.then - down.now ? up : down;
+
+		if (isnan(trend.now) || media_counter_named(name, model->kind) ||
+		    (trend.now == 0 && trend.then == 0))
+			continue;
+		if (trend.then != trend.now)
+			health_add(health, HEALTH_WARNING, "%s %s", name, trend_text(trend).text);
+		else
+			health_add(health, HEALTH_WARNING, "%s is %.15g", name, trend.now);
+		told++;
+	}
+}
+
+void risk_judge(struct health *health, const struct risk_models *models,
+		const struct reading *readings, size_t count)
+{
+	struct failure_model *model = count ? models->by_kind[readings[count - 1].kind] : NULL;
+
+	health_judge(health, readings, count);
+	float odds = model ? forecast(model, readings, count, &health->alarm) : NAN;
+	if (!model || isnan(odds))
+		return;
+	health->has_risk = true;
+	health->risk = nn_sigmoid(odds);
+	snprintf(health->basis, sizeof(health->basis),
+		 "%s; the model %s, trained on %" PRIu64 " failures of %s", health_sources(count),
+		 failure_model_name(model, ~0U).text, model->failed,
+		 model->family[0] ? model->family : "various drives");
+	if (health->alarm) {
+		health_add(
+			health, HEALTH_WARNING,
+			"the model gives it a %.0f%% chance of failing within %d days; plan to drain it",
+			fmin(ceil(100 * health->risk), 99), FAILURE_HORIZON);
+		explain(health, model, readings, count);
+	} else if (health->level == HEALTH_UNKNOWN) {
+		health_add(health, HEALTH_OK, "the model sees no sign of failure");
+	}
+}

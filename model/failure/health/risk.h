@@ -1,0 +1,30 @@
+/* Brings a failure model's forecast into a drive's health. */
+#ifndef MODEL_FAILURE_HEALTH_RISK_H
+#define MODEL_FAILURE_HEALTH_RISK_H
+
+#include "model/failure/blend/model.h"
+#include "model/failure/health/health.h"
+
+#define RISK_JUDGED_DAYS 180 /* enough for a wear trend */
+
+/* At most one for each kind of drive. */
+struct risk_models {
+	struct failure_model *by_kind[DRIVE_KINDS];
+};
+
+/*
+ * Loads those named, in a list that ends in NULL, and the built-in one unless another is for hard
+ * disks. risk_models_free is safe after a failure.
+ */
+int risk_models_load(struct risk_models *models, char *const *paths, struct error *err);
+void risk_models_free(struct risk_models *models);
+
+/* One drive's readings, oldest first, with the last as day 0. Returns -1 if out of memory. */
+int risk_series(struct series *series, const struct columns *columns,
+		const struct reading *readings, size_t count);
+
+/* health_judge, and then the model for that kind of drive, if there is one. */
+void risk_judge(struct health *health, const struct risk_models *models,
+		const struct reading *readings, size_t count);
+
+#endif

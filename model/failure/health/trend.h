@@ -1,0 +1,31 @@
+/* How one of a drive's values has moved lately, in words that a person can act on. */
+#ifndef MODEL_FAILURE_HEALTH_TREND_H
+#define MODEL_FAILURE_HEALTH_TREND_H
+
+#include "model/failure/reading.h"
+
+#define TREND_RECENT_DAYS 30 /* a count that has stood still for this long is old news */
+
+struct trend {
+	double then,
+		now; /* `then` is the best of the recent days; both NaN if it is not reported */
+	double days, watched; /* since then, and since the oldest reading that was looked at */
+	int64_t change_s;     /* the first change point after `then`, or 0 */
+};
+
+/* `readings` are of one drive, oldest first. `sign` is 1 if more is worse, or -1. */
+struct trend trend_of(const struct reading *readings, size_t count, const char *name, int sign);
+
+/* Such as "0 to 48 in 3 days; change point on 2026-03-12". */
+struct trend_text {
+	char text[120];
+};
+
+struct trend_text trend_text(struct trend trend);
+
+static inline double reading_days_between(const struct reading *then, const struct reading *now)
+{
+	return (double)(now->time_s - then->time_s) / SECONDS_A_DAY;
+}
+
+#endif

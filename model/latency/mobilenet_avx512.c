@@ -1,9 +1,0 @@
-#include "model/nn/vector_avx512.h"
-
-#include "model/latency/mobilenet_vector.h"
-
-void mobilenet_avx512(const struct mobilenet *net, const struct window *window, int64_t now_ns,
-		      float outputs[OUTPUTS])
-{
-	fused_verdict(net, window, now_ns, outputs);
-}

@@ -1,0 +1,29 @@
+/*
+ * One round of learning. A new net trains on the earlier part of a history. Then it, the forecaster
+ * in use and the rule are judged on the later part, against the same labels.
+ */
+#ifndef MODEL_LATENCY_TRAIN_MODEL_SELECTION_H
+#define MODEL_LATENCY_TRAIN_MODEL_SELECTION_H
+
+#include "model/latency/train/train.h"
+
+/* With fewer separate runs than this in the later part, a win would be luck. */
+#define CONTEST_MIN_RUNS 5
+
+struct contest {
+	enum { CONTEST_KEPT, CONTEST_PROMOTED, CONTEST_HANDED_BACK } outcome;
+	struct latency_model
+		*winner; /* with the new threshold and its filter tuned; the caller frees it */
+	uint64_t runs;	 /* in the later part */
+	double new_f1, old_f1, rule_f1; /* the first two are NaN where there was no such net */
+};
+
+/*
+ * `later` is the first row of the later part. The incumbent must not have trained past it. With no
+ * `options`, no new net is trained.
+ */
+int contest_hold(struct contest *contest, const struct latency_model *incumbent,
+		 struct threshold_method method, struct trace history, size_t later,
+		 const struct train_options *options, struct error *err);
+
+#endif

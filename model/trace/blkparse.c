@@ -1,0 +1,254 @@
+#include "model/trace/blkparse.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define BUCKET_BITS 16
+#define MAX_SAME_BUCKET 4096 /* far over any real queue, and it keeps a search short */
+#define SECTOR_BYTES 512
+#define MAX_SECONDS UINT64_C(4000000000)
+#define FLUSH_SECTOR UINT64_MAX
+
+/* 8,0  1  57  0.001203411  912  D  WS 2048 + 8 [fio] */
+enum { DEVICE, CPU, SEQUENCE, TIME, PID, ACTION, FLAGS, SECTOR, PLUS, COUNT, WORDS };
+
+struct event {
+	int64_t time_ns;
+	uint64_t sector, sectors, pid;
+	uint8_t op;
+	bool failed;
+};
+
+struct flight {
+	struct flight *next;
+	size_t row;
+	uint64_t sector, sectors; /* what is left of it */
+	int64_t overtaken_ns;	  /* the issue of a later I/O to its sector that has ended, or 0 */
+	bool requeued, failed;
+};
+
+struct blkparse {
+	struct trace *trace;
+	blkparse_add_fn *add;
+	void *context;
+	char device[24];
+	int64_t now_ns;
+	struct bucket {
+		struct flight *newest;
+		uint64_t submitted_sector;
+		uint32_t submitter;
+	} buckets[1 << BUCKET_BITS];
+};
+
+struct blkparse *blkparse_new(struct trace *trace, blkparse_add_fn *add, void *context)
+{
+	struct blkparse *parser = calloc(1, sizeof(*parser));
+
+	if (parser) {
+		parser->trace = trace;
+		parser->add = add;
+		parser->context = context;
+	}
+	return parser;
+}
+
+static struct bucket *bucket_of(struct blkparse *parser, uint64_t sector)
+{
+	return &parser->buckets[sector * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+}
+
+/*
+ * From `link` on, the link to the first that matches, or the empty one that ends the bucket. The
+ * newest comes first, or one lost completion would lengthen every later I/O to its sector.
+ */
+static struct flight **find_from(const struct blkparse *parser, struct flight **link,
+				 const struct event *event, bool requeued)
+{
+	while (*link && ((*link)->sector != event->sector || (*link)->requeued != requeued ||
+			 parser->trace->ios[(*link)->row].op != event->op))
+		link = &(*link)->next;
+	return link;
+}
+
+static struct flight **find(struct blkparse *parser, const struct event *event, bool requeued)
+{
+	return find_from(parser, &bucket_of(parser, event->sector)->newest, event, requeued);
+}
+
+static int enter(struct blkparse *parser, struct flight *flight, struct error *err)
+{
+	struct bucket *bucket = bucket_of(parser, flight->sector);
+	size_t depth = 0;
+
+	flight->next = bucket->newest;
+	bucket->newest = flight;
+	for (; flight->next; flight = flight->next)
+		depth++;
+	return depth < MAX_SAME_BUCKET
+		       ? 0
+		       : fail(err,
+			      "too many I/Os never complete; was blktrace run without `-a complete`?");
+}
+
+static int take_issue(struct blkparse *parser, const struct event *event, struct error *err)
+{
+	const struct bucket *bucket = bucket_of(parser, event->sector);
+	struct flight *again = *find(parser, event, true);
+	bool noted = bucket->submitter && bucket->submitted_sector == event->sector;
+
+	if (again) {
+		again->requeued = false;
+		return 0;
+	}
+	struct io io = {.issue_ns = event->time_ns,
+			.bytes = (uint32_t)(event->sectors * SECTOR_BYTES),
+			.tid = noted ? bucket->submitter : (uint32_t)event->pid,
+			.space = IO_SPACE_UNKNOWN,
+			.op = event->op,
+			.outcome = IO_UNFINISHED};
+	if (parser->add(parser->context, io, err) < 0)
+		return -1;
+	struct flight *flight = malloc(sizeof(*flight));
+	if (!flight)
+		return fail_no_memory(err);
+	*flight = (struct flight){NULL, parser->trace->count - 1, event->sector, event->sectors};
+	return enter(parser, flight, err);
+}
+
+/* One that was issued before the trace began is passed over. */
+static int take_completion(struct blkparse *parser, const struct event *event, struct error *err)
+{
+	struct flight **link = find(parser, event, false), *flight = *link;
+
+	if (!flight)
+		return 0;
+	*link = flight->next;
+	flight->failed |= event->failed;
+	if (event->sectors < flight->sectors) {
+		flight->sector += event->sectors;
+		flight->sectors -= event->sectors;
+		return enter(parser, flight, err);
+	}
+	struct io *io = &parser->trace->ios[flight->row];
+	io->latency_ns = event->time_ns - io->issue_ns;
+	io->outcome = flight->failed ? IO_ERROR : IO_OK;
+	struct flight *earlier = *find_from(parser, link, event, false);
+	if (earlier && !earlier->overtaken_ns)
+		earlier->overtaken_ns = io->issue_ns;
+	free(flight);
+	return 0;
+}
+
+static bool parse_time(char *word, int64_t *time_ns)
+{
+	const char *whole = strsep(&word, ".");
+	uint64_t seconds, ns;
+
+	if (!word || strlen(word) != 9 || !parse_count(whole, MAX_SECONDS, &seconds) ||
+	    !parse_count(word, NS_PER_S, &ns))
+		return false;
+	*time_ns = (int64_t)(seconds * NS_PER_S + ns);
+	return true;
+}
+
+/* False for what is not I/O: a passthrough command, or the end of a write that held no data. */
+static bool parse_request(char *const *words, struct event *event)
+{
+	const char *flags = words[FLAGS];
+
+	event->op = strchr(flags, 'D')	 ? IO_DISCARD
+		    : strchr(flags, 'W') ? IO_WRITE
+		    : strchr(flags, 'R') ? IO_READ
+					 : IO_FLUSH;
+	if (strcmp(words[PLUS], "+") == 0 &&
+	    parse_count(words[SECTOR], INT64_MAX, &event->sector) &&
+	    parse_count(words[COUNT], UINT32_MAX / SECTOR_BYTES, &event->sectors)) {
+		event->op =
+			event->op == IO_FLUSH ? IO_DISCARD : event->op; /* such as writing zeros */
+		return true;
+	}
+	event->sector = FLUSH_SECTOR;
+	return event->op == IO_FLUSH && flags[0] == 'F';
+}
+
+/* In the summary: "Skips: 2 forward (118 -   0.1%)". Where they were is not said. */
+static void note_skips(struct blkparse *parser, const char *line)
+{
+	const char *count =
+		strncmp(line, "Skips:", strlen("Skips:")) == 0 ? strchr(line, '(') : NULL;
+
+	if (count && parser->trace->count)
+		parser->trace->ios[parser->trace->count - 1].lost =
+			(uint32_t)strtoul(count + 1, NULL, 10);
+}
+
+static int take_event(struct blkparse *parser, char action, const struct event *event,
+		      struct error *err)
+{
+	struct flight *requeued = action == 'R' ? *find(parser, event, false) : NULL;
+
+	if (requeued)
+		requeued->requeued = true;
+	if (action == 'G') {
+		bucket_of(parser, event->sector)->submitted_sector = event->sector;
+		bucket_of(parser, event->sector)->submitter = (uint32_t)event->pid;
+	}
+	return action == 'D'   ? take_issue(parser, event, err)
+	       : action == 'C' ? take_completion(parser, event, err)
+			       : 0;
+}
+
+int blkparse_take(struct blkparse *parser, const char *line, struct error *err)
+{
+	char text[256], *rest = text, *words[WORDS];
+	/* A completion's status is last, after any time that `blkparse -t` adds. */
+	const char *status = strrchr(line, '[');
+	struct event event = {.failed = status && strncmp(status, "[0]", strlen("[0]")) != 0};
+
+	snprintf(text, sizeof(text), "%s", line);
+	for (size_t i = 0; i < WORDS; i++) {
+		words[i] = strtok_r(rest, " \t", &rest);
+		words[i] = words[i] ? words[i] : "";
+	}
+	if (!strchr(words[DEVICE], ',') || words[DEVICE][strspn(words[DEVICE], "0123456789,")] ||
+	    !*words[ACTION]) {
+		note_skips(parser, line);
+		return 0;
+	}
+	if (!parse_time(words[TIME], &event.time_ns) ||
+	    !parse_count(words[PID], UINT32_MAX, &event.pid))
+		return *parser->device
+			       ? fail(err, "this is not an event in blkparse's default format")
+			       : 0;
+	if (words[ACTION][1] || !strchr("GDRC", *words[ACTION]) || !parse_request(words, &event))
+		return 1;
+	if (*parser->device && strcmp(parser->device, words[DEVICE]) != 0)
+		return fail(err, "it has events of both %s and %.20s; trace one disk",
+			    parser->device, words[DEVICE]);
+	snprintf(parser->device, sizeof(parser->device), "%s", words[DEVICE]);
+	if (event.time_ns < parser->now_ns - NS_PER_MS)
+		return fail(err, "the time goes back; give one run of blkparse, as it wrote it");
+	event.time_ns = parser->now_ns =
+		event.time_ns > parser->now_ns ? event.time_ns : parser->now_ns;
+	return take_event(parser, *words[ACTION], &event, err) < 0 ? -1 : 1;
+}
+
+void blkparse_end(struct blkparse *parser)
+{
+	for (size_t i = 0; parser && i < COUNT_OF(parser->buckets); i++) {
+		for (struct flight *flight; (flight = parser->buckets[i].newest); free(flight)) {
+			struct io *io = &parser->trace->ios[flight->row];
+			int64_t seen_until_ns =
+				flight->overtaken_ns ? flight->overtaken_ns : parser->now_ns;
+
+			io->outcome = flight->overtaken_ns ? IO_LOST : IO_UNFINISHED;
+			io->latency_ns =
+				seen_until_ns > io->issue_ns ? seen_until_ns - io->issue_ns : 0;
+			parser->buckets[i].newest = flight->next;
+		}
+	}
+	free(parser);
+}

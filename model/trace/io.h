@@ -1,0 +1,49 @@
+/* One block request, as a row of a trace and as the live tracer hands it on. */
+#ifndef MODEL_TRACE_IO_H
+#define MODEL_TRACE_IO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* IO_DISCARD stands for everything else that moves no data: zeroing, erasing, zone commands. */
+enum io_op { IO_READ, IO_WRITE, IO_FLUSH, IO_DISCARD };
+
+/* For all but IO_OK, `latency_ns` is only how long the request was seen in flight. */
+enum io_outcome {
+	IO_OK,
+	IO_ERROR,
+	IO_FAILOVER,   /* taken back, to be sent down another path */
+	IO_LOST,       /* its completion was not seen */
+	IO_UNFINISHED, /* still in flight when it had to be written down */
+};
+
+#define IO_SPACE_FULL 10000
+#define IO_SPACE_UNKNOWN UINT16_MAX
+
+#define IO_AHEAD_ASLEEP UINT16_MAX /* none, and for long enough that the drive may have dozed */
+
+struct io {
+	int64_t issue_ns, latency_ns;
+	uint32_t bytes;
+	uint32_t tid;	  /* the submitter; 0 if unknown */
+	uint32_t lost;	  /* events missed since the row before, which breaks the sequence */
+	uint16_t threads; /* active on the disk at issue, this one included */
+	uint16_t space;	  /* used, out of IO_SPACE_FULL */
+	uint16_t ahead;	  /* live only: the work in flight at issue, in 4 KiB pages */
+	uint8_t op, outcome;
+};
+
+/* I/Os in issue order. A slice of one trace is also a trace. */
+struct trace {
+	struct io *ios;
+	size_t count;
+};
+
+/* Reads and writes are labelled and forecast. The rest only count as load. */
+static inline bool io_moves_data(const struct io *io)
+{
+	return io->op <= IO_WRITE;
+}
+
+#endif

@@ -1,0 +1,258 @@
+#include "model/trace/trace.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/table.h"
+#include "base/units.h"
+#include "model/trace/blkparse.h"
+#include "model/trace/threads.h"
+
+/* Wall-clock nanoseconds fit, and no sum of an issue time and a latency overflows. */
+#define MAX_ISSUE_NS (UINT64_C(8) * 1000000000 * 1000000000)
+#define MAX_LATENCY_NS (UINT64_C(1000000000) * 1000000000)
+
+#define DIGITS "0123456789"
+#define SPREADSHEET_ROUNDS_FROM 1e11
+
+enum { ISSUE, LATENCY, OP, BYTES, TID, SPACE, OUTCOME, LOST };
+
+static const struct table_column columns[] = {
+	{"issue_ns", true}, {"latency_ns", true},  {"op", true},       {"bytes", true},
+	{"tid", true},	    {"space_used", false}, {"outcome", false}, {"lost", false},
+};
+
+static const char *const op_letters[] = {"R", "W", "F", "D"};
+static const char *const op_words[] = {"read", "write", "flush", "discard"};
+static const char *const outcomes[] = {"ok", "error", "failover", "lost", "unfinished"};
+
+struct loader {
+	struct trace *trace;
+	size_t room;
+	struct threads threads;
+	struct blkparse *blkparse;
+};
+
+static int fail_cell(const char *const *cells, int column, const char *expected, struct error *err)
+{
+	return fail(err, "%s is \"%.40s\", expected %s", columns[column].name, cells[column],
+		    expected);
+}
+
+/* For a cell in which a comma cannot be grouping thousands. */
+static bool parse_decimal(const char *cell, double *number)
+{
+	char text[48];
+
+	if ((size_t)snprintf(text, sizeof(text), "%s", cell) >= sizeof(text))
+		return false;
+	char *comma = strchr(text, ',');
+	if (comma)
+		*comma = '.';
+	return parse_number(text, number);
+}
+
+/*
+ * Spreadsheets and data frames also write 100000 as 100000.0 or 1e+05. Two forms are not guessed
+ * at: in 4.000 the mark may group thousands, and 1.23457E+11 is how a spreadsheet drops digits.
+ */
+static bool parse_respelled(const char *cell, uint64_t *value)
+{
+	size_t whole = strspn(cell, DIGITS), decimals = cell[whole] && strchr(".,", cell[whole])
+								? strspn(cell + whole + 1, DIGITS)
+								: 0;
+	double number;
+
+	if (!parse_decimal(cell, &number) || number != floor(number) || number > 0x1p53 ||
+	    strpbrk(cell, "xX"))
+		return false;
+	*value = (uint64_t)number;
+	if (!strpbrk(cell, "eE"))
+		return decimals != 3;
+	return number < SPREADSHEET_ROUNDS_FROM || number < pow(10, (double)(whole + decimals));
+}
+
+static int whole_number(const char *const *cells, int column, uint64_t max, uint64_t *value,
+			struct error *err)
+{
+	const char *cell = cells[column];
+	size_t digits = strspn(cell, DIGITS);
+
+	if (parse_count(cell, max, value) || (parse_respelled(cell, value) && *value <= max))
+		return 0;
+	if (digits && !cell[digits])
+		return fail(err, "%s is %.40s, over the limit of %" PRIu64, columns[column].name,
+			    cell, max);
+	return fail_cell(cells, column,
+			 digits ? "a whole number in plain digits" : "a number, zero or more", err);
+}
+
+static bool pick(const char *cell, const char *const *names, size_t count, uint8_t *index)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (strcasecmp(cell, names[i]) == 0) {
+			*index = (uint8_t)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool parse_space(const char *cell, uint16_t *space)
+{
+	double share;
+
+	*space = IO_SPACE_UNKNOWN;
+	if (!*cell)
+		return true;
+	if (!parse_decimal(cell, &share) || share > 1)
+		return false;
+	*space = (uint16_t)lround(share * IO_SPACE_FULL);
+	return true;
+}
+
+static int parse_row(const char *const *cells, struct io *io, struct error *err)
+{
+	uint64_t issue, latency, bytes, tid = 0, lost = 0;
+
+	if (whole_number(cells, ISSUE, MAX_ISSUE_NS, &issue, err) < 0 ||
+	    whole_number(cells, LATENCY, MAX_LATENCY_NS, &latency, err) < 0 ||
+	    whole_number(cells, BYTES, UINT32_MAX, &bytes, err) < 0 ||
+	    (*cells[TID] && whole_number(cells, TID, UINT32_MAX, &tid, err) < 0) ||
+	    (*cells[LOST] && whole_number(cells, LOST, UINT32_MAX, &lost, err) < 0))
+		return -1;
+	*io = (struct io){
+		.issue_ns = (int64_t)issue,
+		.latency_ns = (int64_t)latency,
+		.bytes = (uint32_t)bytes,
+		.tid = (uint32_t)tid,
+		.lost = (uint32_t)lost,
+	};
+	if (!pick(cells[OP], op_letters, COUNT_OF(op_letters), &io->op) &&
+	    !pick(cells[OP], op_words, COUNT_OF(op_words), &io->op))
+		return fail_cell(cells, OP, "R, W, F or D", err);
+	if (*cells[OUTCOME] && !pick(cells[OUTCOME], outcomes, COUNT_OF(outcomes), &io->outcome))
+		return fail_cell(cells, OUTCOME, "ok, error, failover, lost or unfinished", err);
+	if (!parse_space(cells[SPACE], &io->space))
+		return fail_cell(cells, SPACE, "a share from 0 to 1, or nothing", err);
+	return 0;
+}
+
+static int add_io(void *context, struct io io, struct error *err)
+{
+	struct loader *loader = context;
+	struct trace *trace = loader->trace;
+
+	if (trace->count && io.issue_ns < trace->ios[trace->count - 1].issue_ns)
+		return fail(err,
+			    "issue_ns is %" PRId64
+			    ", before the row above; sort the rows by issue_ns",
+			    io.issue_ns);
+	if (trace->count == TRACE_MAX_IOS)
+		return fail(err, "over the limit of %d I/Os; use a part of the trace",
+			    TRACE_MAX_IOS);
+	if (trace->count == loader->room) {
+		loader->room = loader->room ? 2 * loader->room : 4096;
+		struct io *ios = reallocarray(trace->ios, loader->room, sizeof(*ios));
+		if (!ios)
+			return fail_no_memory(err);
+		trace->ios = ios;
+	}
+	io.threads = threads_saw(&loader->threads, io.tid, io.issue_ns);
+	trace->ios[trace->count++] = io;
+	return 0;
+}
+
+static int add_row(void *context, const char *const *cells, struct error *err)
+{
+	struct io io;
+
+	return parse_row(cells, &io, err) < 0 ? -1 : add_io(context, io, err);
+}
+
+/* Such as "12, 85213, 0, 4096, 0": milliseconds, a latency, a direction and a size. */
+static bool is_fio_log(const char *line)
+{
+	size_t commas = 0;
+
+	for (const char *at = line; (at = strstr(at, ", ")); at++)
+		commas++;
+	return commas >= 3 && strspn(line, DIGITS) && !line[strspn(line, DIGITS ", x")];
+}
+
+static int take_other_line(void *context, const char *line, struct error *err)
+{
+	const struct loader *loader = context;
+
+	if (is_fio_log(line))
+		return fail(
+			err,
+			"this is a fio latency log, whose times are whole milliseconds, too coarse to say which I/Os overlapped;"
+			" trace the job with `blkcast record DISK -o trace.csv -- fio JOB`");
+	return blkparse_take(loader->blkparse, line, err);
+}
+
+int trace_load(struct trace *trace, const char *path, struct error *err)
+{
+	struct loader loader = {.trace = trace};
+
+	*trace = (struct trace){0};
+	threads_init(&loader.threads);
+	loader.blkparse = blkparse_new(trace, add_io, &loader);
+	int result = loader.blkparse ? table_read_or(path, columns, COUNT_OF(columns), add_row,
+						     take_other_line, &loader, err)
+				     : fail_no_memory(err);
+	blkparse_end(loader.blkparse);
+	if (result < 0)
+		trace_free(trace);
+	return result;
+}
+
+void trace_free(struct trace *trace)
+{
+	free(trace->ios);
+	*trace = (struct trace){0};
+}
+
+size_t trace_format_row(const struct io *io, char row[TRACE_MAX_ROW_BYTES])
+{
+	char space[16] = "";
+
+	if (io->space != IO_SPACE_UNKNOWN)
+		snprintf(space, sizeof(space), "%d.%04d", io->space / IO_SPACE_FULL,
+			 io->space % IO_SPACE_FULL);
+	return (size_t)snprintf(row, TRACE_MAX_ROW_BYTES,
+				"%" PRId64 ",%" PRId64 ",%s,%u,%u,%s,%s,%u\n", io->issue_ns,
+				io->latency_ns, op_letters[io->op], io->bytes, io->tid, space,
+				outcomes[io->outcome], io->lost);
+}
+
+void trace_summary_add(struct trace_summary *summary, const struct io *io)
+{
+	summary->reads_and_writes += io_moves_data(io);
+	summary->lost_events += io->lost;
+	summary->unfinished += io->outcome == IO_UNFINISHED || io->outcome == IO_LOST;
+}
+
+struct trace_summary trace_summarise(struct trace trace)
+{
+	struct trace_summary summary = {0};
+
+	for (size_t i = 0; i < trace.count; i++)
+		trace_summary_add(&summary, &trace.ios[i]);
+	return summary;
+}
+
+struct trace trace_head(struct trace trace, double share)
+{
+	size_t wanted = (size_t)((double)trace_summarise(trace).reads_and_writes * share);
+	size_t count = 0;
+
+	for (; count < trace.count && wanted; count++)
+		wanted -= io_moves_data(&trace.ios[count]);
+	return (struct trace){trace.ios, count};
+}

@@ -1,0 +1,68 @@
+#include "base/units.h"
+#include "tests/support/support.h"
+
+TestSuite(blkparse, .init = enter_scratch, .fini = leave_scratch);
+
+Test(blkparse, pairs_requeues_pieces_flushes_and_errors_and_names_the_submitter)
+{
+	struct trace trace;
+	struct error err;
+
+	write_text(
+		"t",
+		"Input file sda.blktrace.0 added\n"
+		"  8,0    1        1     0.000000000     0  C   R 800 + 8 [0]\n"
+		"  8,0    0        1     0.000000100    91  G  WS 8 + 16 [my job]\n"
+		"  8,0    0        2     0.000001000    92  D  WS 8 + 16 [kworker/0:1]\n"
+		"  8,0    0        3     0.000002000     0  R  WS 8 + 16 [0]\n"
+		"  8,0    0        0     0.000002500     0  m   N cfq91 dispatch\n"
+		"  8,0    0        4     0.000003000    92  D  WS 8 + 16 [kworker/0:1]\n"
+		"  8,0    0        5     0.000004000    92  D  FN [kworker/0:1]\r\n"
+		"  8,0    0        6     0.000004100    93  D   R 36 (12 00 00 00 24 00) [smartctl]\n"
+		"  8,0    0        7     0.000004200    94  D  RA 64 + 8 [cat]\n"
+		"  8,0    1        2     0.000005000     0  C  WS 8 + 8 [0]\n"
+		"  8,0    1        3     0.000006000     0  C  WS 16 + 8 [-5]\n"
+		"  8,0    1        4     0.000007000     0  C  FN 0 [0]\n"
+		"  8,0    1        5     0.000008000     0  C  WS 0 [0]\n"
+		"CPU0 (8,0):\n Reads Queued:  1,  4KiB\nSkips: 1 forward (4 -   0.1%)\n");
+	assert_ok(trace_load(&trace, "t", &err));
+	cr_assert_eq(trace.count, 3);
+	const struct io *io = trace.ios;
+	cr_assert(io->issue_ns == 1000 && io->latency_ns == 5000 && io->bytes == 8192 &&
+		  io->op == IO_WRITE && io->tid == 91 && io->outcome == IO_ERROR);
+	cr_assert(io[1].op == IO_FLUSH && io[1].latency_ns == 3000 && io[1].outcome == IO_OK);
+	cr_assert(io[2].op == IO_READ && io[2].tid == 94 && io[2].outcome == IO_UNFINISHED &&
+		  io[2].lost == 4);
+	trace_free(&trace);
+}
+
+Test(blkparse, refuses_two_disks_and_time_that_goes_back)
+{
+	struct trace trace;
+	struct error err;
+
+	write_text("t",
+		   "8,0 0 1 0.000000000 9 D R 8 + 8 [a]\n8,16 0 1 0.000000001 9 D R 8 + 8 [a]\n");
+	assert_fails(trace_load(&trace, "t", &err) < 0, "t:2: it has events of both 8,0 and 8,16");
+	write_text("t",
+		   "8,0 0 1 5.000000000 9 D R 8 + 8 [a]\n8,0 0 1 0.000000001 9 D R 8 + 8 [a]\n");
+	assert_fails(trace_load(&trace, "t", &err) < 0, "t:2: the time goes back");
+}
+
+Test(blkparse, a_lost_completion_spoils_no_later_io_and_times_in_brackets_are_no_errors)
+{
+	struct trace trace;
+	struct error err;
+
+	write_text("t", "8,0 0 1 0.000000000 9 D R 8 + 8 (     700) [a]\n"
+			"8,0 0 2 1.000000000 9 D R 8 + 8 (     700) [a]\n"
+			"8,0 0 3 1.000000100 0 C R 8 + 8 (     100) [0]\n"
+			"8,0 0 4 2.000000000 9 D R 8 + 8 (     700) [a]\n"
+			"8,0 0 5 2.000000100 0 C R 8 + 8 (     100) [0]\n");
+	assert_ok(trace_load(&trace, "t", &err));
+	cr_assert_eq(trace.count, 3);
+	cr_assert(trace.ios[0].outcome == IO_LOST && trace.ios[0].latency_ns == NS_PER_S);
+	for (size_t i = 1; i < trace.count; i++)
+		cr_assert(trace.ios[i].outcome == IO_OK && trace.ios[i].latency_ns == 100);
+	trace_free(&trace);
+}

@@ -112,7 +112,7 @@ build/bpf/probes.skel.h: build/bpf/probes.bpf.o
 $(call objects,$(wildcard model/nn/kernels_*.c)): SANITIZER_thread :=
 
 $(BUILD)/agent/helper/probes.o: build/bpf/probes.skel.h
-$(BUILD)/model/failure/model_file.o: $(wildcard model/failure/built_in/*)
+$(BUILD)/model/failure/blend/model_file.o: $(wildcard model/failure/built_in/*)
 
 $(BUILD)/%.o: %.c Makefile | build/bpf/probes.skel.h
 	@mkdir -p $(@D)
@@ -156,7 +156,7 @@ $(BUILD)/blkcast-emussd: LIBS += -lfuse3
 $(BUILD)/blkcast-loadgen: $(call objects,$(LOADGEN) tools/options.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/blkcast-loadgen: LIBS += -luring
 $(BUILD)/bench-failure: $(call objects,$(wildcard bench/failure/*.c) $(addprefix tools/,options.c \
-	progress.c smart/learning.c smart/scoreboard.c)) $(BUILD)/core.a
+	progress.c smart/learning.c smart/comparison.c)) $(BUILD)/core.a
 $(BUILD)/bench-forecast: $(call objects,$(wildcard bench/forecast/*.c) tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-inference: $(call objects,$(INFERENCE)) $(BUILD)/core.a
 $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \

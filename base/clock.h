@@ -19,7 +19,7 @@ static inline int64_t clock_now_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
-/* A time already past, as a timeout, is none at all. */
+/* A negative time becomes zero, so that a deadline that has passed is a valid timeout. */
 static inline struct timespec clock_timespec(int64_t ns)
 {
 	return ns > 0 ? (struct timespec){ns / NS_PER_S, ns % NS_PER_S} : (struct timespec){0, 0};

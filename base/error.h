@@ -14,7 +14,7 @@ PRINTF_LIKE(2) void error_format(struct error *err, const char *format, ...);
 /* Puts "place: " before the message, for a caller that knows where the failure was. */
 PRINTF_LIKE(2) void error_prefix(struct error *err, const char *format, ...);
 
-/* The same two as expressions worth -1, for `return fail(...)`. The format may use %m. */
+/* The same two as expressions whose value is -1, for `return fail(...)`. The format may use %m. */
 #define fail(err, ...) (error_format(err, __VA_ARGS__), -1)
 #define fail_at(err, ...) (error_prefix(err, __VA_ARGS__), -1)
 #define fail_no_memory(err) fail(err, "out of memory")

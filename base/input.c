@@ -65,37 +65,59 @@ static int next_member(struct input *in, struct error *err)
 	}
 }
 
-static int start(struct input *in, const char *path, struct error *err)
+/* An input that passes its bytes on unchanged, until it is told of other formats. */
+static struct input *new_input(struct error *err)
 {
-	in->gzip = gzopen(path, "rbe");
-	if (!in->gzip)
-		return fail(err, "%m");
-	in->archive = archive_read_new();
-	if (!in->archive)
-		return fail_no_memory(err);
-	archive_read_support_filter_xz(in->archive);
-	archive_read_support_filter_zstd(in->archive);
-	archive_read_support_format_zip(in->archive);
+	struct input *in = calloc(1, sizeof(*in));
+
+	if (in)
+		in->archive = archive_read_new();
+	if (!in || !in->archive) {
+		free(in);
+		(void)fail_no_memory(err);
+		return NULL;
+	}
 	archive_read_support_format_raw(in->archive);
 	archive_read_support_format_empty(in->archive);
-	if (archive_read_open(in->archive, in, NULL, read_block, NULL) != ARCHIVE_OK)
-		return fail_archive(in, err);
-	int found = next_member(in, err);
+	return in;
+}
+
+/* `status` is that of opening the archive. Closes the input on failure. */
+static struct input *start(struct input *in, int status, struct error *err)
+{
+	int found = status == ARCHIVE_OK ? next_member(in, err) : fail_archive(in, err);
+
+	if (found < 0) {
+		input_close(in);
+		return NULL;
+	}
 	in->ended = found == 0;
-	return found < 0 ? -1 : 0;
+	return in;
 }
 
 struct input *input_open(const char *path, struct error *err)
 {
-	struct input *in = calloc(1, sizeof(*in));
+	struct input *in = new_input(err);
 
-	if (!in) {
-		(void)fail_no_memory(err);
-	} else if (start(in, path, err) < 0) {
+	if (!in)
+		return NULL;
+	in->gzip = gzopen(path, "rbe");
+	if (!in->gzip) {
+		error_format(err, "%m");
 		input_close(in);
 		return NULL;
 	}
-	return in;
+	archive_read_support_filter_xz(in->archive);
+	archive_read_support_filter_zstd(in->archive);
+	archive_read_support_format_zip(in->archive);
+	return start(in, archive_read_open(in->archive, in, NULL, read_block, NULL), err);
+}
+
+struct input *input_open_memory(const void *bytes, size_t size, struct error *err)
+{
+	struct input *in = new_input(err);
+
+	return in ? start(in, archive_read_open_memory(in->archive, bytes, size), err) : NULL;
 }
 
 static int check_size(struct input *in, struct error *err)
@@ -105,7 +127,8 @@ static int check_size(struct input *in, struct error *err)
 
 	if (in->unpacked > INPUT_MAX_BYTES)
 		return fail(err, "over the limit of %d GiB", (int)(INPUT_MAX_BYTES >> 30));
-	if (in->unpacked > INPUT_SURE_BYTES && in->unpacked / INPUT_MAX_RATIO > (uint64_t)packed)
+	if (in->unpacked > INPUT_RATIO_EXEMPT_BYTES &&
+	    in->unpacked / INPUT_MAX_RATIO > (uint64_t)packed)
 		return fail(err, "it unpacks to over %d times its size, as no real data does",
 			    INPUT_MAX_RATIO);
 	return 0;
@@ -131,7 +154,7 @@ ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *er
 					      "the zip holds several files; unpack it and name one");
 	}
 	in->unpacked += filled;
-	return check_size(in, err) < 0 ? -1 : (ssize_t)filled;
+	return in->gzip && check_size(in, err) < 0 ? -1 : (ssize_t)filled;
 }
 
 void input_allow_several(struct input *in)

@@ -7,9 +7,9 @@
 
 #include "base/error.h"
 
-/* Of what a file unpacks to. Real tables shrink to no less than a hundredth. */
+/* Limits on what a file unpacks to. Real tables compress by at most about 100 to 1. */
 #define INPUT_MAX_BYTES (UINT64_C(256) << 30)
-#define INPUT_SURE_BYTES (64 << 20) /* up to here, any ratio will do */
+#define INPUT_RATIO_EXEMPT_BYTES (64 << 20) /* the ratio is checked only past this size */
 #define INPUT_MAX_RATIO 900
 
 struct input;
@@ -17,17 +17,20 @@ struct input;
 /* Messages from these functions do not name the file: the caller adds the place. */
 struct input *input_open(const char *path, struct error *err);
 
+/* Reads bytes that are not compressed. They must outlive the input. */
+struct input *input_open_memory(const void *bytes, size_t size, struct error *err);
+
 /* Fills the buffer unless the data ends first. Returns the bytes read, or -1. */
 ssize_t input_read(struct input *in, void *buffer, size_t size, struct error *err);
 
 /*
- * Otherwise a zip of several files is an error. Then input_next moves on: 1, 0 if none is left, or
- * -1.
+ * A zip of several files is an error unless input_allow_several was called. input_next then moves
+ * to the next file, and returns 1, 0 if none is left, or -1.
  */
 void input_allow_several(struct input *in);
 int input_next(struct input *in, struct error *err);
 
-/* The name of the file in hand, if it is in a zip; otherwise NULL. */
+/* The name of the file being read, if it is in a zip; otherwise NULL. */
 const char *input_member(const struct input *in);
 
 void input_close(struct input *in);

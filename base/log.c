@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void log_defuse(char *text)
+void log_sanitise(char *text)
 {
 	for (; *text; text++)
 		if ((unsigned char)*text < ' ' || *text == '\x7f')
@@ -18,6 +18,6 @@ void log_line(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	log_defuse(line);
+	log_sanitise(line);
 	fprintf(stderr, "blkcast: %s\n", line);
 }

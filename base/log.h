@@ -11,6 +11,6 @@ PRINTF_LIKE(1) void log_line(const char *format, ...);
  * Replaces control characters with '?', so that outside text (a serial number, a path, a cell of a
  * damaged file) can neither forge a log line nor drive a terminal.
  */
-void log_defuse(char *text);
+void log_sanitise(char *text);
 
 #endif

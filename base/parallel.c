@@ -28,13 +28,18 @@ static void *work(void *context)
 	return NULL;
 }
 
+size_t parallel_core_count(void)
+{
+	cpu_set_t cores;
+
+	return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
 int parallel_run(size_t count, parallel_job_fn *job, void *context, struct error *err)
 {
 	struct pool pool = {count, job, context, err};
 	pthread_t threads[MAX_THREADS];
-	cpu_set_t cores;
-	size_t usable =
-		sched_getaffinity(0, sizeof(cores), &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+	size_t usable = parallel_core_count();
 	size_t started = 0;
 
 	while (started + 1 < usable && started + 1 < count && started < MAX_THREADS &&

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* How many cores the calling thread may run on: at least 1. */
+size_t parallel_core_count(void);
+
 typedef int parallel_job_fn(void *context, size_t index, struct error *err);
 
 /* Returns -1, with a message from one of them, if any job failed. */

@@ -30,8 +30,9 @@ int table_read(const char *path, const struct table_column *columns, size_t coun
 	       table_row_fn *on_row, void *context, struct error *err);
 
 /*
- * Sees each line until a header is found. Returns 1 if it knows the line as one of another format,
- * and then gets all the rest; 0 if not; or -1 with a message.
+ * Lets a caller read a file that is not CSV. It is called for each line until a header is found.
+ * It returns 1 if it recognises the line, and then gets all the remaining lines; 0 if it does not;
+ * or -1 with a message.
  */
 typedef int table_other_fn(void *context, const char *line, struct error *err);
 

@@ -50,7 +50,8 @@ int task_options_resolve(const struct usage_text *usage, const struct task_optio
 	if (has_model &&
 	    (options->threshold || options->history || options->run_length || options->arch))
 		return options_complain(
-			usage, "--model brings its own net, threshold, history and run length");
+			usage,
+			"--model cannot be used with --arch, --threshold, --history or --run-length, because the model sets them");
 	task->arch = options->arch ? arch_named(options->arch) : ARCH_OURS;
 	if (task->arch == ARCH_COUNT)
 		return options_complain(usage, "there is no net called \"%s\"", options->arch);
@@ -91,7 +92,7 @@ int command_check_output(const char *output_path, const char *input_path, struct
 
 	if (stat(output_path, &output) == 0 && stat(input_path, &input) == 0 &&
 	    output.st_dev == input.st_dev && output.st_ino == input.st_ino)
-		return fail(err, "%s: it would replace what it is made from; give -o another name",
+		return fail(err, "%s: the output would overwrite the input; give -o another name",
 			    output_path);
 	return output_check(output_path, err);
 }
@@ -109,9 +110,10 @@ void command_warn_of_gaps(const char *path, struct trace_summary summary)
 			" events were lost while recording (see its lost column); a larger --ring-size helps",
 			path, summary.lost_events);
 	if (summary.unfinished)
-		log_line("%s: %" PRIu64
-			 " I/Os were still in flight, or ended unseen (see its outcome column)",
-			 path, summary.unfinished);
+		log_line(
+			"%s: %" PRIu64
+			" I/Os were still in flight, or their completion was not seen (see its outcome column)",
+			path, summary.unfinished);
 }
 
 int command_load_trace(struct trace *trace, const char *path, struct error *err)
@@ -138,10 +140,10 @@ struct latency_model *command_learn(struct trace trace, struct latency_task task
 
 	if (threshold_fit(&threshold, method, trace, err) < 0)
 		return NULL;
-	log_line("learning from %" PRIu64 " I/Os with %s kernels; slow is over %s%s",
+	log_line("learning from %" PRIu64 " I/Os with %s kernels; the slow threshold is %s%s",
 		 trace_summarise(trace).reads_and_writes, nn_kernels_best()->name,
 		 format_duration(threshold.typical_ns).text,
-		 method.kind == THRESHOLD_TANGENT ? " for the commonest kind" : "");
+		 method.kind == THRESHOLD_TANGENT ? " for the commonest kind of I/O" : "");
 	struct latency_model *model = latency_model_new(task, &threshold);
 	int result = model ? latency_train(model, trace, &options, err) : fail_no_memory(err);
 	progress_end(&progress);

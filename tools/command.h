@@ -48,7 +48,7 @@ struct task_options {
 	{"arch", "NET", "mobilenet (the default); or to compare with, paper, linnos,\nheimdall, light, deep, rnn, cnn, resnet or efficientnet", OPTION_TEXT, &(options).arch}
 
 #define RUN_DIR_OPTION_ROW(run_dir) \
-	{"run-dir", "DIR", "the agent's socket and board are here (default " DEFAULT_RUN_DIR ")", OPTION_TEXT, &(run_dir)}
+	{"run-dir", "DIR", "the directory of the agent's socket and verdicts (default " DEFAULT_RUN_DIR ")", OPTION_TEXT, &(run_dir)}
 
 #define DELAY_OPTION_ROW(delay_ns, usual) \
 	{"delay", "TIME", "how old a verdict is when it is read (default " usual ")", OPTION_DURATION, &(delay_ns), 0, 3600 * NS_PER_S}
@@ -68,7 +68,7 @@ json_object *command_ask(const char *run_dir, const char *request, struct error 
 /* Before long work: whether the output can be written, and would not replace its own input. */
 int command_check_output(const char *output_path, const char *input_path, struct error *err);
 
-/* The kernel wants a power of two. */
+/* The kernel needs a ring's size to be a power of two. */
 uint32_t ring_size_round_up(uint64_t bytes);
 
 /* Loads a trace, and warns if it admits to gaps. */

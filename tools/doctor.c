@@ -16,9 +16,9 @@
 static const struct usage_text usage = {
 	"blkcast doctor",
 	"",
-	"Checks that this host has what the agent needs, and says how to mend what it lacks. It\n"
+	"Checks that this host has what the agent needs, and says how to fix what it lacks. It\n"
 	"loads the probes and asks smartctl, and changes nothing. The exit status is 1 if the\n"
-	"agent could not run; a note is about something that it can do without.",
+	"agent could not run; a note is about something optional.",
 };
 
 enum finding { FINE, NOTE, FAULT };
@@ -29,7 +29,7 @@ static bool report(enum finding finding, const char *subject, const char *detail
 	char text[sizeof(struct error)];
 
 	snprintf(text, sizeof(text), "%s", detail);
-	log_defuse(text);
+	log_sanitise(text);
 	printf("%-5s %-11s %s\n", words[finding], subject, text);
 	return finding != FAULT;
 }
@@ -97,12 +97,12 @@ static void check_smartctl(const struct helper *helper)
 		       "it is missing, so drives' health will be unknown; install smartmontools 7 or later");
 	else if (!helper)
 		report(NOTE, "smartctl",
-		       "it is installed, and can be tried once the rest is mended");
+		       "it is installed, and can be tried once the other problems are fixed");
 	else if (count < 0)
 		report(NOTE, "smartctl", err.text);
 	else if (count == 0)
 		report(NOTE, "smartctl",
-		       "it finds no drive, as is usual with virtual disks; `run --smart off` saves asking");
+		       "it finds no drive, as is usual with virtual disks; `run --smart off` turns polling off");
 	else
 		poller_poll(&poller, devices, (size_t)count, check_drive, devices);
 	free(program);

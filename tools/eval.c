@@ -8,14 +8,14 @@ static const struct usage_text usage = {
 	"blkcast eval",
 	"TRACE [--json] [OPTION...]",
 	"Trains on the first 60% of a trace and scores the rest, beside the rule that the agent\n"
-	"starts on and four plainer ones. AP is average precision; ONSET is the same for the\n"
-	"first I/O of each run alone, which takes foresight.",
+	"starts on and four simpler ones. AP is average precision. ONSET is average precision\n"
+	"when only the first I/O of each run counts, so it measures warning in advance.",
 	1,
 	1,
 	"a TRACE",
 };
 
-#define MODEL 0 /* its place in the lineup */
+#define MODEL 0 /* its index in the evaluations */
 
 struct job {
 	const char *trace_path, *model_path;
@@ -28,7 +28,7 @@ struct job {
 
 	struct trace trace;
 	struct latency_model *model;
-	struct lineup all;
+	struct evaluations all;
 };
 
 static uint64_t positives(const struct job *job)
@@ -51,15 +51,15 @@ static void print_json(const struct job *job)
 	json_put_count(top, "delay_ns", (uint64_t)job->model->task.delay_ns);
 	json_put_count(top, "scored", confusion_total(&job->all.results[MODEL].verdicts));
 	json_put_count(top, "positives", positives(job));
-	for (size_t entrant = 0; entrant < job->all.count; entrant++) {
-		const struct evaluation *result = &job->all.results[entrant];
+	for (size_t i = 0; i < job->all.count; i++) {
+		const struct evaluation *result = &job->all.results[i];
 		json_object *row = json_object_new_object();
 
-		json_put_text(row, "name", job->all.names[entrant]);
+		json_put_text(row, "name", job->all.names[i]);
 		json_put_figure(row, "average_precision", result->average_precision);
 		json_put_figure(row, "onset_average_precision", result->onset_precision);
 		put_verdicts(row, &result->verdicts);
-		if (entrant != MODEL) {
+		if (i != MODEL) {
 			json_object_array_add(rules, row);
 			continue;
 		}
@@ -93,15 +93,14 @@ static void print_table(const struct job *job)
 	       " I/Os, of which %.2f%% start a run of %zu slow ones.\n",
 	       100 * (1 - job->until), scored, 100 * (double)positives(job) / (double)scored,
 	       job->model->task.run_length);
-	printf("Slow is over %s for the commonest kind of I/O. Verdicts are %s old.\n\n",
+	printf("The commonest kind of I/O counts as slow above %s. Verdicts are %s old when used.\n\n",
 	       format_duration(job->model->threshold.typical_ns).text,
 	       format_duration(job->model->task.delay_ns).text);
 	printf("%-18s %6s %6s %10s %7s %16s\n", "FORECASTER", "AP", "ONSET", "PRECISION", "RECALL",
 	       "FALSE POSITIVES");
-	for (size_t entrant = 0; entrant < job->all.count; entrant++) {
-		print_row(job->all.names[entrant], &job->all.results[entrant],
-			  &job->all.results[entrant].verdicts);
-		if (entrant == MODEL)
+	for (size_t i = 0; i < job->all.count; i++) {
+		print_row(job->all.names[i], &job->all.results[i], &job->all.results[i].verdicts);
+		if (i == MODEL)
 			print_row("  without filter", &job->all.results[MODEL],
 				  &job->all.results[MODEL].unfiltered);
 	}

@@ -22,7 +22,7 @@ int options_complain(const struct usage_text *usage, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	log_defuse(text);
+	log_sanitise(text);
 	fprintf(stderr, "%s: %s\nusage: %s %s\nTry `%s --help`.\n", usage->command, text,
 		usage->command, usage->synopsis, usage->command);
 	return EXIT_USAGE;

@@ -9,7 +9,7 @@
 #include "bench/failure/experiments.h"
 
 #define PERIOD_DAYS 30
-#define LEAST_PERIODS 4 /* in shorter data they are shorter */
+#define MIN_PERIODS 4 /* in shorter data they are shorter */
 #define MOST_PERIODS 24
 #define NOISE 0.03
 
@@ -23,13 +23,13 @@ static const struct method *const methods_used[LEARNERS] = {&method_asldp, &meth
 struct experiment {
 	const struct cohort *cohort;
 	int32_t first_day, days;
-	struct calls calls[MOST_PERIODS][LEARNERS];
+	struct outcomes outcomes[MOST_PERIODS][LEARNERS];
 };
 
-/* A mark for each drive: its peak in those days. One that fails soon after them is left out. */
-static void mark_period(struct marks *marks, const struct cohort *cohort,
-			const struct method *method, void *learner, int32_t first_day,
-			int32_t last_day)
+/* A score for each drive: its peak in those days. One that fails soon after them is left out. */
+static void score_period(struct scored_set *scored, const struct cohort *cohort,
+			 const struct method *method, void *learner, int32_t first_day,
+			 int32_t last_day)
 {
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++) {
@@ -46,7 +46,7 @@ static void mark_period(struct marks *marks, const struct cohort *cohort,
 		for (size_t row = first; row < then.rows; row++)
 			if (series_counts(&then, row))
 				peak = fmaxf(peak, scores[row - first]);
-		marks_add(marks, peak, then.failed);
+		scored_set_add(scored, peak, then.failed);
 	}
 }
 
@@ -59,17 +59,18 @@ static int run_period(void *context, size_t index, struct error *err)
 	int32_t known = (which == FIXED ? experiment->first_day + experiment->days : start) - 1;
 	const struct method *method = methods_used[which];
 	struct method_options options = METHOD_DEFAULTS;
-	struct marks before = {0}, during = {0};
+	struct scored_set before = {0}, during = {0};
 	struct cohort past;
 
 	if (cohort_part(&past, experiment->cohort, COHORT_FOLDS, known) < 0)
 		return fail_no_memory(err);
 	void *learner = method_learn(method, &past, &options, err);
 	if (learner) {
-		mark_period(&before, &past, method, learner, known - experiment->days + 1, known);
-		mark_period(&during, experiment->cohort, method, learner, start,
-			    start + experiment->days - 1);
-		calls_add(&experiment->calls[period][which], &during, marks_best_cut(&before));
+		score_period(&before, &past, method, learner, known - experiment->days + 1, known);
+		score_period(&during, experiment->cohort, method, learner, start,
+			     start + experiment->days - 1);
+		outcomes_add(&experiment->outcomes[period][which], &during,
+			     scored_set_best_cut(&before));
 	}
 	int result = learner ? 0 : -1;
 	method_free(method, learner);
@@ -83,22 +84,23 @@ static double report(const struct experiment *experiment, size_t periods, size_t
 		     json_object *results)
 {
 	json_object *row = json_object_new_object();
-	struct calls calls = {0};
+	struct outcomes outcomes = {0};
 
 	for (size_t period = 0; period < periods; period++)
-		calls = calls_sum(calls, experiment->calls[period][which]);
-	double recall = calls.hits / fmax(calls.hits + calls.misses, 1);
-	double false_share = calls.false_alarms / fmax(calls.false_alarms + calls.quiet, 1);
-	printf("%-18s %7.3f %7.3f %12.2f%%   ", names[which], calls_f1(calls), recall,
+		outcomes = outcomes_sum(outcomes, experiment->outcomes[period][which]);
+	double recall = outcomes.hits / fmax(outcomes.hits + outcomes.misses, 1);
+	double false_share =
+		outcomes.false_alarms / fmax(outcomes.false_alarms + outcomes.quiet, 1);
+	printf("%-18s %7.3f %7.3f %12.2f%%   ", names[which], outcomes_f1(outcomes), recall,
 	       100 * false_share);
 	for (size_t period = 0; period < periods; period++)
-		printf(" %.2f", calls_f1(experiment->calls[period][which]));
+		printf(" %.2f", outcomes_f1(experiment->outcomes[period][which]));
 	putchar('\n');
-	json_put_figure(row, "f1", calls_f1(calls));
+	json_put_figure(row, "f1", outcomes_f1(outcomes));
 	json_put_figure(row, "caught", recall);
 	json_put_figure(row, "false_alarms", false_share);
 	json_object_object_add(results, names[which], row);
-	return calls_f1(calls);
+	return outcomes_f1(outcomes);
 }
 
 int experiment_asldp(const struct cohort *cohort, json_object *results, struct error *err)
@@ -110,7 +112,7 @@ int experiment_asldp(const struct cohort *cohort, json_object *results, struct e
 	cohort_span(cohort, &experiment.first_day, &last_day);
 	int32_t span = last_day - experiment.first_day + 1;
 	int32_t count =
-		(int32_t)fmin(fmax(floor((double)span / PERIOD_DAYS), LEAST_PERIODS), MOST_PERIODS);
+		(int32_t)fmin(fmax(floor((double)span / PERIOD_DAYS), MIN_PERIODS), MOST_PERIODS);
 	experiment.days = span / count;
 	experiment.first_day += span % count; /* the odd days go to the first period */
 	if (experiment.days < 2)

@@ -16,16 +16,16 @@ struct experiment {
 	const struct cohort *cohort;
 
 	/* The last row is the rule's. */
-	struct calls calls[EARLY_BACKBONES * SCHEMES + 1][COHORT_FOLDS][INTERVALS];
+	struct outcomes outcomes[EARLY_BACKBONES * SCHEMES + 1][COHORT_FOLDS][INTERVALS];
 };
 
 #define RULE ((size_t)EARLY_BACKBONES * SCHEMES)
 
 /* An example for each drive: so many days before its failure, or on a day drawn at random. */
-static void call_interval(struct calls *calls, const struct cohort *cohort,
-			  const struct method *method, void *learner, size_t fold, size_t interval)
+static void score_interval(struct outcomes *outcomes, const struct cohort *cohort,
+			   const struct method *method, void *learner, size_t fold, size_t interval)
 {
-	struct marks sides[2] = {{0}};
+	struct scored_set sides[2] = {{0}};
 
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++) {
@@ -34,10 +34,11 @@ static void call_interval(struct calls *calls, const struct cohort *cohort,
 							&(struct random){drive->key}, drive->rows);
 
 		if (row >= 0)
-			marks_add(&sides[cohort_fold(drive) == fold],
-				  score_day(method, learner, drive, (size_t)row), drive->failed);
+			scored_set_add(&sides[cohort_fold(drive) == fold],
+				       score_day(method, learner, drive, (size_t)row),
+				       drive->failed);
 	}
-	calls_add(calls, &sides[1], marks_best_cut(&sides[0]));
+	outcomes_add(outcomes, &sides[1], scored_set_best_cut(&sides[0]));
 	free(sides[0].items);
 	free(sides[1].items);
 }
@@ -75,8 +76,8 @@ static int run_fold(void *context, size_t index, struct error *err)
 			learner = method_learn(method, &others, &options, err);
 		}
 		if (learner)
-			call_interval(&experiment->calls[row][fold][interval - 1],
-				      experiment->cohort, method, learner, fold, interval);
+			score_interval(&experiment->outcomes[row][fold][interval - 1],
+				       experiment->cohort, method, learner, fold, interval);
 		else
 			result = -1;
 	}
@@ -97,14 +98,14 @@ static double report(const struct experiment *experiment, size_t row, json_objec
 			 names[row % SCHEMES]);
 	printf("%-32s", name);
 	for (size_t i = 0; i < INTERVALS; i++) {
-		struct calls sum = {0};
+		struct outcomes sum = {0};
 
 		for (size_t fold = 0; fold < COHORT_FOLDS; fold++)
-			sum = calls_sum(sum, experiment->calls[row][fold][i]);
-		printf(" %6.3f", calls_f1(sum));
+			sum = outcomes_sum(sum, experiment->outcomes[row][fold][i]);
+		printf(" %6.3f", outcomes_f1(sum));
 		snprintf(key, sizeof(key), "f1_ahead_%zu", i + 1);
-		json_put_figure(object, key, calls_f1(sum));
-		mean += calls_f1(sum) / INTERVALS;
+		json_put_figure(object, key, outcomes_f1(sum));
+		mean += outcomes_f1(sum) / INTERVALS;
 	}
 	printf(" %6.3f\n", mean);
 	json_object_object_add(results, name, object);

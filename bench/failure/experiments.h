@@ -10,24 +10,24 @@ int experiment_asldp(const struct cohort *cohort, json_object *results, struct e
 int experiment_earlybird(const struct cohort *cohort, json_object *results, struct error *err);
 
 /* Scored examples, of which some are positive. Running out of memory ends the program. */
-struct marks {
+struct scored_set {
 	size_t count, room;
 	struct peak *items;
 };
 
-void marks_add(struct marks *marks, float score, bool positive);
+void scored_set_add(struct scored_set *scored, float score, bool positive);
 
 /* The cut with the best F1. */
-float marks_best_cut(struct marks *marks);
+float scored_set_best_cut(struct scored_set *scored);
 
-/* Counts of calls, which can be added up over folds. */
-struct calls {
+/* A confusion matrix, which can be added up over folds. */
+struct outcomes {
 	double hits, false_alarms, misses, quiet;
 };
 
-void calls_add(struct calls *calls, const struct marks *marks, float cut);
-struct calls calls_sum(struct calls a, struct calls b);
-double calls_f1(struct calls calls);
+void outcomes_add(struct outcomes *outcomes, const struct scored_set *scored, float cut);
+struct outcomes outcomes_sum(struct outcomes a, struct outcomes b);
+double outcomes_f1(struct outcomes outcomes);
 
 float score_day(const struct method *method, void *learner, const struct series *drive, size_t row);
 

@@ -14,42 +14,45 @@ static const struct usage_text usage = {
 	"some DATA",
 };
 
-static void show(const struct scoreboard *board, const char *key, json_object *results)
+static void show(const struct method_comparison *comparison, const char *key, json_object *results)
 {
-	scoreboard_print(board, stdout);
-	json_object_object_add(results, key, scoreboard_json(board));
+	comparison_print(comparison, stdout);
+	json_object_object_add(results, key, comparison_json(comparison));
 }
 
 /* Each part alone, as the model that `--method` would give, and then auto's. */
-static int test(struct trial *trial, char *const *data, json_object *results, struct error *err)
+static int test(struct cross_validation *validation, char *const *data, json_object *results,
+		struct error *err)
 {
-	struct columns columns = failure_model_test_columns(trial->model);
-	struct scoreboard board = {0}, one;
+	struct columns columns = failure_model_test_columns(validation->model);
+	struct method_comparison comparison = {0}, one;
 	struct cohort cohort;
 	unsigned parts = 0;
-	int result = smart_load_cohort(&cohort, data, trial->cohort->kind, &columns, err);
+	int result = smart_load_cohort(&cohort, data, validation->cohort->kind, &columns, err);
 
-	for (size_t i = 0; result == 0 && i < trial->model->part_count; i++) {
-		struct failure_model alone = *trial->model;
+	for (size_t i = 0; result == 0 && i < validation->model->part_count; i++) {
+		struct failure_model alone = *validation->model;
 
 		alone.parts[0] = alone.parts[i];
 		alone.part_count = 1;
 		alone.calibration = (struct calibration){1, 0};
-		result = scoreboard_of_model(&one, &alone, &cohort, err);
-		board.rows[board.count++] =
-			(struct scoreboard_row){alone.parts[0].method->name, one.rows[1].report};
+		result = comparison_of_model(&one, &alone, &cohort, err);
+		comparison.rows[comparison.count++] =
+			(struct comparison_row){alone.parts[0].method->name, one.rows[1].report};
 	}
-	free(trial_choose(trial, &parts));
-	struct failure_model *model = result == 0 ? trial_finish(trial, parts, 0, err) : NULL;
-	result = model ? scoreboard_of_model(&one, model, &cohort, err) : -1;
+	free(cross_validation_choose(validation, &parts));
+	struct failure_model *model =
+		result == 0 ? cross_validation_finish(validation, parts, 0, err) : NULL;
+	result = model ? comparison_of_model(&one, model, &cohort, err) : -1;
 	if (result == 0) {
-		board.rows[board.count++] = (struct scoreboard_row){"auto", one.rows[1].report};
-		board.chosen = one.chosen;
-		board.has_alarm = true;
-		board.alarm = one.alarm;
+		comparison.rows[comparison.count++] =
+			(struct comparison_row){"auto", one.rows[1].report};
+		comparison.chosen = one.chosen;
+		comparison.has_alarm = true;
+		comparison.alarm = one.alarm;
 		printf("\n== On other drives: %zu, of which %zu failed\n", cohort.count,
 		       cohort.failed);
-		show(&board, "test", results);
+		show(&comparison, "test", results);
 	}
 	failure_model_free(model);
 	cohort_free(&cohort);
@@ -60,20 +63,20 @@ static int compare(const struct cohort *cohort, char *const *test_data, json_obj
 		   struct error *err)
 {
 	struct method_options options = METHOD_DEFAULTS;
-	struct scoreboard board;
-	struct trial trial;
-	bool failed = trial_begin(&trial, cohort, err) < 0 ||
-		      learning_try(&trial, NULL, &options, err) < 0 ||
-		      learning_try(&trial, &method_forest, &options, err) < 0 ||
-		      scoreboard_of_trial(&board, &trial, err) < 0;
+	struct method_comparison comparison;
+	struct cross_validation validation;
+	bool failed = cross_validation_begin(&validation, cohort, err) < 0 ||
+		      learning_try(&validation, NULL, &options, err) < 0 ||
+		      learning_try(&validation, &method_forest, &options, err) < 0 ||
+		      comparison_of_methods(&comparison, &validation, err) < 0;
 
 	if (!failed) {
 		printf("== Cross-validated by drive: %zu, of which %zu failed\n", cohort->count,
 		       cohort->failed);
-		show(&board, "cross_validated", results);
-		failed = *test_data && test(&trial, test_data, results, err) < 0;
+		show(&comparison, "cross_validated", results);
+		failed = *test_data && test(&validation, test_data, results, err) < 0;
 	}
-	trial_free(&trial);
+	cross_validation_free(&validation);
 	return failed ? -1 : 0;
 }
 

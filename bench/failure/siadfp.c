@@ -37,7 +37,7 @@ static const struct variant {
 #define RULE COUNT_OF(variants)
 
 struct figures {
-	double leaky_f1, by_drive_f1, caught;
+	double leaky_f1, by_drive_f1, detected;
 };
 
 struct experiment {
@@ -68,44 +68,45 @@ static bool is_in_sample(const struct cohort *cohort, const struct series *drive
 
 /* The cut is the best on the windows trained on. With `fold` COHORT_FOLDS the split is the leaky
  * one. */
-static void call_windows(struct calls *calls, const struct cohort *cohort,
-			 const struct method *method, void *learner, size_t fold)
+static void score_windows(struct outcomes *outcomes, const struct cohort *cohort,
+			  const struct method *method, void *learner, size_t fold)
 {
-	struct marks sides[2] = {{0}};
+	struct scored_set sides[2] = {{0}};
 
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++)
 		for (size_t row = 0; row < drive->rows; row++)
 			if (is_in_sample(cohort, drive, row))
-				marks_add(&sides[fold < COHORT_FOLDS ? cohort_fold(drive) == fold
-								     : is_hidden(drive, row)],
-					  score_day(method, learner, drive, row), drive->failed);
-	calls_add(calls, &sides[1], marks_best_cut(&sides[0]));
+				scored_set_add(
+					&sides[fold < COHORT_FOLDS ? cohort_fold(drive) == fold
+								   : is_hidden(drive, row)],
+					score_day(method, learner, drive, row), drive->failed);
+	outcomes_add(outcomes, &sides[1], scored_set_best_cut(&sides[0]));
 	free(sides[0].items);
 	free(sides[1].items);
 }
 
-static int measure(struct figures *figures, struct trial *trial, const struct method *method,
-		   struct method_options options, struct error *err)
+static int measure(struct figures *figures, struct cross_validation *validation,
+		   const struct method *method, struct method_options options, struct error *err)
 {
-	struct calls leaky = {0}, by_drive = {0};
+	struct outcomes leaky = {0}, by_drive = {0};
 	struct drive_ranking ranking;
 
-	if (trial_run(trial, method, &options, err) < 0)
+	if (cross_validation_run(validation, method, &options, err) < 0)
 		return -1;
 	for (size_t fold = 0; fold < COHORT_FOLDS; fold++)
-		call_windows(&by_drive, trial->cohort, method,
-			     trial->model->parts[0].learners[fold], fold);
+		score_windows(&by_drive, validation->cohort, method,
+			      validation->model->parts[0].learners[fold], fold);
 	options.is_hidden = is_hidden;
-	void *learner = method_learn(method, trial->cohort, &options, err);
+	void *learner = method_learn(method, validation->cohort, &options, err);
 	if (!learner)
 		return -1;
-	call_windows(&leaky, trial->cohort, method, learner, COHORT_FOLDS);
+	score_windows(&leaky, validation->cohort, method, learner, COHORT_FOLDS);
 	method_free(method, learner);
-	if (ranking_make(&ranking, trial->cohort, trial->scores[0]) < 0)
+	if (drive_ranking_make(&ranking, validation->cohort, validation->scores[0]) < 0)
 		return fail_no_memory(err);
-	*figures = (struct figures){calls_f1(leaky), calls_f1(by_drive),
-				    ranking_catch(ranking, 0.01, NULL).caught};
+	*figures = (struct figures){outcomes_f1(leaky), outcomes_f1(by_drive),
+				    detection_rate_at(ranking, 0.01, NULL).detected};
 	free(ranking.peaks);
 	return 0;
 }
@@ -114,14 +115,14 @@ static int run_variant(void *context, size_t index, struct error *err)
 {
 	struct experiment *experiment = context;
 	struct method_options options = METHOD_DEFAULTS;
-	struct trial trial;
+	struct cross_validation validation;
 
 	options.siadfp_without = index < RULE ? variants[index].without : 0;
-	int result = trial_begin(&trial, experiment->cohort, err);
+	int result = cross_validation_begin(&validation, experiment->cohort, err);
 	if (result == 0)
-		result = measure(&experiment->figures[index], &trial,
+		result = measure(&experiment->figures[index], &validation,
 				 index < RULE ? &method_siadfp : &method_rule, options, err);
-	trial_free(&trial);
+	cross_validation_free(&validation);
 	return result;
 }
 
@@ -139,10 +140,10 @@ int experiment_siadfp(const struct cohort *cohort, json_object *results, struct 
 		json_object *row = json_object_new_object();
 
 		printf("%-28s %22.3f %14.3f %14.3f\n", name, figures[i].leaky_f1,
-		       figures[i].by_drive_f1, figures[i].caught);
+		       figures[i].by_drive_f1, figures[i].detected);
 		json_put_figure(row, "f1_leaky", figures[i].leaky_f1);
 		json_put_figure(row, "f1_by_drive", figures[i].by_drive_f1);
-		json_put_figure(row, "caught_at_1pct", figures[i].caught);
+		json_put_figure(row, "caught_at_1pct", figures[i].detected);
 		json_object_object_add(results, name, row);
 	}
 	printf("Claims, by F1 on the split by drive unless marked:\n");

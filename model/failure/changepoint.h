@@ -9,18 +9,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CHANGE_GUESSES 8 /* the likeliest starts of the present segment; the rest are dropped */
+#define CHANGE_HYPOTHESES 8 /* only this many possible starts of a segment are kept */
 
 /* Zero it to begin. Its prior suits values on a log scale. */
 struct change_finder {
 	size_t count;
 	int32_t first_day;
-	struct change_guess {
+	struct change_hypothesis {
 		int32_t start_day;
 		double chance;
 		double mean, weight, shape, rate; /* the normal-gamma posterior */
 		double gamma_ratio;		  /* Gamma(shape + 1/2) / Gamma(shape) */
-	} guesses[CHANGE_GUESSES];
+	} hypotheses[CHANGE_HYPOTHESES];
 };
 
 /* True if it is now more likely than not that the stream last changed on `*change_day`. */

@@ -1,4 +1,4 @@
-/* The counts of bad media, by whatever name each kind of drive gives them. */
+/* The SMART counters of media errors, such as reallocated sectors, for each kind of drive. */
 #ifndef MODEL_FAILURE_MEDIA_H
 #define MODEL_FAILURE_MEDIA_H
 
@@ -7,7 +7,7 @@
 struct media_counter {
 	const char *name, *label;
 	bool hard_disks_only; /* on an SSD that attribute number may mean something else */
-	double alone; /* earns a warning when there is no history to say whether it is old */
+	double warning_count; /* from this count, warn unless the history shows it to be old */
 };
 
 /* Ends in a row with no name. */
@@ -18,7 +18,7 @@ static inline bool media_counter_applies(const struct media_counter *counter, en
 	return !counter->hard_disks_only || kind == DRIVE_HARD_DISK;
 }
 
-/* NULL if that value is not one on this kind of drive. */
+/* NULL if that attribute does not count media errors on this kind of drive. */
 const struct media_counter *media_counter_named(const char *name, enum drive_kind kind);
 
 #endif

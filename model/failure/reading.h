@@ -1,4 +1,4 @@
-/* What one drive said of itself at one time. A value that it did not give is absent, never zero. */
+/* One drive's SMART values at one time. A value that it did not report is absent, never zero. */
 #ifndef MODEL_FAILURE_READING_H
 #define MODEL_FAILURE_READING_H
 
@@ -11,7 +11,7 @@
 #define READING_MAX_VALUES 192
 #define READING_NAME_BYTES 48
 #define READING_TEXT_BYTES 96
-#define READING_HOURS_SLACK 48 /* power-on hours that fit worse than this are another drive's */
+#define READING_HOURS_SLACK 48 /* a larger mismatch in power-on hours means another drive */
 #define SECONDS_A_DAY 86400
 
 /* Stored in the history, so the numbers are fixed. */
@@ -47,7 +47,8 @@ struct reading {
 typedef int reading_fn(void *context, const struct reading *reading, struct error *err);
 
 /*
- * Names are of lower-case letters, digits and underscores. False if it is not, or there is no room.
+ * A name consists of lower-case letters, digits and underscores. Returns false for any other name,
+ * or if the reading is full.
  */
 bool reading_set(struct reading *reading, const char *name, double value);
 
@@ -67,8 +68,8 @@ double reading_hours(const struct reading *reading);
 void reading_set_text(char field[READING_TEXT_BYTES], const char *text);
 
 /*
- * Its model and serial number in letters and digits of one case, since smartd, smartctl and
- * Backblaze spell the rest apart.
+ * The model and serial number, reduced to letters and digits of one case, because smartd, smartctl
+ * and Backblaze each write the other characters differently.
  */
 void reading_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES]);
 

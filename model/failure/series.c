@@ -39,9 +39,9 @@ void series_restart(struct series_writer *writer, size_t width)
 static int make_room(struct series_writer *writer)
 {
 	struct series *series = &writer->series;
-	size_t room = 2 * (series->rows + SERIES_REACH + 1);
+	size_t room = 2 * (series->rows + SERIES_LOOKBACK_DAYS + 1);
 
-	if (series->rows + SERIES_REACH < writer->room)
+	if (series->rows + SERIES_LOOKBACK_DAYS < writer->room)
 		return 0;
 	struct cell *cells = reallocarray(series->cells, room * series->width + 1, sizeof(*cells));
 	if (!cells)
@@ -57,7 +57,7 @@ static int make_room(struct series_writer *writer)
 
 static void mark_change(struct series *series, size_t column, int32_t days_ago)
 {
-	if (days_ago >= SERIES_REACH || (size_t)days_ago > series->rows)
+	if (days_ago >= SERIES_LOOKBACK_DAYS || (size_t)days_ago > series->rows)
 		return;
 	struct cell *cell =
 		&series->cells[(series->rows - (size_t)days_ago) * series->width + column];
@@ -73,7 +73,7 @@ static void write_cell(struct series_writer *writer, size_t column, int32_t day,
 	int32_t change_day;
 
 	*cell = (struct cell){NAN, NAN, NAN, !isnan(value), 0};
-	state->known &= day - state->day <= SERIES_REACH;
+	state->known &= day - state->day <= SERIES_LOOKBACK_DAYS;
 	if (cell->reported) {
 		value = fmin(fmax(value, -FLT_MAX / 4), FLT_MAX / 4);
 		if (state->known) {
@@ -98,7 +98,8 @@ int series_append(struct series_writer *writer, int32_t day, const double *value
 
 	if (make_room(writer) < 0)
 		return -1;
-	for (next = next > day - SERIES_REACH ? next : day - SERIES_REACH; next <= day; next++) {
+	for (next = next > day - SERIES_LOOKBACK_DAYS ? next : day - SERIES_LOOKBACK_DAYS;
+	     next <= day; next++) {
 		for (size_t c = 0; c < series->width; c++)
 			write_cell(writer, c, next, next == day ? values[c] : NAN);
 		series->dates[series->rows++] = (struct series_row){next, next == day};
@@ -110,11 +111,12 @@ void series_forget(struct series_writer *writer)
 {
 	struct series *series = &writer->series;
 
-	if (series->rows <= SERIES_REACH)
+	if (series->rows <= SERIES_LOOKBACK_DAYS)
 		return;
-	size_t dropped = series->rows - SERIES_REACH;
+	size_t dropped = series->rows - SERIES_LOOKBACK_DAYS;
 	memmove(series->cells, series->cells + dropped * series->width,
-		SERIES_REACH * series->width * sizeof(*series->cells));
-	memmove(series->dates, series->dates + dropped, SERIES_REACH * sizeof(*series->dates));
-	series->rows = SERIES_REACH;
+		SERIES_LOOKBACK_DAYS * series->width * sizeof(*series->cells));
+	memmove(series->dates, series->dates + dropped,
+		SERIES_LOOKBACK_DAYS * sizeof(*series->dates));
+	series->rows = SERIES_LOOKBACK_DAYS;
 }

@@ -11,8 +11,8 @@
 #include "model/failure/reading.h"
 
 #define SERIES_MAX_COLUMNS 64
-#define SERIES_REACH 64	   /* no model looks back further, and no value is carried further */
-#define FAILURE_HORIZON 30 /* a forecast is of failure within this many days */
+#define SERIES_LOOKBACK_DAYS 64 /* also the longest gap that a value is carried over */
+#define FAILURE_HORIZON 30	/* a forecast is of failure within this many days */
 
 struct columns {
 	size_t count;
@@ -26,7 +26,7 @@ struct cell {
 	float change; /* per day since the report before, on a log scale; NaN if none today */
 	bool reported;
 
-	/* If the trend changed on this day, the days it took to know, counting this one; or else 0.
+	/* 0, or if the trend changed on this day, how many days it took to detect (from 1).
 	 */
 	uint8_t change_point;
 };
@@ -35,8 +35,8 @@ struct series {
 	size_t width, rows;
 	struct cell *cells;
 	struct series_row {
-		int32_t day;   /* since 1970. A gap has blank rows, at most SERIES_REACH of them */
-		bool reported; /* false for those */
+		int32_t day;   /* since 1970 */
+		bool reported; /* false in a gap, which has at most SERIES_LOOKBACK_DAYS rows */
 	} * dates;
 
 	/* For training and scoring. No forecast reads these. */
@@ -66,7 +66,7 @@ static inline int32_t series_ahead(const struct series *series, size_t row)
 	return series->failed_on - series->dates[row].day;
 }
 
-/* Whether an alarm on that day would count: as false, or as a failure caught in time. */
+/* Whether an alarm on that day is scored, as either a false alarm or a timely detection. */
 static inline bool series_counts(const struct series *series, size_t row)
 {
 	return series->dates[row].reported &&
@@ -74,7 +74,7 @@ static inline bool series_counts(const struct series *series, size_t row)
 		(series_ahead(series, row) >= 1 && series_ahead(series, row) <= FAILURE_HORIZON));
 }
 
-/* The last reported row at least that many days before the failure, and within the horizon, or -1.
+/* The last reported row that is from `days` to FAILURE_HORIZON days before the failure, or -1.
  */
 ptrdiff_t series_row_ahead(const struct series *series, int32_t days);
 
@@ -94,7 +94,7 @@ struct series_writer {
 	} columns[SERIES_MAX_COLUMNS];
 };
 
-/* For another drive. The writer must have been zeroed once; it reuses its memory. */
+/* Starts a new drive, reusing the memory of the last. Zero the writer before the first call. */
 void series_restart(struct series_writer *writer, size_t width);
 
 /* Days must rise. An absent value is NaN. Returns -1 if out of memory. */

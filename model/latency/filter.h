@@ -5,11 +5,11 @@
 #include "model/latency/threshold.h"
 #include "model/latency/window.h"
 
-/* The paper leaves "a certain proportion" open. This one means most, and holds until one is tuned.
+/* The paper says only "a certain proportion". This default holds until one is tuned.
  */
 #define FILTER_FAST_SHARE 0.5
 
-/* Those that are tried. The last turns the filter off. */
+/* The shares that tuning tries. The last turns the filter off. */
 #define FILTER_SHARES 6
 extern const double filter_shares[FILTER_SHARES];
 

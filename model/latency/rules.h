@@ -1,4 +1,4 @@
-/* Forecasts that need no training: the one that a disk starts on, and four to compare nets with. */
+/* Forecasts that need no training: the rule that a disk starts on, and four baselines. */
 #ifndef MODEL_LATENCY_RULES_H
 #define MODEL_LATENCY_RULES_H
 

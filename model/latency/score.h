@@ -1,4 +1,4 @@
-/* Figures of merit. Accuracy is not one: runs are rare, so "never slow" is nearly always right. */
+/* Precision, recall and the like. Runs are so rare that accuracy would reward "never slow". */
 #ifndef MODEL_LATENCY_SCORE_H
 #define MODEL_LATENCY_SCORE_H
 
@@ -8,7 +8,7 @@
 
 /* Verdicts against what then happened. */
 struct confusion {
-	uint64_t hits, false_alarms, misses, quiet;
+	uint64_t hits, false_alarms, misses, quiet; /* `quiet` counts true negatives */
 };
 
 void confusion_count(struct confusion *confusion, bool said_slow, bool was_run);

@@ -10,8 +10,8 @@
 
 #include "model/trace/io.h"
 
-#define WINDOW_DEPTH 128     /* the largest R */
-#define WINDOW_MARK_EVERY 32 /* issues between two notes of the running totals */
+#define WINDOW_DEPTH 128     /* the largest R, which is how many recent I/Os a net sees */
+#define WINDOW_MARK_EVERY 32 /* issues between two snapshots of the running totals */
 #define WINDOW_MARKS 32
 #define WINDOW_AVERAGES 3
 

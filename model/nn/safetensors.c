@@ -242,16 +242,15 @@ static int read_data(struct safetensors *file, struct input *in, struct error *e
 		    SAFETENSORS_MAX_DATA_BYTES >> 20);
 }
 
-struct safetensors *safetensors_load(const char *path, struct error *err)
+/* Closes the input, which is NULL if it could not be opened. */
+static struct safetensors *read_and_close(struct input *in, struct error *err)
 {
+	if (!in)
+		return NULL;
 	struct safetensors *file = calloc(1, sizeof(*file));
-
 	if (!file) {
 		(void)fail_no_memory(err);
-		return NULL;
-	}
-	struct input *in = input_open(path, err);
-	if (!in || read_header(file, in, err) < 0 || read_data(file, in, err) < 0) {
+	} else if (read_header(file, in, err) < 0 || read_data(file, in, err) < 0) {
 		safetensors_free(file);
 		file = NULL;
 	}
@@ -259,33 +258,14 @@ struct safetensors *safetensors_load(const char *path, struct error *err)
 	return file;
 }
 
+struct safetensors *safetensors_load(const char *path, struct error *err)
+{
+	return read_and_close(input_open(path, err), err);
+}
+
 struct safetensors *safetensors_in_memory(const char *bytes, size_t size, struct error *err)
 {
-	struct safetensors *file = calloc(1, sizeof(*file));
-	uint64_t length = UINT64_MAX;
-
-	if (size >= sizeof(length))
-		memcpy(&length, bytes, sizeof(length));
-	if (length > size - sizeof(length) || size < sizeof(length)) {
-		free(file);
-		error_format(err, "byte 0: not a safetensors file");
-		return NULL;
-	}
-	char *text = strndup(bytes + sizeof(length), length);
-	if (file) {
-		file->data_bytes = size - sizeof(length) - length;
-		file->data = malloc(file->data_bytes + 1);
-	}
-	if (file && file->data && text && parse_header(file, text, strlen(text), err) == 0) {
-		memcpy(file->data, bytes + sizeof(length) + length, file->data_bytes);
-	} else {
-		if (!file || !file->data || !text)
-			(void)fail_no_memory(err);
-		safetensors_free(file);
-		file = NULL;
-	}
-	free(text);
-	return file;
+	return read_and_close(input_open_memory(bytes, size, err), err);
 }
 
 static const char *string_in(json_object *object, const char *key)

@@ -1,5 +1,5 @@
 /*
- * What latency a disk gives at each kind of load, and how a recent spell compares with that. I/Os
+ * What latency a disk gives at each kind of load, and how a recent interval compares. I/Os
  * are sorted into cells by direction, size and the work that was ahead of them, and only like is
  * compared with like.
  */
@@ -8,13 +8,13 @@
 
 #include "model/latency/threshold.h"
 
-#define BASELINE_DEPTHS \
-	16 /* awake and idle, then doublings of the work ahead; the last is asleep */
+/* The first is for an idle disk, then each doubles the work ahead. The last is after a rest. */
+#define BASELINE_DEPTHS 16
 #define BASELINE_CELLS ((size_t)THRESHOLD_CLASSES * BASELINE_DEPTHS)
 
 enum { FLOW_IOS, FLOW_READ_BYTES, FLOW_WRITE_BYTES, FLOWS };
 
-/* A long-term record, or a spell of a second or a few. Zero it to start. */
+/* A long-term record, or a recent interval (a spell) of a few seconds. Zero it to start. */
 struct baseline {
 	float weight[BASELINE_CELLS];
 	float log_latency[BASELINE_CELLS]; /* the mean of log2 nanoseconds */
@@ -51,7 +51,7 @@ void baseline_learn_flow(struct baseline *usual, double seconds, const double do
 #define BASELINE_MAX_PEERS 32
 void baseline_of_peers(struct baseline *typical, const struct baseline *const *peers, size_t count);
 
-/* A safetensors file. It also says whether an event was open, which only a crash leaves so. */
+/* A safetensors file. `event_open` is stored too, so that an event can be ended after a crash. */
 int baseline_save(const struct baseline *usual, bool event_open, const char *path,
 		  struct error *err);
 int baseline_load(struct baseline *usual, bool *event_open, const char *path, struct error *err);

@@ -132,7 +132,7 @@ test_what_cannot_be_learned_from_is_refused_with_its_cause() {
 	exits 1 "no drives of the kind hdd" blkcast smart train fleet.csv --kind hdd -o rule
 	exits 1 "only a model made with --method asldp" blkcast smart train fleet.csv --from rule -o rule
 	cmp rule before
-	exits 1 "would replace what it is made from" blkcast smart train fleet.csv -o fleet.csv
+	exits 1 "would overwrite the input" blkcast smart train fleet.csv -o fleet.csv
 	exits 2 "expected one of auto, rule" blkcast smart train fleet.csv -o model --method magic
 	exits 2 "expected one of attribute-selection" blkcast smart eval fleet.csv --without legs
 	exits 1 "fleet.csv: byte 0: not a safetensors file" blkcast smart predict fleet.csv --model fleet.csv
@@ -141,7 +141,7 @@ test_what_cannot_be_learned_from_is_refused_with_its_cause() {
 	blkcast smart train few.csv --from asldp -o asldp
 	cut -d, -f1-5,9 fleet.csv >bare.csv
 	exits 1 "columns that the model relies on" blkcast smart train bare.csv --from asldp -o asldp
-	exits 1 "the rule needs a count of bad media" blkcast smart train bare.csv --method rule -o model
+	exits 1 "the rule needs a media error counter" blkcast smart train bare.csv --method rule -o model
 	grep -e ^date -e ^2026-01-30 -e NVMe,1, fleet.csv >last_days.csv
 	exits 1 "only 0 failed drives have a reading from" blkcast smart train last_days.csv -o model
 	tail -n 1 fleet.csv | sed s/^2026/9026/ | cat fleet.csv - | timeout 60 blkcast smart train /dev/stdin --method asldp -o model

@@ -49,7 +49,7 @@ test_a_failure_leaves_the_old_model() {
 	sed '812s/,[0-9]*,/,n\/a,/' trace.csv >bad.csv
 	exits 1 'bad.csv:812: latency_ns is "n/a", expected a number' blkcast train bad.csv -o model
 	exits 1 "nothing to learn" blkcast train trace.csv -o model --threshold 1s
-	exits 1 "would replace what it is made from" blkcast train trace.csv -o ./trace.csv
+	exits 1 "would overwrite the input" blkcast train trace.csv -o ./trace.csv
 	exits 1 "absent/model: cannot write" blkcast train trace.csv -o absent/model
 	exits 1 "model: byte 0: not a safetensors file" blkcast predict model trace.csv
 	same "$(<model)" old

@@ -27,7 +27,7 @@ static void clean_up(void)
 
 static void read_trace(const char *text)
 {
-	struct lineup lineup;
+	struct evaluations evaluations;
 	struct threshold threshold;
 	struct trace trace;
 
@@ -35,7 +35,7 @@ static void read_trace(const char *text)
 		return;
 	if (threshold_fit(&threshold, (struct threshold_method){THRESHOLD_TANGENT}, trace, &err) ==
 	    0)
-		evaluate_beside_rules(&lineup, &(struct latency_model){{4, 2, 1000}, threshold},
+		evaluate_beside_rules(&evaluations, &(struct latency_model){{4, 2, 1000}, threshold},
 				      trace, trace.count / 2, &err);
 	trace_free(&trace);
 }

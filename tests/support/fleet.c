@@ -51,22 +51,22 @@ void made_up_fleet(struct cohort *cohort, struct fleet_plan plan)
 struct failure_model *trained_model(const struct cohort *cohort, const struct method *method,
 				    struct method_options options)
 {
-	struct trial trial;
+	struct cross_validation validation;
 	struct error err;
 
-	assert_ok(trial_begin(&trial, cohort, &err));
-	assert_ok(trial_run(&trial, method, &options, &err));
-	struct failure_model *model = trial_finish(&trial, 1, 0, &err);
+	assert_ok(cross_validation_begin(&validation, cohort, &err));
+	assert_ok(cross_validation_run(&validation, method, &options, &err));
+	struct failure_model *model = cross_validation_finish(&validation, 1, 0, &err);
 	cr_assert_not_null(model, "%s", err.text);
-	trial_free(&trial);
+	cross_validation_free(&validation);
 	return model;
 }
 
-double caught_by_model(struct failure_model *model, const struct cohort *cohort)
+double detected_by_model(struct failure_model *model, const struct cohort *cohort)
 {
-	struct scoreboard board;
+	struct method_comparison comparison;
 	struct error err;
 
-	assert_ok(scoreboard_of_model(&board, model, cohort, &err));
-	return board.rows[1].report.caught[CATCH_LEVELS - 1].value;
+	assert_ok(comparison_of_model(&comparison, model, cohort, &err));
+	return comparison.rows[1].report.detected[FALSE_ALARM_LEVELS - 1].value;
 }

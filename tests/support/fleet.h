@@ -23,6 +23,6 @@ struct failure_model *trained_model(const struct cohort *cohort, const struct me
 				    struct method_options options);
 
 /* At 1% false alarms. */
-double caught_by_model(struct failure_model *model, const struct cohort *cohort);
+double detected_by_model(struct failure_model *model, const struct cohort *cohort);
 
 #endif

@@ -35,8 +35,8 @@ static struct columns columns_to_plot(const struct reading *now, const struct fa
 	for (const struct media_counter *counter = media_counters; counter->name; counter++)
 		if (media_counter_applies(counter, now->kind))
 			add_column(&columns, counter->name, now);
-	for (size_t i = 0; model && i < model->clue_count; i++)
-		add_column(&columns, model->columns.names[model->clues[i]], now);
+	for (size_t i = 0; model && i < model->key_column_count; i++)
+		add_column(&columns, model->columns.names[model->key_columns[i]], now);
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		add_column(&columns, others[i], now);
 	return columns;
@@ -95,7 +95,7 @@ static void draw_attention(FILE *page, const struct siadfp_map *map,
 		for (size_t day = 0; day < map->days; day++) {
 			plot_box(&plot, wide * (double)day, 18 * (double)track, wide - 1, 17, BLUE,
 				 map->weights[day * map->count + track] / most);
-			if (map->spots[day * map->count + track].change_point > 0)
+			if (map->track_days[day * map->count + track].change_point > 0)
 				plot_dot(&plot, wide * ((double)day + 0.5),
 					 18 * (double)track + 8.5, ORANGE);
 		}
@@ -128,7 +128,7 @@ int report_drive(FILE *page, const struct reading *readings, size_t count,
 		return 0;
 	if (risk_series(&series, &chosen->columns, readings, count) < 0)
 		return -1;
-	if (failure_model_can_judge(chosen, &series, series.rows - 1) &&
+	if (failure_model_can_score(chosen, &series, series.rows - 1) &&
 	    siadfp_attention(failure_model_learner(chosen, &method_siadfp), &series, &map))
 		draw_attention(page, &map, chosen, chosen == model, today);
 	series_free(&series);

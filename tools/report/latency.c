@@ -53,17 +53,17 @@ static void draw_cdf(FILE *page, const struct latency_report *report, struct thr
 			: "The orange line is the 50 degree tangent. Slow begins where it touches, but never under twice the median plus 10 us.");
 }
 
-static void draw_scores(FILE *page, const struct lineup *lineup)
+static void draw_scores(FILE *page, const struct evaluations *evaluations)
 {
 	struct plot plot = {page, 330, 230, {AXIS_NUMBER, 0, 1}, {AXIS_UNMARKED, 0, 1}, 120};
-	double each = plot.height / (double)lineup->count;
+	double each = plot.height / (double)evaluations->count;
 
 	plot_begin(&plot, "Precision and recall, beside the rules");
-	for (size_t i = 0; i < lineup->count; i++) {
-		const struct confusion *verdicts = &lineup->results[i].verdicts;
+	for (size_t i = 0; i < evaluations->count; i++) {
+		const struct confusion *verdicts = &evaluations->results[i].verdicts;
 		const double shares[] = {confusion_precision(verdicts), confusion_recall(verdicts)};
 
-		plot_label(&plot, -6, each * ((double)i + 0.5), "end", INK, lineup->names[i]);
+		plot_label(&plot, -6, each * ((double)i + 0.5), "end", INK, evaluations->names[i]);
 		for (size_t bar = 0; bar < 2; bar++) {
 			double y = each * ((double)i + 0.5) + 13 * ((double)bar - 1);
 			char label[16] = "no alarm";
@@ -81,14 +81,15 @@ static void draw_scores(FILE *page, const struct lineup *lineup)
 		"Blue is precision: of the slow verdicts, those that were right. Orange is recall: of the I/Os that start a run, those that were warned of.");
 }
 
-static void put_table(FILE *page, const struct lineup *lineup)
+static void put_table(FILE *page, const struct evaluations *evaluations)
 {
 	fputs("<table><tr><th>Forecaster<th>Average precision<th>At onsets<th>False positives</tr>\n",
 	      page);
-	for (size_t i = 0; i < lineup->count; i++)
-		fprintf(page, "<tr><td>%s<td>%.3f<td>%.3f<td>%" PRIu64 "</tr>\n", lineup->names[i],
-			lineup->results[i].average_precision, lineup->results[i].onset_precision,
-			lineup->results[i].verdicts.false_alarms);
+	for (size_t i = 0; i < evaluations->count; i++)
+		fprintf(page, "<tr><td>%s<td>%.3f<td>%.3f<td>%" PRIu64 "</tr>\n",
+			evaluations->names[i], evaluations->results[i].average_precision,
+			evaluations->results[i].onset_precision,
+			evaluations->results[i].verdicts.false_alarms);
 	fputs("</table>\n", page);
 }
 
@@ -217,12 +218,12 @@ int report_latency(FILE *page, const struct latency_report *report, struct error
 {
 	struct trace trace = report->trace;
 	struct threshold_curve curve;
-	struct lineup lineup;
+	struct evaluations evaluations;
 
-	if (evaluate_beside_rules(&lineup, report->model, trace, report->first, err) < 0 ||
+	if (evaluate_beside_rules(&evaluations, report->model, trace, report->first, err) < 0 ||
 	    threshold_curve_of(&curve, (struct trace){trace.ios, report->first}, err) < 0)
 		return -1;
-	const struct confusion *scored = &lineup.results[0].verdicts;
+	const struct confusion *scored = &evaluations.results[0].verdicts;
 	page_element(
 		page, "p",
 		"%" PRIu64 " reads and writes over %s. The forecasts are of the last %" PRIu64
@@ -240,10 +241,10 @@ int report_latency(FILE *page, const struct latency_report *report, struct error
 	draw_cdf(page, report, curve);
 	free(curve.sorted_ns);
 	if (scored->hits + scored->misses)
-		draw_scores(page, &lineup);
+		draw_scores(page, &evaluations);
 	if (draw_heats(page, report, err) < 0)
 		return -1;
 	if (scored->hits + scored->misses)
-		put_table(page, &lineup);
+		put_table(page, &evaluations);
 	return 0;
 }

@@ -105,7 +105,8 @@ static int check_page_path(const struct job *job, struct error *err)
 		if (command_check_output(job->page_path, job->smart_models.items[i], err) < 0)
 			return -1;
 	return fnmatch("*.safetensors", job->page_path, 0) == 0
-		       ? fail(err, "%s: that is a model's name; give -o one that ends in .html",
+		       ? fail(err,
+			      "%s: that looks like a model's file name; give -o a name that ends in .html",
 			      job->page_path)
 		       : 0;
 }
@@ -139,7 +140,7 @@ int command_report(int argc, char **argv)
 	struct task_options task = {0};
 	const struct option_row table[] = {
 		{"output", "PAGE", "the file to write", OPTION_TEXT, &job.page_path, .letter = 'o'},
-		{"state-dir", "DIR", "the agent's, to report on its drives", OPTION_TEXT,
+		{"state-dir", "DIR", "report on the drives in this state directory", OPTION_TEXT,
 		 &job.state_dir},
 		{"smart-model", "MODEL",
 		 "a failure model from `smart train`, for its kind of drive", OPTION_LIST,

@@ -9,8 +9,8 @@
 #include "tools/report/sections.h"
 #include "tools/smart/smart.h"
 
-#define MOST_LISTED 100
-#define MOST_DRAWN 8
+#define MAX_LISTED 100
+#define MAX_DRAWN 8
 
 struct ranked {
 	size_t ordinal; /* in the history */
@@ -21,15 +21,15 @@ struct ranked {
 };
 
 /* The history is read twice: to rank the drives, and to draw the first few. */
-struct survey {
+struct drive_scan {
 	const struct risk_models *models;
 	struct failure_model *explainer;
 	bool drawing;
 	size_t drives, by_level[HEALTH_FAILING + 1];
-	struct ranked worst[MOST_LISTED + 1];
-	char *drawings[MOST_DRAWN];
+	struct ranked worst[MAX_LISTED + 1];
+	char *drawings[MAX_DRAWN];
 
-	/* Of the drive in hand. */
+	/* Of the drive being read. */
 	bool failed;
 	size_t count;
 	struct reading readings[2 * RISK_JUDGED_DAYS];
@@ -40,7 +40,7 @@ static const char *label_of(const struct ranked *drive)
 	return drive->fate ? drive->fate : health_name(drive->health.level);
 }
 
-/* A drive that has failed or been retired is no longer anyone's to drain. */
+/* Drives that have failed or been retired come last, since they need no action. */
 static bool is_worse(const struct ranked *a, const struct ranked *b)
 {
 	if (!a->fate != !b->fate)
@@ -50,29 +50,29 @@ static bool is_worse(const struct ranked *a, const struct ranked *b)
 	return a->health.risk > b->health.risk;
 }
 
-static void rank(struct survey *survey, const struct reading *readings, size_t count)
+static void rank(struct drive_scan *scan, const struct reading *readings, size_t count)
 {
 	const struct reading *now = &readings[count - 1];
-	struct ranked drive = {survey->drives, .last_s = now->time_s,
-			       .fate = survey->failed ? "failed"
+	struct ranked drive = {scan->drives, .last_s = now->time_s,
+			       .fate = scan->failed   ? "failed"
 				       : now->retired ? "retired"
 						      : NULL};
-	size_t at = survey->drives < MOST_LISTED ? survey->drives : MOST_LISTED;
+	size_t at = scan->drives < MAX_LISTED ? scan->drives : MAX_LISTED;
 
 	memcpy(drive.model, now->model, sizeof(drive.model));
 	memcpy(drive.serial, now->serial, sizeof(drive.serial));
-	risk_judge(&drive.health, survey->models, readings, count);
-	survey->by_level[drive.health.level] += !drive.fate;
-	for (; at && is_worse(&drive, &survey->worst[at - 1]); at--)
-		survey->worst[at] = survey->worst[at - 1];
-	survey->worst[at] = drive;
+	risk_judge(&drive.health, scan->models, readings, count);
+	scan->by_level[drive.health.level] += !drive.fate;
+	for (; at && is_worse(&drive, &scan->worst[at - 1]); at--)
+		scan->worst[at] = scan->worst[at - 1];
+	scan->worst[at] = drive;
 }
 
-static int draw(struct survey *survey, size_t place, const struct reading *readings, size_t count)
+static int draw(struct drive_scan *scan, size_t place, const struct reading *readings, size_t count)
 {
-	const struct ranked *drive = &survey->worst[place];
+	const struct ranked *drive = &scan->worst[place];
 	size_t size;
-	FILE *page = open_memstream(&survey->drawings[place], &size);
+	FILE *page = open_memstream(&scan->drawings[place], &size);
 
 	if (!page)
 		return -1;
@@ -82,64 +82,63 @@ static int draw(struct survey *survey, size_t place, const struct reading *readi
 		page_element(page, "li", "%s", drive->health.reasons[i]);
 	page_element(page, "li", "From %s.", drive->health.basis);
 	fputs("</ul>\n", page);
-	int result = report_drive(page, readings, count, survey->models->by_kind[readings->kind],
-				  survey->explainer);
+	int result = report_drive(page, readings, count, scan->models->by_kind[readings->kind],
+				  scan->explainer);
 	return fclose(page) == 0 ? result : -1;
 }
 
-static int finish_drive(struct survey *survey, struct error *err)
+static int finish_drive(struct drive_scan *scan, struct error *err)
 {
-	size_t count = survey->count < RISK_JUDGED_DAYS ? survey->count : RISK_JUDGED_DAYS;
-	const struct reading *readings = survey->readings + survey->count - count;
+	size_t count = scan->count < RISK_JUDGED_DAYS ? scan->count : RISK_JUDGED_DAYS;
+	const struct reading *readings = scan->readings + scan->count - count;
 
 	if (count == 0)
 		return 0;
-	if (!survey->drawing)
-		rank(survey, readings, count);
-	for (size_t place = 0; survey->drawing && place < MOST_DRAWN; place++)
-		if (survey->worst[place].ordinal == survey->drives && !survey->drawings[place] &&
-		    survey->worst[place].health.basis[0] &&
-		    draw(survey, place, readings, count) < 0)
+	if (!scan->drawing)
+		rank(scan, readings, count);
+	for (size_t place = 0; scan->drawing && place < MAX_DRAWN; place++)
+		if (scan->worst[place].ordinal == scan->drives && !scan->drawings[place] &&
+		    scan->worst[place].health.basis[0] && draw(scan, place, readings, count) < 0)
 			return fail_no_memory(err);
-	survey->drives++;
-	survey->count = 0;
-	survey->failed = false;
+	scan->drives++;
+	scan->count = 0;
+	scan->failed = false;
 	return 0;
 }
 
 static int take_reading(void *context, const struct reading *reading, struct error *err)
 {
-	struct survey *survey = context;
+	struct drive_scan *scan = context;
 
-	if (survey->count && strcmp(survey->readings[0].serial, reading->serial) != 0 &&
-	    finish_drive(survey, err) < 0)
+	if (scan->count && strcmp(scan->readings[0].serial, reading->serial) != 0 &&
+	    finish_drive(scan, err) < 0)
 		return -1;
-	if (survey->count == COUNT_OF(survey->readings)) {
-		survey->count = RISK_JUDGED_DAYS;
-		memcpy(survey->readings, survey->readings + RISK_JUDGED_DAYS,
-		       sizeof(survey->readings) / 2);
+	if (scan->count == COUNT_OF(scan->readings)) {
+		scan->count = RISK_JUDGED_DAYS;
+		memcpy(scan->readings, scan->readings + RISK_JUDGED_DAYS,
+		       sizeof(scan->readings) / 2);
 	}
-	survey->failed |= reading->failed;
-	survey->readings[survey->count++] = *reading;
+	scan->failed |= reading->failed;
+	scan->readings[scan->count++] = *reading;
 	return 0;
 }
 
-static void put_ranking(FILE *page, const struct survey *survey)
+static void put_ranking(FILE *page, const struct drive_scan *scan)
 {
-	const size_t *by_level = survey->by_level;
+	const size_t *by_level = scan->by_level;
 
 	page_element(page, "h2", "Drives, by health and then by risk");
 	page_element(
 		page, "p",
 		"Of %zu drives, as of each one's last reading: %zu failing, %zu with a warning, %zu ok, %zu unknown, and %zu failed or retired."
 		" The risk is a model's chance of failure within %d days.%s",
-		survey->drives, by_level[HEALTH_FAILING], by_level[HEALTH_WARNING],
+		scan->drives, by_level[HEALTH_FAILING], by_level[HEALTH_WARNING],
 		by_level[HEALTH_OK], by_level[HEALTH_UNKNOWN],
-		survey->drives - by_level[0] - by_level[1] - by_level[2] - by_level[3],
-		FAILURE_HORIZON, survey->drives > MOST_LISTED ? " Only the worst are listed." : "");
+		scan->drives - by_level[0] - by_level[1] - by_level[2] - by_level[3],
+		FAILURE_HORIZON, scan->drives > MAX_LISTED ? " Only the worst are listed." : "");
 	fputs("<table><tr><th>Serial<th>Model<th>Health<th>Risk<th>Last read<th>Why</tr>\n", page);
-	for (size_t i = 0; i < survey->drives && i < MOST_LISTED; i++) {
-		const struct ranked *drive = &survey->worst[i];
+	for (size_t i = 0; i < scan->drives && i < MAX_LISTED; i++) {
+		const struct ranked *drive = &scan->worst[i];
 		const char *level = label_of(drive);
 
 		fputs("<tr>", page);
@@ -155,22 +154,22 @@ static void put_ranking(FILE *page, const struct survey *survey)
 	fputs("</table>\n", page);
 }
 
-static int put_drives(FILE *page, struct drive_archive *archive, struct survey *survey,
+static int put_drives(FILE *page, struct drive_archive *archive, struct drive_scan *scan,
 		      struct error *err)
 {
 	for (int pass = 0; pass < 2; pass++) {
-		survey->drawing = pass;
-		survey->drives = 0;
-		if (drive_archive_each_day(archive, 0, 0, take_reading, survey, err) < 0 ||
-		    finish_drive(survey, err) < 0)
+		scan->drawing = pass;
+		scan->drives = 0;
+		if (drive_archive_each_day(archive, 0, 0, take_reading, scan, err) < 0 ||
+		    finish_drive(scan, err) < 0)
 			return -1;
 	}
-	put_ranking(page, survey);
+	put_ranking(page, scan);
 	page_element(page, "h2", "The worst, in detail");
 	page_element(page, "p",
 		     "Dashed orange lines are change points: days on which the trend changed.");
-	for (size_t place = 0; place < MOST_DRAWN && survey->drawings[place]; place++)
-		fputs(survey->drawings[place], page);
+	for (size_t place = 0; place < MAX_DRAWN && scan->drawings[place]; place++)
+		fputs(scan->drawings[place], page);
 	return 0;
 }
 
@@ -178,18 +177,18 @@ static int put_health(FILE *page, const char *state_dir, const struct risk_model
 		      struct error *err)
 {
 	struct drive_archive *archive = smart_open_history(state_dir, false, err);
-	struct survey *survey = calloc(1, sizeof(*survey));
-	int result = !archive ? -1 : survey ? 0 : fail_no_memory(err);
+	struct drive_scan *scan = calloc(1, sizeof(*scan));
+	int result = !archive ? -1 : scan ? 0 : fail_no_memory(err);
 
 	if (result == 0) {
-		survey->models = models;
-		survey->explainer = failure_model_explainer(err);
-		result = survey->explainer ? put_drives(page, archive, survey, err) : -1;
-		failure_model_free(survey->explainer);
+		scan->models = models;
+		scan->explainer = failure_model_explainer(err);
+		result = scan->explainer ? put_drives(page, archive, scan, err) : -1;
+		failure_model_free(scan->explainer);
 	}
-	for (size_t place = 0; survey && place < MOST_DRAWN; place++)
-		free(survey->drawings[place]);
-	free(survey);
+	for (size_t place = 0; scan && place < MAX_DRAWN; place++)
+		free(scan->drawings[place]);
+	free(scan);
 	drive_archive_close(archive);
 	return result;
 }

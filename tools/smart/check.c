@@ -31,7 +31,7 @@ static json_object *describe(const char *path, const struct reading *reading,
 
 static void print_plainly(char *path, const struct reading *reading, const struct health *health)
 {
-	log_defuse(path);
+	log_sanitise(path);
 	printf("%s: %s%s%s%s%s\n", path, health_name(health->level), reading->model[0] ? ", " : "",
 	       reading->model, reading->serial[0] ? ", serial " : "", reading->serial);
 	for (size_t i = 0; i < health->count; i++)

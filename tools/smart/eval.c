@@ -13,22 +13,23 @@ static const struct usage_text usage = {
 	"some DATA",
 };
 
-static int cross_validate(struct scoreboard *board, struct cohort *cohort, char *const *data,
-			  const struct learning *learning, struct error *err)
+static int cross_validate(struct method_comparison *comparison, struct cohort *cohort,
+			  char *const *data, const struct learning *learning, struct error *err)
 {
-	struct trial trial = {0};
-	bool failed = smart_load_cohort(cohort, data, learning->kind, NULL, err) < 0 ||
-		      trial_begin(&trial, cohort, err) < 0 ||
-		      (learning->method && learning->method != &method_rule &&
-		       trial_run(&trial, &method_rule, &learning->options, err) < 0) ||
-		      learning_try(&trial, learning->method, &learning->options, err) < 0 ||
-		      scoreboard_of_trial(board, &trial, err) < 0;
+	struct cross_validation validation = {0};
+	bool failed =
+		smart_load_cohort(cohort, data, learning->kind, NULL, err) < 0 ||
+		cross_validation_begin(&validation, cohort, err) < 0 ||
+		(learning->method && learning->method != &method_rule &&
+		 cross_validation_run(&validation, &method_rule, &learning->options, err) < 0) ||
+		learning_try(&validation, learning->method, &learning->options, err) < 0 ||
+		comparison_of_methods(comparison, &validation, err) < 0;
 
-	trial_free(&trial);
+	cross_validation_free(&validation);
 	return failed ? -1 : 0;
 }
 
-static int test(struct scoreboard *board, struct cohort *cohort, char *const *data,
+static int test(struct method_comparison *comparison, struct cohort *cohort, char *const *data,
 		const char *path, struct error *err)
 {
 	struct failure_model *model = strcmp(path, "default") == 0 ? failure_model_default(err)
@@ -43,7 +44,7 @@ static int test(struct scoreboard *board, struct cohort *cohort, char *const *da
 	if (result == 0)
 		result = failure_model_check_cohort(model, cohort, err);
 	if (result == 0)
-		result = scoreboard_of_model(board, model, cohort, err);
+		result = comparison_of_model(comparison, model, cohort, err);
 	failure_model_free(model);
 	return result;
 }
@@ -62,7 +63,7 @@ int smart_eval(int argc, char **argv)
 	};
 	struct cohort cohort = {0};
 	struct learning learning;
-	struct scoreboard board;
+	struct method_comparison comparison;
 	struct text_list data;
 	struct error err;
 	int status = options_parse(&usage, table, argc, argv, &data);
@@ -72,18 +73,20 @@ int smart_eval(int argc, char **argv)
 	if (status != OPTIONS_PARSED)
 		return status;
 	if (model_path && (given.method || given.kind))
-		return options_complain(&usage, "--model brings its own method and kind");
-	int result = model_path ? test(&board, &cohort, data.items, model_path, &err)
-				: cross_validate(&board, &cohort, data.items, &learning, &err);
+		return options_complain(
+			&usage,
+			"--model cannot be used with options for training, because the model sets them");
+	int result = model_path ? test(&comparison, &cohort, data.items, model_path, &err)
+				: cross_validate(&comparison, &cohort, data.items, &learning, &err);
 	if (result == 0 && as_json) {
-		json_object *all = scoreboard_json(&board);
+		json_object *all = comparison_json(&comparison);
 
 		json_put_count(all, "failed", cohort.failed);
 		json_put_count(all, "healthy", cohort.count - cohort.failed);
 		puts(json_object_to_json_string_ext(all, JSON_FOR_PEOPLE));
 		json_object_put(all);
 	} else if (result == 0) {
-		scoreboard_print(&board, stdout);
+		comparison_print(&comparison, stdout);
 	}
 	cohort_free(&cohort);
 	return command_exit(result, &err);

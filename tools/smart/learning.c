@@ -112,10 +112,10 @@ int learning_resolve(const struct usage_text *usage, const struct learning_optio
 	return OPTIONS_PARSED;
 }
 
-int learning_try(struct trial *trial, const struct method *method,
+int learning_try(struct cross_validation *validation, const struct method *method,
 		 const struct method_options *options, struct error *err)
 {
-	const struct cohort *cohort = trial->cohort;
+	const struct cohort *cohort = validation->cohort;
 	bool has_counts = false;
 
 	for (size_t c = 0; c < cohort->columns.count; c++)
@@ -123,12 +123,12 @@ int learning_try(struct trial *trial, const struct method *method,
 	if (method == &method_rule && !has_counts)
 		return fail(
 			err,
-			"the rule needs a count of bad media that varies, such as smart_5_raw or media_errors");
+			"the rule needs a media error counter that varies, such as smart_5_raw or media_errors");
 	for (size_t i = 0; i < METHOD_COUNT; i++) {
 		if (method ? methods[i] != method : methods[i] == &method_forest)
 			continue;
 		log_line("training %s, on %d folds", methods[i]->name, COHORT_FOLDS);
-		if (trial_run(trial, methods[i], options, err) < 0)
+		if (cross_validation_run(validation, methods[i], options, err) < 0)
 			return -1;
 	}
 	return 0;

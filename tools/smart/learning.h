@@ -27,8 +27,8 @@ struct learning_options {
 #define LEARNING_OPTION_ROWS(given) \
 	{"method", "NAME", "auto (the default), siadfp, asldp, earlybird, boosted, forest\nor rule", OPTION_TEXT, &(given).method}, \
 	{"kind", "KIND", "the drives to learn from: hdd, ssd or nvme (default: the commonest)", OPTION_TEXT, &(given).kind}, \
-	{"backbone", "NET", "Early Bird's: lstm (the default), gru, rnn or transformer", OPTION_TEXT, &(given).backbone}, \
-	{"loss", "LOSS", "Early Bird's: adaptive (the default), focal or plain", OPTION_TEXT, &(given).loss}, \
+	{"backbone", "NET", "for earlybird: lstm (the default), gru, rnn or transformer", OPTION_TEXT, &(given).backbone}, \
+	{"loss", "LOSS", "for earlybird: adaptive (the default), focal or plain", OPTION_TEXT, &(given).loss}, \
 	{"ahead", "DAYS", "Early Bird learns from 1 to this many days ahead (default 5)", OPTION_COUNT, &(given).ahead, 1, FAILURE_HORIZON}, \
 	{"without", "PART", "switch off a part of SiaDFP, such as change-points; may be repeated", OPTION_LIST, &(given).without}, \
 	{"seed", "N", "for the first weights and the draws of examples (default 1)", OPTION_COUNT, &(given).seed}
@@ -45,10 +45,10 @@ int learning_resolve(const struct usage_text *usage, const struct learning_optio
 		     struct learning *learning);
 
 /* Runs one method, or with NULL all that auto chooses among, saying which. */
-int learning_try(struct trial *trial, const struct method *method,
+int learning_try(struct cross_validation *validation, const struct method *method,
 		 const struct method_options *options, struct error *err);
 
-void scoreboard_print(const struct scoreboard *board, FILE *to);
-json_object *scoreboard_json(const struct scoreboard *board);
+void comparison_print(const struct method_comparison *comparison, FILE *to);
+json_object *comparison_json(const struct method_comparison *comparison);
 
 #endif

@@ -32,7 +32,7 @@ struct job {
 static int print_days(struct job *job, const char *serial, struct error *err)
 {
 	const struct series *drive = &job->writer.series;
-	float odds[DAYS_AT_ONCE + SERIES_REACH + 1];
+	float odds[DAYS_AT_ONCE + SERIES_LOOKBACK_DAYS + 1];
 	bool applies = job->kind == job->model->kind;
 
 	if (applies && failure_model_score(job->model, drive, job->printed, odds) < 0)
@@ -104,9 +104,9 @@ int smart_predict(int argc, char **argv)
 	if (result == 0 && job.blanks)
 		log_line(
 			"%" PRIu64 " of %" PRIu64
-			" rows have no risk: the model is for the kind %s, and relies on %s and the like",
+			" rows have no risk: the model is for the kind %s, and needs attributes such as %s",
 			job.blanks, job.days, drive_kind_name(job.model->kind),
-			job.model->columns.names[job.model->clues[0]]);
+			job.model->columns.names[job.model->key_columns[0]]);
 	series_free(&job.writer.series);
 	sorter_free(sorter);
 	failure_model_free(job.model);

@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 static const struct command commands[] = {
-	{"check", "judge saved smartctl output, and store nothing", smart_check},
+	{"check", "assess saved smartctl output, without storing it", smart_check},
 	{"import", "add Backblaze CSV, smartctl JSON or smartd logs to the history", smart_import},
 	{"export", "print the history as Backblaze CSV", smart_export},
 	{"mark", "record that a drive has failed or been retired", smart_mark},
 	{"train", "learn a failure model from many drives' histories", smart_train},
 	{"predict", "print each drive's risk of failure, day by day", smart_predict},
-	{"eval", "measure the methods, or a model, beside the rule", smart_eval},
+	{"eval", "compare the methods, or a model, with the simple rule", smart_eval},
 	{0},
 };
 
@@ -24,7 +24,7 @@ int command_smart(int argc, char **argv)
 {
 	return command_dispatch(
 		"blkcast smart",
-		"Judges drives' health, keeps their SMART history and learns from it.", commands,
+		"Assesses drives' health, keeps their SMART history and learns from it.", commands,
 		argc - 1, argv + 1);
 }
 

@@ -28,18 +28,19 @@ static struct failure_model *learn(const struct job *job, const struct cohort *c
 				   struct error *err)
 {
 	struct failure_model *model = NULL;
-	struct trial trial;
+	struct cross_validation validation;
 	unsigned parts = 0;
 
-	if (trial_begin(&trial, cohort, err) == 0 &&
-	    learning_try(&trial, job->learning.method, &job->learning.options, err) == 0) {
-		free(trial_choose(&trial, &parts));
+	if (cross_validation_begin(&validation, cohort, err) == 0 &&
+	    learning_try(&validation, job->learning.method, &job->learning.options, err) == 0) {
+		free(cross_validation_choose(&validation, &parts));
 		if (parts)
-			model = trial_finish(&trial, parts, (double)job->healthy_per_failed, err);
+			model = cross_validation_finish(&validation, parts,
+							(double)job->healthy_per_failed, err);
 		else
 			(void)fail_no_memory(err);
 	}
-	trial_free(&trial);
+	cross_validation_free(&validation);
 	return model;
 }
 
@@ -47,9 +48,10 @@ static int learn_on(const struct job *job, struct failure_model *model, struct c
 		    struct error *err)
 {
 	if (model->part_count != 1 || model->parts[0].method != &method_asldp)
-		return fail(err,
-			    "%s: it is %s, and only a model made with --method asldp can learn on",
-			    job->from, failure_model_name(model, ~0U).text);
+		return fail(
+			err,
+			"%s: it is %s, and only a model made with --method asldp can be trained further",
+			job->from, failure_model_name(model, ~0U).text);
 	if (smart_load_cohort(cohort, job->data.items, model->kind, &model->columns, err) < 0 ||
 	    failure_model_check_cohort(model, cohort, err) < 0)
 		return -1;
@@ -92,7 +94,7 @@ int smart_train(int argc, char **argv)
 		{"output", "MODEL", "the file to write", OPTION_TEXT, &job.model_path,
 		 .letter = 'o'},
 		LEARNING_OPTION_ROWS(given),
-		{"from", "MODEL", "let an asldp model learn on from new days", OPTION_TEXT,
+		{"from", "MODEL", "train this asldp model further, on new data", OPTION_TEXT,
 		 &job.from},
 		{"fleet-ratio", "N",
 		 "if the healthy drives are a sample, how many the fleet had\nfor each that failed; it scales the risk",

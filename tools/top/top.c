@@ -62,9 +62,8 @@ static int show(const char *run_dir, struct error *err)
 		result = fail(err,
 			      "top needs a terminal; for a script, use `blkcast status --json`");
 	if (result == 0 && !screen_start())
-		result = fail(
-			err,
-			"the terminal's type is not known; set TERM, to vt100 if to nothing better");
+		result = fail(err,
+			      "the terminal's type is not known; set TERM, for example to vt100");
 	if (result == 0) {
 		watch(&view, run_dir);
 		endwin();

@@ -32,18 +32,18 @@ void *failure_model_learner(const struct failure_model *model, const struct meth
 	return NULL;
 }
 
-bool failure_model_can_judge(const struct failure_model *model, const struct series *drive,
+bool failure_model_can_score(const struct failure_model *model, const struct series *drive,
 			     size_t row)
 {
 	size_t known = 0, reported = 0;
 
-	for (size_t i = 0; i < model->clue_count; i++) {
-		const struct cell *cell = series_cell(drive, (ptrdiff_t)row, model->clues[i]);
+	for (size_t i = 0; i < model->key_column_count; i++) {
+		const struct cell *cell = series_cell(drive, (ptrdiff_t)row, model->key_columns[i]);
 
 		known += isnan(cell->value) ? 0 : 1;
 		reported += cell->reported;
 	}
-	return reported && 2 * known >= model->clue_count;
+	return reported && 2 * known >= model->key_column_count;
 }
 
 int failure_model_score(struct failure_model *model, const struct series *drive, size_t first,
@@ -64,7 +64,7 @@ int failure_model_score(struct failure_model *model, const struct series *drive,
 		}
 	}
 	for (size_t i = 0; i < count; i++)
-		odds[i] = failure_model_can_judge(model, drive, first + i)
+		odds[i] = failure_model_can_score(model, drive, first + i)
 				  ? calibrated(model->calibration,
 					       odds[i] / (float)(model->part_count * COHORT_FOLDS))
 				  : NAN;
@@ -75,14 +75,14 @@ int failure_model_score(struct failure_model *model, const struct series *drive,
 bool failure_model_alarms(const struct failure_model *model, const struct series *drive, size_t row,
 			  float odds)
 {
-	for (size_t i = 0; odds > model->alarm_odds && i < model->clue_count; i++) {
-		float now = series_cell(drive, (ptrdiff_t)row, model->clues[i])->value;
+	for (size_t i = 0; odds > model->alarm_odds && i < model->key_column_count; i++) {
+		float now = series_cell(drive, (ptrdiff_t)row, model->key_columns[i])->value;
 
-		if (isnan(series_cell(drive, (ptrdiff_t)row - 1, model->clues[i])->value))
+		if (isnan(series_cell(drive, (ptrdiff_t)row - 1, model->key_columns[i])->value))
 			continue;
 		for (ptrdiff_t back = 1; !isnan(now) && back <= FAILURE_HORIZON; back++)
-			if (series_cell(drive, (ptrdiff_t)row - back, model->clues[i])->value !=
-			    now)
+			if (series_cell(drive, (ptrdiff_t)row - back, model->key_columns[i])
+				    ->value != now)
 				return true;
 	}
 	return false;
@@ -94,10 +94,10 @@ int failure_model_check_cohort(const struct failure_model *model, const struct c
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++)
 		for (size_t row = 0; row < drive->rows; row++)
-			if (failure_model_can_judge(model, drive, row))
+			if (failure_model_can_score(model, drive, row))
 				return 0;
 	return fail(
 		err,
 		"no row of the data has half of the %zu columns that the model relies on, such as %s",
-		model->clue_count, model->columns.names[model->clues[0]]);
+		model->key_column_count, model->columns.names[model->key_columns[0]]);
 }

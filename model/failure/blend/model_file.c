@@ -44,7 +44,7 @@ int failure_model_save(const struct failure_model *model, const char *path, stru
 	safetensors_set(file, "failed", "%" PRIu64, model->failed);
 	safetensors_set(file, "healthy", "%" PRIu64, model->healthy);
 	safetensors_set(file, "columns", "%s", names);
-	method_put_columns(file, model->clues, model->clue_count);
+	method_put_columns(file, model->key_columns, model->key_column_count);
 	put_calibration(file, model->calibration);
 	safetensors_put(file, "alarm", &model->alarm_odds, 1, 1);
 	for (const struct failure_part *part = model->parts;
@@ -126,8 +126,8 @@ static int get_model(struct safetensors *file, struct failure_model *model, stru
 	if (!kind || !family || !methods_used || get_columns(file, &model->columns, err) < 0 ||
 	    safetensors_count(file, "failed", 0, UINT32_MAX, &model->failed, err) < 0 ||
 	    safetensors_count(file, "healthy", 0, UINT32_MAX, &model->healthy, err) < 0 ||
-	    method_get_columns(file, model->columns.count, SERIES_MAX_COLUMNS, model->clues,
-			       &model->clue_count, err) < 0 ||
+	    method_get_columns(file, model->columns.count, SERIES_MAX_COLUMNS, model->key_columns,
+			       &model->key_column_count, err) < 0 ||
 	    get_calibration(file, &model->calibration, err) < 0 ||
 	    safetensors_get(file, "alarm", &model->alarm_odds, 1, 1, err) < 0)
 		return -1;

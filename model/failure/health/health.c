@@ -51,7 +51,7 @@ void health_add(struct health *health, enum health_level level, const char *form
 	va_end(args);
 }
 
-static void judge_own_word(struct health *health, const struct reading *now)
+static void check_self_assessment(struct health *health, const struct reading *now)
 {
 	double warnings = reading_get(now, "critical_warning"),
 	       attribute = reading_get(now, "failing_attribute");
@@ -89,8 +89,8 @@ static void judge_own_word(struct health *health, const struct reading *now)
 }
 
 /* Returns whether the drive reports this counter. */
-static bool judge_counter(struct health *health, const struct media_counter *counter,
-			  const struct reading *readings, size_t count)
+static bool check_media_counter(struct health *health, const struct media_counter *counter,
+				const struct reading *readings, size_t count)
 {
 	struct trend trend = trend_of(readings, count, counter->name, 1);
 
@@ -102,13 +102,13 @@ static bool judge_counter(struct health *health, const struct media_counter *cou
 		health_add(health, HEALTH_OK, "%s: %.0f, and no more in %.0f days", counter->label,
 			   trend.now, trend.watched);
 	else if (trend.now > 0)
-		health_add(health, trend.now >= counter->alone ? HEALTH_WARNING : HEALTH_OK,
+		health_add(health, trend.now >= counter->warning_count ? HEALTH_WARNING : HEALTH_OK,
 			   "%s: %.0f; not known whether that is growing", counter->label,
 			   trend.now);
 	return true;
 }
 
-static void judge_spare(struct health *health, const struct reading *readings, size_t count)
+static void check_spare(struct health *health, const struct reading *readings, size_t count)
 {
 	struct trend trend = trend_of(readings, count, "available_spare", -1);
 
@@ -119,7 +119,7 @@ static void judge_spare(struct health *health, const struct reading *readings, s
 			   "percent of spare capacity %s", trend_text(trend).text);
 }
 
-static void judge_wear(struct health *health, const struct reading *readings, size_t count)
+static void check_wear(struct health *health, const struct reading *readings, size_t count)
 {
 	const struct reading *now = &readings[count - 1];
 	double used = reading_get(now, "percentage_used"), a_day = NAN;
@@ -147,7 +147,7 @@ const char *health_sources(size_t count)
 			 : "one report from the drive, with no history";
 }
 
-void health_judge(struct health *health, const struct reading *readings, size_t count)
+void health_assess(struct health *health, const struct reading *readings, size_t count)
 {
 	bool has_counters = false;
 
@@ -157,11 +157,11 @@ void health_judge(struct health *health, const struct reading *readings, size_t 
 	const struct reading *now = &readings[count - 1];
 	bool has_verdict = !isnan(reading_get(now, "smart_status_passed")) ||
 			   !isnan(reading_get(now, "critical_warning"));
-	judge_own_word(health, now);
+	check_self_assessment(health, now);
 	for (const struct media_counter *counter = media_counters; counter->name; counter++)
-		has_counters |= judge_counter(health, counter, readings, count);
-	judge_spare(health, readings, count);
-	judge_wear(health, readings, count);
+		has_counters |= check_media_counter(health, counter, readings, count);
+	check_spare(health, readings, count);
+	check_wear(health, readings, count);
 	if (!has_verdict && !has_counters && health->level == HEALTH_UNKNOWN)
 		return;
 	snprintf(health->basis, sizeof(health->basis), "%s; no failure model covers it",

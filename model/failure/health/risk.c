@@ -8,7 +8,7 @@
 #include "model/failure/media.h"
 #include "model/nn/loss.h"
 
-#define MOST_EXPLAINED 4
+#define MAX_EXPLAINED 4
 
 int risk_models_load(struct risk_models *models, char *const *paths, struct error *err)
 {
@@ -68,7 +68,7 @@ int risk_series(struct series *series, const struct columns *columns,
 	return result;
 }
 
-/* NaN if the model cannot judge the drive. */
+/* NaN if the model cannot score the drive. */
 static float forecast(struct failure_model *model, const struct reading *readings, size_t count,
 		      bool *alarm)
 {
@@ -84,12 +84,12 @@ static float forecast(struct failure_model *model, const struct reading *reading
 	return odds;
 }
 
-/* The counts of bad media have had their say already. */
+/* health_assess has already given reasons for the media error counters. */
 static void explain(struct health *health, const struct failure_model *model,
 		    const struct reading *readings, size_t count)
 {
-	for (size_t i = 0, told = 0; i < model->clue_count && told < MOST_EXPLAINED; i++) {
-		const char *name = model->columns.names[model->clues[i]];
+	for (size_t i = 0, told = 0; i < model->key_column_count && told < MAX_EXPLAINED; i++) {
+		const char *name = model->columns.names[model->key_columns[i]];
 		struct trend up = trend_of(readings, count, name, 1),
 			     down = trend_of(readings, count, name, -1);
 		struct trend trend = up.now - up.then >= down.then - down.now ? up : down;
@@ -110,7 +110,7 @@ void risk_judge(struct health *health, const struct risk_models *models,
 {
 	struct failure_model *model = count ? models->by_kind[readings[count - 1].kind] : NULL;
 
-	health_judge(health, readings, count);
+	health_assess(health, readings, count);
 	float odds = model ? forecast(model, readings, count, &health->alarm) : NAN;
 	if (!model || isnan(odds))
 		return;

@@ -13,8 +13,8 @@ struct risk_models {
 };
 
 /*
- * Loads those named, in a list that ends in NULL, and the built-in one unless another is for hard
- * disks. risk_models_free is safe after a failure.
+ * Loads the models in `paths`, which ends in NULL. Adds the built-in one unless one of them is for
+ * hard disks. risk_models_free is safe after a failure.
  */
 int risk_models_load(struct risk_models *models, char *const *paths, struct error *err);
 void risk_models_free(struct risk_models *models);
@@ -23,7 +23,7 @@ void risk_models_free(struct risk_models *models);
 int risk_series(struct series *series, const struct columns *columns,
 		const struct reading *readings, size_t count);
 
-/* health_judge, and then the model for that kind of drive, if there is one. */
+/* Calls health_assess, and then applies the model for that kind of drive, if there is one. */
 void risk_judge(struct health *health, const struct risk_models *models,
 		const struct reading *readings, size_t count);
 

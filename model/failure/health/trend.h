@@ -4,11 +4,11 @@
 
 #include "model/failure/reading.h"
 
-#define TREND_RECENT_DAYS 30 /* a count that has stood still for this long is old news */
+#define TREND_RECENT_DAYS 30 /* a count that is unchanged for this long no longer warns */
 
 struct trend {
-	double then,
-		now; /* `then` is the best of the recent days; both NaN if it is not reported */
+	/* The best value of the recent days, and the latest. Both are NaN if it is not reported. */
+	double then, now;
 	double days, watched; /* since then, and since the oldest reading that was looked at */
 	int64_t change_s;     /* the first change point after `then`, or 0 */
 };

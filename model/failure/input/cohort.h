@@ -1,4 +1,4 @@
-/* Many drives of one kind, in memory, with what became of each: what models learn from. */
+/* Training or test data: the histories of many drives of one kind, and which of them failed. */
 #ifndef MODEL_FAILURE_INPUT_COHORT_H
 #define MODEL_FAILURE_INPUT_COHORT_H
 
@@ -7,8 +7,8 @@
 #define COHORT_MAX_CELLS ((size_t)1 << 31) /* of 16 bytes each */
 
 /*
- * Drives are dealt into folds by a hash of their serial number, so a drive is in the same one in
- * any data.
+ * Drives are assigned to cross-validation folds by a hash of their serial number, so a drive is in
+ * the same fold in every data set.
  */
 #define COHORT_FOLDS 4
 

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/date.h"
+#include "base/sql.h"
 
 #define MAX_NAMES 1024
 #define RARE 100 /* a value in fewer readings than one in this many is not worth a column */
@@ -189,13 +190,6 @@ struct walk {
 	double hours;
 };
 
-static const char *text_of(sqlite3_stmt *row, int column)
-{
-	const unsigned char *text = sqlite3_column_text(row, column);
-
-	return text ? (const char *)text : "";
-}
-
 static int32_t day_of(sqlite3_stmt *row)
 {
 	return (int32_t)(sqlite3_column_int64(row, TIME) / SECONDS_A_DAY);
@@ -209,16 +203,16 @@ static double hours_of(sqlite3_stmt *row)
 
 static bool is_same_drive(const struct walk *walk, sqlite3_stmt *row)
 {
-	return strcmp(walk->key, text_of(row, KEY)) == 0 &&
+	return strcmp(walk->key, sql_column_text(row, KEY)) == 0 &&
 	       walk->place == sqlite3_column_int64(row, PLACE);
 }
 
 static void start_drive(struct walk *walk, sqlite3_stmt *row)
 {
 	walk->held = (struct drive_day){.is_first = true};
-	reading_set_text(walk->held.serial, text_of(row, SERIAL));
-	reading_set_text(walk->held.model, text_of(row, MODEL));
-	snprintf(walk->key, sizeof(walk->key), "%s", text_of(row, KEY));
+	reading_set_text(walk->held.serial, sql_column_text(row, SERIAL));
+	reading_set_text(walk->held.model, sql_column_text(row, MODEL));
+	snprintf(walk->key, sizeof(walk->key), "%s", sql_column_text(row, KEY));
 	walk->place = sqlite3_column_int64(row, PLACE);
 }
 

@@ -22,8 +22,8 @@
  * The paper gives none for these. With a lower alpha max, a leaf above it gets no more negatives,
  * and so is never put right.
  */
-#define LEAST_DOUBT 0.05F  /* alpha min */
-#define MOST_DOUBT 0.99F   /* alpha max */
+#define ALPHA_MIN 0.05F	   /* alpha min */
+#define ALPHA_MAX 0.99F	   /* alpha max */
 #define POSITIVE_FROM 0.3F /* beta */
 
 #define VIEWS 2
@@ -31,27 +31,27 @@
 #define MAX_FAILURES 20000
 
 struct asldp {
-	size_t count, columns[CLUES_MAX];
+	size_t count, columns[FEATURE_SELECTION_MAX];
 	struct view {
 		struct trees tree;
 		struct examples examples;
 	} views[VIEWS];
 
-	/* A mark for each failure learned, so that days given twice are learned once. */
+	/* An identifier for each failure learned, so that days given twice are learned once. */
 	struct examples failures;
 };
 
 static const char *const view_names[VIEWS] = {"levels", "changes"};
 
 struct day {
-	float figures[SUMMARY_FIGURES * CLUES_MAX];
+	float features[SUMMARY_FEATURES * FEATURE_SELECTION_MAX];
 	double worth;
 };
 
 /* A healthy day that a view is in doubt about. */
-struct doubt {
+struct uncertain_day {
 	float chance;
-	uint32_t lot; /* settles ties */
+	uint32_t tie_break; /* settles ties */
 	const struct series *drive;
 	size_t row;
 };
@@ -61,30 +61,30 @@ struct stream {
 	const struct cohort *cohort;
 	struct random random;
 	size_t *pooled; /* for each drive, the rows that active learning has been offered */
-	struct doubt *doubts;
+	struct uncertain_day *uncertain_days;
 };
 
 static void set_widths(struct asldp *asldp)
 {
 	asldp->views[0].examples.width = asldp->count;
-	asldp->views[1].examples.width = (SUMMARY_FIGURES - 1) * asldp->count;
+	asldp->views[1].examples.width = (SUMMARY_FEATURES - 1) * asldp->count;
 	asldp->failures.width = 1;
 }
 
 static void read_day(const struct asldp *asldp, const struct series *drive, size_t row,
 		     struct day *day)
 {
-	summary_fill(drive, row, asldp->columns, asldp->count, day->figures);
+	summary_fill(drive, row, asldp->columns, asldp->count, day->features);
 }
 
 static const float *seen_from(const struct asldp *asldp, size_t view, const struct day *day)
 {
-	return day->figures + view * asldp->count;
+	return day->features + view * asldp->count;
 }
 
 static float chance_from(const struct asldp *asldp, size_t view, const struct day *day)
 {
-	return trees_answer(&asldp->views[view].tree, seen_from(asldp, view, day));
+	return trees_predict(&asldp->views[view].tree, seen_from(asldp, view, day));
 }
 
 static int add_example(struct asldp *asldp, size_t view, const struct day *day, bool label)
@@ -103,23 +103,24 @@ static void keep_newest(struct examples *examples, size_t limit)
 
 static int regrow(struct asldp *asldp)
 {
-	struct tree_rules rules = {.trees = 1, .depth = 6, .least_weight = 20, .damping = 5};
+	struct tree_options tree_options = {.trees = 1, .depth = 6, .min_weight = 20, .damping = 5};
 
 	keep_newest(&asldp->failures, MAX_FAILURES);
 	for (struct view *view = asldp->views; view < asldp->views + VIEWS; view++) {
 		keep_newest(&view->examples, MAX_EXAMPLES);
-		if (trees_vote(&view->tree, &view->examples, rules, NULL) < 0)
+		if (trees_vote(&view->tree, &view->examples, tree_options, NULL) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int by_doubt(const void *first, const void *second)
+static int by_uncertainty(const void *first, const void *second)
 {
-	const struct doubt *a = first, *b = second;
+	const struct uncertain_day *a = first, *b = second;
 
-	return a->chance != b->chance ? (a->chance < b->chance) - (a->chance > b->chance)
-				      : (a->lot > b->lot) - (a->lot < b->lot);
+	return a->chance != b->chance
+		       ? (a->chance < b->chance) - (a->chance > b->chance)
+		       : (a->tie_break > b->tie_break) - (a->tie_break < b->tie_break);
 }
 
 static size_t rows_until(const struct series *drive, size_t row, int32_t day)
@@ -154,16 +155,17 @@ static int pick_negatives(struct stream *stream, size_t view, int32_t today)
 		for (size_t row = stream->pooled[i], end = rows_known_healthy(stream, i, today);
 		     row < end; row++) {
 			read_day(asldp, drive, row, &day);
-			float chance = can_doubt ? chance_from(asldp, view, &day) : MOST_DOUBT;
-			if (drive->dates[row].reported && chance >= LEAST_DOUBT &&
-			    chance <= MOST_DOUBT)
-				stream->doubts[count++] = (struct doubt){
+			float chance = can_doubt ? chance_from(asldp, view, &day) : ALPHA_MAX;
+			if (drive->dates[row].reported && chance >= ALPHA_MIN &&
+			    chance <= ALPHA_MAX)
+				stream->uncertain_days[count++] = (struct uncertain_day){
 					chance, (uint32_t)random_next(&stream->random), drive, row};
 		}
 	}
-	qsort(stream->doubts, count, sizeof(*stream->doubts), by_doubt);
+	qsort(stream->uncertain_days, count, sizeof(*stream->uncertain_days), by_uncertainty);
 	for (size_t i = 0; i < count && examples->count < wanted; i++) {
-		read_day(asldp, stream->doubts[i].drive, stream->doubts[i].row, &day);
+		read_day(asldp, stream->uncertain_days[i].drive, stream->uncertain_days[i].row,
+			 &day);
 		if (add_example(asldp, view, &day, false) < 0)
 			return -1;
 	}
@@ -232,7 +234,7 @@ static int learn_failure(struct asldp *asldp, const struct series *drive)
 
 	read_day(asldp, drive, drive->rows - 1, &last);
 	for (size_t i = 0; i < asldp->count; i++)
-		known += isnan(last.figures[i]) ? 0 : 1;
+		known += isnan(last.features[i]) ? 0 : 1;
 	if (2 * known < asldp->count)
 		return 0;
 	for (size_t i = 0; i < asldp->failures.count; i++)
@@ -307,28 +309,28 @@ static int asldp_train(void *learner, const struct cohort *cohort,
 		       const struct method_options *options, struct error *err)
 {
 	struct asldp *asldp = learner;
-	struct clues clues;
+	struct feature_selection selection;
 
 	if (asldp->count && !asldp->failures.count)
 		return fail(
 			err,
 			"it has not kept its examples; start from a model made with --method asldp");
 	if (!asldp->count) {
-		if (clues_find(&clues, cohort, err) < 0)
+		if (feature_selection_run(&selection, cohort, err) < 0)
 			return -1;
-		asldp->count = clues.count;
-		memcpy(asldp->columns, clues.columns, sizeof(clues.columns));
+		asldp->count = selection.count;
+		memcpy(asldp->columns, selection.columns, sizeof(selection.columns));
 		set_widths(asldp);
 	}
-	struct stream stream = {
-		asldp,
-		cohort,
-		{options->seed},
-		calloc(cohort->count + 1, sizeof(size_t)),
-		calloc(cohort->count * (ACTIVE_DAYS + UNSURE_DAYS + 1) + 1, sizeof(struct doubt))};
-	int result = stream.pooled && stream.doubts ? follow(&stream) : -1;
+	struct stream stream = {asldp,
+				cohort,
+				{options->seed},
+				calloc(cohort->count + 1, sizeof(size_t)),
+				calloc(cohort->count * (ACTIVE_DAYS + UNSURE_DAYS + 1) + 1,
+				       sizeof(struct uncertain_day))};
+	int result = stream.pooled && stream.uncertain_days ? follow(&stream) : -1;
 	free(stream.pooled);
-	free(stream.doubts);
+	free(stream.uncertain_days);
 	return result < 0 ? fail_no_memory(err) : 0;
 }
 
@@ -360,7 +362,8 @@ static int asldp_get(void *learner, const struct safetensors *file, size_t width
 {
 	struct asldp *asldp = learner;
 
-	if (method_get_columns(file, width, CLUES_MAX, asldp->columns, &asldp->count, err) < 0)
+	if (method_get_columns(file, width, FEATURE_SELECTION_MAX, asldp->columns, &asldp->count,
+			       err) < 0)
 		return -1;
 	set_widths(asldp);
 	for (size_t i = 0; i < VIEWS; i++) {

@@ -8,7 +8,7 @@
 #define RESAMPLES 1000
 #define WEEK 7
 
-const double catch_levels[CATCH_LEVELS] = {0.001, 0.005, 0.01};
+const double false_alarm_levels[FALSE_ALARM_LEVELS] = {0.001, 0.005, 0.01};
 
 static int by_score(const void *first, const void *second)
 {
@@ -18,12 +18,13 @@ static int by_score(const void *first, const void *second)
 				    : a->failed - b->failed;
 }
 
-void ranking_sort(struct drive_ranking *ranking)
+void drive_ranking_sort(struct drive_ranking *ranking)
 {
 	qsort(ranking->peaks, ranking->count, sizeof(struct peak), by_score);
 }
 
-int ranking_make(struct drive_ranking *ranking, const struct cohort *cohort, const float *scores)
+int drive_ranking_make(struct drive_ranking *ranking, const struct cohort *cohort,
+		       const float *scores)
 {
 	*ranking = (struct drive_ranking){cohort->count,
 					  calloc(cohort->count + 1, sizeof(struct peak))};
@@ -38,11 +39,12 @@ int ranking_make(struct drive_ranking *ranking, const struct cohort *cohort, con
 				peak.score = scores[drive->offset + row];
 		ranking->peaks[i] = peak;
 	}
-	ranking_sort(ranking);
+	drive_ranking_sort(ranking);
 	return 0;
 }
 
-static struct catch count_above(struct drive_ranking ranking, float threshold, const uint8_t *times)
+static struct detection_rate count_above(struct drive_ranking ranking, float threshold,
+					 const uint8_t *times)
 {
 	double all[2] = {0}, above[2] = {0};
 
@@ -53,15 +55,17 @@ static struct catch count_above(struct drive_ranking ranking, float threshold, c
 		all[peak->failed] += weight;
 		above[peak->failed] += peak->score > threshold ? weight : 0;
 	}
-	return (struct catch){threshold, above[1] / fmax(all[1], 1), above[0] / fmax(all[0], 1)};
+	return (struct detection_rate){threshold, above[1] / fmax(all[1], 1),
+				       above[0] / fmax(all[0], 1)};
 }
 
-struct catch ranking_catch_above(struct drive_ranking ranking, float threshold)
+struct detection_rate detection_rate_above(struct drive_ranking ranking, float threshold)
 {
 	return count_above(ranking, threshold, NULL);
 }
 
-struct catch ranking_catch(struct drive_ranking ranking, double false_alarms, const uint8_t *times)
+struct detection_rate detection_rate_at(struct drive_ranking ranking, double false_alarms,
+					const uint8_t *times)
 {
 	const struct peak *end = ranking.peaks + ranking.count;
 	size_t healthy = 0, passed = 0;
@@ -77,12 +81,12 @@ struct catch ranking_catch(struct drive_ranking ranking, double false_alarms, co
 	return count_above(ranking, -INFINITY, times);
 }
 
-double ranking_merit(struct drive_ranking ranking, const uint8_t *times)
+double detection_rate_mean(struct drive_ranking ranking, const uint8_t *times)
 {
 	double sum = 0;
 
 	for (int eighths = 2; eighths <= 12; eighths++)
-		sum += ranking_catch(ranking, eighths / 800.0, times).caught;
+		sum += detection_rate_at(ranking, eighths / 800.0, times).detected;
 	return sum / 11;
 }
 
@@ -92,17 +96,17 @@ static int by_value(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-static void measure_lead(struct catch_report *report, const struct cohort *cohort,
+static void measure_lead(struct detection_report *report, const struct cohort *cohort,
 			 const float *scores, float threshold)
 {
-	size_t by_lead[FAILURE_HORIZON + 1] = {0}, caught = 0, early = 0;
+	size_t by_lead[FAILURE_HORIZON + 1] = {0}, detected = 0, early = 0;
 
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++) {
 		for (size_t row = 0; drive->failed && row < drive->rows; row++) {
 			if (series_counts(drive, row) && scores[drive->offset + row] > threshold) {
 				by_lead[series_ahead(drive, row)]++;
-				caught++;
+				detected++;
 				early += series_ahead(drive, row) >= WEEK;
 				break;
 			}
@@ -110,24 +114,25 @@ static void measure_lead(struct catch_report *report, const struct cohort *cohor
 	}
 	report->week_ahead = (double)early / fmax((double)cohort->failed, 1);
 	report->median_lead_days = NAN;
-	for (size_t lead = 1, seen = 0; 2 * seen < caught; seen += by_lead[lead++])
+	for (size_t lead = 1, seen = 0; 2 * seen < detected; seen += by_lead[lead++])
 		report->median_lead_days = (double)lead;
 }
 
 /* The last of `figures` is the gain over the rule. */
 static void measure_once(struct drive_ranking own, struct drive_ranking rule, const uint8_t *times,
-			 double figures[CATCH_LEVELS + 1])
+			 double figures[FALSE_ALARM_LEVELS + 1])
 {
-	for (size_t level = 0; level < CATCH_LEVELS; level++)
-		figures[level] = ranking_catch(own, catch_levels[level], times).caught;
-	figures[CATCH_LEVELS] = figures[CATCH_LEVELS - 1] -
-				ranking_catch(rule, catch_levels[CATCH_LEVELS - 1], times).caught;
+	for (size_t level = 0; level < FALSE_ALARM_LEVELS; level++)
+		figures[level] = detection_rate_at(own, false_alarm_levels[level], times).detected;
+	figures[FALSE_ALARM_LEVELS] =
+		figures[FALSE_ALARM_LEVELS - 1] -
+		detection_rate_at(rule, false_alarm_levels[FALSE_ALARM_LEVELS - 1], times).detected;
 }
 
-static void bootstrap(struct catch_report *report, struct drive_ranking own,
+static void bootstrap(struct detection_report *report, struct drive_ranking own,
 		      struct drive_ranking rule, uint8_t *times)
 {
-	double samples[CATCH_LEVELS + 1][RESAMPLES], figures[CATCH_LEVELS + 1];
+	double samples[FALSE_ALARM_LEVELS + 1][RESAMPLES], figures[FALSE_ALARM_LEVELS + 1];
 	struct random random = {1};
 
 	for (size_t round = 0; round < RESAMPLES; round++) {
@@ -135,31 +140,33 @@ static void bootstrap(struct catch_report *report, struct drive_ranking own,
 		for (size_t i = 0; i < own.count; i++)
 			times[random_below(&random, own.count)]++;
 		measure_once(own, rule, times, figures);
-		for (size_t i = 0; i <= CATCH_LEVELS; i++)
+		for (size_t i = 0; i <= FALSE_ALARM_LEVELS; i++)
 			samples[i][round] = figures[i];
 	}
 	measure_once(own, rule, NULL, figures);
-	for (size_t i = 0; i <= CATCH_LEVELS; i++) {
+	for (size_t i = 0; i <= FALSE_ALARM_LEVELS; i++) {
 		qsort(samples[i], RESAMPLES, sizeof(double), by_value);
-		*(i < CATCH_LEVELS ? &report->caught[i] : &report->over_rule) =
+		*(i < FALSE_ALARM_LEVELS ? &report->detected[i] : &report->over_rule) =
 			(struct estimate){figures[i], samples[i][RESAMPLES / 40],
 					  samples[i][RESAMPLES - 1 - RESAMPLES / 40]};
 	}
 }
 
-int catches_measure(struct catch_report *report, const struct cohort *cohort, const float *scores,
-		    const float *rule)
+int detection_report_measure(struct detection_report *report, const struct cohort *cohort,
+			     const float *scores, const float *rule)
 {
 	struct drive_ranking own = {0}, rules = {0};
 	uint8_t *times = malloc(cohort->count + 1);
-	int result = times && ranking_make(&own, cohort, scores) == 0
-			     ? ranking_make(&rules, cohort, rule)
+	int result = times && drive_ranking_make(&own, cohort, scores) == 0
+			     ? drive_ranking_make(&rules, cohort, rule)
 			     : -1;
 
 	if (result == 0) {
 		bootstrap(report, own, rules, times);
-		measure_lead(report, cohort, scores,
-			     ranking_catch(own, catch_levels[CATCH_LEVELS - 1], NULL).threshold);
+		measure_lead(
+			report, cohort, scores,
+			detection_rate_at(own, false_alarm_levels[FALSE_ALARM_LEVELS - 1], NULL)
+				.threshold);
 	}
 	free(own.peaks);
 	free(rules.peaks);

@@ -32,14 +32,14 @@ static const char *const backbones[EARLY_BACKBONES] = {
 	"wide = dense renormed units=32 relu; narrow = dense wide units=16; state = add today narrow",
 };
 
-static void load(const struct window_net *net, const struct spot *spots, size_t sample)
+static void load(const struct window_net *net, const struct track_day *track_days, size_t sample)
 {
 	float *to = nn_values(net->tape, net->net->layers, sample);
 
 	for (size_t day = 0; day < net->days; day++) {
-		for (size_t i = 0; i < net->count; i++, spots++) {
-			*to++ = SPREAD * (spots->value - net->tracks[i].usual);
-			*to++ = spots->missing / 2;
+		for (size_t i = 0; i < net->count; i++, track_days++) {
+			*to++ = SPREAD * (track_days->value - net->tracks[i].usual);
+			*to++ = track_days->missing / 2;
 		}
 	}
 }
@@ -51,7 +51,7 @@ static float score_of(const float *outputs)
 
 static const struct window_layout layout = {1, load, score_of};
 
-struct lesson {
+struct training {
 	struct window_net *net;
 	const struct method_options *options;
 	struct random random;
@@ -65,36 +65,37 @@ static size_t intervals_of(const struct method_options *options)
 }
 
 /* A healthy drive's intervals count back from a day drawn at random. */
-static void load_drive(struct lesson *lesson, bool failing, size_t sample)
+static void load_drive(struct training *training, bool failing, size_t sample)
 {
 	const struct series *drive =
-		lesson->drives[failing][random_below(&lesson->random, lesson->counts[failing])];
-	struct spot spots[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
-	size_t row = random_below(&lesson->random, drive->rows);
-	struct random hiding = {random_next(&lesson->random)};
+		training->drives[failing]
+				[random_below(&training->random, training->counts[failing])];
+	struct track_day track_days[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
+	size_t row = random_below(&training->random, drive->rows);
+	struct random hiding = {random_next(&training->random)};
 
-	for (size_t i = 0; i < intervals_of(lesson->options); i++) {
+	for (size_t i = 0; i < intervals_of(training->options); i++) {
 		ptrdiff_t ahead =
 			failing ? series_row_ahead(drive,
-						   (int32_t)(lesson->options->first_ahead + i))
+						   (int32_t)(training->options->first_ahead + i))
 				: (ptrdiff_t)row - (i > 0);
 		struct random same = hiding;
 
 		row = ahead < 0 ? row : (size_t)ahead;
-		window_net_read(lesson->net, drive, row, spots);
-		window_net_hide(lesson->net, spots, &same);
-		load(lesson->net, spots, sample + i);
+		window_net_read(training->net, drive, row, track_days);
+		window_net_drop_column(training->net, track_days, &same);
+		load(training->net, track_days, sample + i);
 	}
 }
 
-static void differentiate(const struct lesson *lesson, bool failing, const float *logits,
+static void differentiate(const struct training *training, bool failing, const float *logits,
 			  float *d_logits)
 {
-	size_t intervals = intervals_of(lesson->options);
+	size_t intervals = intervals_of(training->options);
 
-	if (failing && lesson->options->loss == EARLY_ADAPTIVE && intervals > 1)
+	if (failing && training->options->loss == EARLY_ADAPTIVE && intervals > 1)
 		nn_adaptive_loss(logits, intervals, d_logits);
-	else if (lesson->options->loss == EARLY_FOCAL)
+	else if (training->options->loss == EARLY_FOCAL)
 		for (size_t i = 0; i < intervals; i++)
 			nn_focal_loss(logits[i], failing, &d_logits[i]);
 	else
@@ -108,50 +109,50 @@ static void differentiate(const struct lesson *lesson, bool failing, const float
  */
 static void step(void *context, float *d_logits)
 {
-	struct lesson *lesson = context;
-	size_t intervals = intervals_of(lesson->options),
+	struct training *training = context;
+	size_t intervals = intervals_of(training->options),
 	       groups = (BATCH + intervals - 1) / intervals;
 	size_t failing = (size_t)ceil((double)groups * FAILING_SHARE);
-	double alpha = lesson->options->loss == EARLY_PLAIN
-			       ? (double)lesson->counts[1] / (double)lesson->counts[0]
+	double alpha = training->options->loss == EARLY_PLAIN
+			       ? (double)training->counts[1] / (double)training->counts[0]
 			       : 1;
 
 	for (size_t group = 0; group < groups; group++)
-		load_drive(lesson, group < failing, group * intervals);
-	const float *logits = nn_forward(lesson->net->tape, groups * intervals);
+		load_drive(training, group < failing, group * intervals);
+	const float *logits = nn_forward(training->net->tape, groups * intervals);
 	for (size_t group = 0, at = 0; group < groups; group++) {
 		double weight =
 			group < failing ? alpha / (double)failing : 1 / (double)(groups - failing);
 
-		differentiate(lesson, group < failing, logits + at, d_logits + at);
+		differentiate(training, group < failing, logits + at, d_logits + at);
 		for (size_t i = 0; i < intervals; i++)
 			d_logits[at++] *= (float)(weight / (double)intervals);
 	}
 }
 
-static int build(struct window_net *net, const struct cohort *cohort, struct lesson *lesson,
+static int build(struct window_net *net, const struct cohort *cohort, struct training *training,
 		 struct error *err)
 {
 	char description[NN_MAX_DESCRIPTION];
-	struct clues clues;
+	struct feature_selection selection;
 
-	if (clues_find(&clues, cohort, err) < 0)
+	if (feature_selection_run(&selection, cohort, err) < 0)
 		return -1;
 	net->days = DAYS;
-	for (net->count = 0; net->count < 2 * clues.count; net->count++)
+	for (net->count = 0; net->count < 2 * selection.count; net->count++)
 		net->tracks[net->count] =
-			track_fit(cohort, clues.columns[net->count / 2], net->count % 2);
+			track_fit(cohort, selection.columns[net->count / 2], net->count % 2);
 	snprintf(description, sizeof(description),
 		 "days = input steps=%zu channels=%zu; %s; risk = dense state", net->days,
-		 2 * net->count, backbones[lesson->options->backbone]);
-	return window_net_build(net, description, &lesson->random, err);
+		 2 * net->count, backbones[training->options->backbone]);
+	return window_net_build(net, description, &training->random, err);
 }
 
 static int earlybird_train(void *learner, const struct cohort *cohort,
 			   const struct method_options *options, struct error *err)
 {
 	const struct series **drives = calloc(2 * cohort->count, sizeof(const struct series *));
-	struct lesson lesson = {
+	struct training training = {
 		learner, options, {options->seed}, {drives, drives + cohort->count}};
 
 	if (!drives)
@@ -159,16 +160,17 @@ static int earlybird_train(void *learner, const struct cohort *cohort,
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++)
 		if (!drive->failed || series_row_ahead(drive, (int32_t)options->first_ahead) >= 0)
-			lesson.drives[drive->failed][lesson.counts[drive->failed]++] = drive;
-	size_t steps = (size_t)fmin(LEAST_STEPS + STEPS_PER_FAILURE * (double)lesson.counts[1],
+			training.drives[drive->failed][training.counts[drive->failed]++] = drive;
+	size_t steps = (size_t)fmin(LEAST_STEPS + STEPS_PER_FAILURE * (double)training.counts[1],
 				    MOST_STEPS);
 	int result =
-		lesson.counts[1]
-			? build(learner, cohort, &lesson, err)
+		training.counts[1]
+			? build(learner, cohort, &training, err)
 			: fail(err, "no failed drive has a reading from the days before it failed");
 	if (result == 0)
 		result = window_net_learn(
-			learner, (struct window_schedule){steps, RATE, DECAY, step, &lesson}, err);
+			learner, (struct window_schedule){steps, RATE, DECAY, step, &training},
+			err);
 	free(drives);
 	return result;
 }

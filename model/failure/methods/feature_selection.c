@@ -4,12 +4,12 @@
 
 #include "model/failure/methods/detection_rate.h"
 
-/* A clue catches more failures than chance would at this share of false alarms, by a margin. */
+/* A selected column detects clearly more failures than chance at this share of false alarms. */
 #define FALSE_ALARMS 0.02
 #define STANDARD_ERRORS 3
 
-static double caught_by(const struct cohort *cohort, struct drive_ranking *ranking, size_t column,
-			float sign, bool by_change)
+static double detected_by(const struct cohort *cohort, struct drive_ranking *ranking, size_t column,
+			  float sign, bool by_change)
 {
 	for (size_t i = 0; i < cohort->count; i++) {
 		const struct series *drive = &cohort->drives[i];
@@ -24,11 +24,12 @@ static double caught_by(const struct cohort *cohort, struct drive_ranking *ranki
 		}
 		ranking->peaks[i] = peak;
 	}
-	ranking_sort(ranking);
-	return ranking_catch(*ranking, FALSE_ALARMS, NULL).caught;
+	drive_ranking_sort(ranking);
+	return detection_rate_at(*ranking, FALSE_ALARMS, NULL).detected;
 }
 
-int clues_find(struct clues *clues, const struct cohort *cohort, struct error *err)
+int feature_selection_run(struct feature_selection *selection, const struct cohort *cohort,
+			  struct error *err)
 {
 	struct drive_ranking ranking = {cohort->count,
 					calloc(cohort->count + 1, sizeof(struct peak))};
@@ -39,11 +40,11 @@ int clues_find(struct clues *clues, const struct cohort *cohort, struct error *e
 		return fail_no_memory(err);
 	for (size_t c = 0; c < cohort->columns.count; c++) {
 		for (int sign = 1; sign >= -1; sign -= 2) {
-			double caught = fmax(caught_by(cohort, &ranking, c, (float)sign, false),
-					     caught_by(cohort, &ranking, c, (float)sign, true));
+			double detected = fmax(detected_by(cohort, &ranking, c, (float)sign, false),
+					       detected_by(cohort, &ranking, c, (float)sign, true));
 
-			if (!signs[c] || caught > strengths[c]) {
-				strengths[c] = caught;
+			if (!signs[c] || detected > strengths[c]) {
+				strengths[c] = detected;
 				signs[c] = sign;
 			}
 		}
@@ -51,15 +52,15 @@ int clues_find(struct clues *clues, const struct cohort *cohort, struct error *e
 	free(ranking.peaks);
 
 	double bar = FALSE_ALARMS + STANDARD_ERRORS * sqrt(FALSE_ALARMS / (double)cohort->failed);
-	for (clues->count = 0; clues->count < CLUES_MAX; clues->count++) {
+	for (selection->count = 0; selection->count < FEATURE_SELECTION_MAX; selection->count++) {
 		size_t best = 0;
 
 		for (size_t c = 1; c < cohort->columns.count; c++)
 			best = strengths[c] > strengths[best] ? c : best;
-		if (clues->count && !(strengths[best] > bar))
+		if (selection->count && !(strengths[best] > bar))
 			break;
-		clues->columns[clues->count] = best;
-		clues->signs[clues->count] = signs[best];
+		selection->columns[selection->count] = best;
+		selection->signs[selection->count] = signs[best];
 		strengths[best] = -1;
 	}
 	return 0;

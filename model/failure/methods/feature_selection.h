@@ -1,20 +1,21 @@
 /*
- * Finds the columns that say something of failure by themselves. With a few hundred failures to
- * learn from, a model that is given the others too learns which drives they were.
+ * Selects the columns that each predict failure by themselves. With only a few hundred failures to
+ * learn from, a model that is also given the other columns memorises the failed drives.
  */
 #ifndef MODEL_FAILURE_METHODS_FEATURE_SELECTION_H
 #define MODEL_FAILURE_METHODS_FEATURE_SELECTION_H
 
 #include "model/failure/input/cohort.h"
 
-#define CLUES_MAX 12
+#define FEATURE_SELECTION_MAX 12
 
-struct clues {
-	size_t count;		   /* at least 1 */
-	size_t columns[CLUES_MAX]; /* the strongest first */
-	int signs[CLUES_MAX];	   /* 1 if more is worse, or -1 */
+struct feature_selection {
+	size_t count;			       /* at least 1 */
+	size_t columns[FEATURE_SELECTION_MAX]; /* the strongest first */
+	int signs[FEATURE_SELECTION_MAX];      /* 1 if more is worse, or -1 */
 };
 
-int clues_find(struct clues *clues, const struct cohort *cohort, struct error *err);
+int feature_selection_run(struct feature_selection *selection, const struct cohort *cohort,
+			  struct error *err);
 
 #endif

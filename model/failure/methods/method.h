@@ -35,7 +35,7 @@ struct method_options {
 
 	unsigned siadfp_without; /* a bit for each part that is switched off */
 
-	/* For the paper's leaky experiment: SiaDFP then learns from no window that this is true of.
+	/* Windows that SiaDFP must not train on, to repeat its paper's split by window.
 	 */
 	bool (*is_hidden)(const struct series *drive, size_t row);
 };
@@ -45,7 +45,7 @@ struct method_options {
 		.seed = 1, .first_ahead = 1, .last_ahead = 5 \
 	}
 
-/* A learner is one trained instance of a method. It serves one thread at a time. */
+/* A learner is one trained instance of a method. Only one thread at a time may use it. */
 struct method {
 	const char *name;
 	size_t size; /* of a learner, which starts zeroed */
@@ -57,6 +57,7 @@ struct method {
 	/* For the rows from `first` on. Higher is worse, on a scale like that of log odds. */
 	void (*score)(void *learner, const struct series *drive, size_t first, float *scores);
 
+	/* Store it in a model file, and load it. */
 	void (*put)(const void *learner, struct safetensors *file);
 	int (*get)(void *learner, const struct safetensors *file, size_t width, struct error *err);
 

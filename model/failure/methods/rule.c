@@ -7,7 +7,7 @@ struct rule {
 	size_t count, columns[SERIES_MAX_COLUMNS];
 };
 
-/* With no such counts in the data it scores every day alike, and so catches nothing. */
+/* With no such counts in the data it scores every day alike, and so detects nothing. */
 static int rule_train(void *learner, const struct cohort *cohort,
 		      const struct method_options *options, struct error *err)
 {

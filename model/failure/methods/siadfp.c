@@ -50,18 +50,18 @@ static bool is_siamese(const struct window_net *net)
 }
 
 /* The marks are of what is missing and, if the net has a channel for them, of change points. */
-static void load(const struct window_net *net, const struct spot *spots, size_t sample)
+static void load(const struct window_net *net, const struct track_day *track_days, size_t sample)
 {
 	const struct nn_layer *inputs = net->net->layers;
 	float *values = nn_values(net->tape, &inputs[VALUES], sample);
 	float *marks = nn_values(net->tape, &inputs[MARKS], sample);
 
 	for (size_t day = 0; day < net->days; day++) {
-		for (size_t i = 0; i < net->count; i++, spots++) {
-			*values++ = SPREAD * (spots->value - net->tracks[i].usual);
-			*marks++ = spots->missing / 4;
+		for (size_t i = 0; i < net->count; i++, track_days++) {
+			*values++ = SPREAD * (track_days->value - net->tracks[i].usual);
+			*marks++ = track_days->missing / 4;
 			if (inputs[MARKS].shape.channels > 1)
-				*marks++ = spots->change_point;
+				*marks++ = track_days->change_point;
 		}
 	}
 }
@@ -127,7 +127,7 @@ static int build(struct window_net *net, const struct method_options *options,
 	return window_net_build(net, description, random, err);
 }
 
-struct lesson {
+struct training {
 	struct window_net *net;
 	const struct method_options *options;
 	struct random random;
@@ -137,12 +137,12 @@ struct lesson {
 
 static bool is_still(const struct window_net *net, struct siadfp_window window)
 {
-	struct spot spots[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
+	struct track_day track_days[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
 	size_t half = net->days / 2 * net->count;
 
-	window_net_read(net, window.drive, window.row, spots);
+	window_net_read(net, window.drive, window.row, track_days);
 	for (size_t i = 0; i < half; i++)
-		if (fabsf(spots[i].value - spots[half + i].value) > STILL)
+		if (fabsf(track_days[i].value - track_days[half + i].value) > STILL)
 			return false;
 	return true;
 }
@@ -151,28 +151,28 @@ static bool is_still(const struct window_net *net, struct siadfp_window window)
  * Equal halves are at no distance whatever the weights, and most windows are so. A few are kept,
  * to teach that missing days alone are no sign.
  */
-static void thin_still_windows(struct lesson *lesson)
+static void thin_still_windows(struct training *training)
 {
 	size_t kept = 0, still = 0;
 
-	for (size_t i = 0; i < lesson->windows.count; i++) {
-		struct siadfp_window window = lesson->windows.items[i];
+	for (size_t i = 0; i < training->windows.count; i++) {
+		struct siadfp_window window = training->windows.items[i];
 
-		if (is_siamese(lesson->net) && is_still(lesson->net, window) &&
+		if (is_siamese(training->net) && is_still(training->net, window) &&
 		    still++ % KEEP_STILL_ONE_IN)
 			continue;
-		lesson->windows.items[kept++] = window;
-		lesson->healthy += !window.drive->failed;
+		training->windows.items[kept++] = window;
+		training->healthy += !window.drive->failed;
 	}
-	lesson->windows.count = kept;
+	training->windows.count = kept;
 }
 
-static void differentiate(const struct lesson *lesson, bool failing, const float *outputs,
+static void differentiate(const struct training *training, bool failing, const float *outputs,
 			  float *d_outputs)
 {
 	float d_logit, distance = nn_pair_distance(outputs, EMBEDDING);
 
-	if (siadfp_has(lesson->options, SIADFP_CONTRASTIVE_LOSS)) {
+	if (siadfp_has(training->options, SIADFP_CONTRASTIVE_LOSS)) {
 		nn_contrastive_loss(outputs, EMBEDDING, failing, d_outputs);
 		return;
 	}
@@ -185,26 +185,27 @@ static void differentiate(const struct lesson *lesson, bool failing, const float
 
 static void step(void *context, float *d_outputs)
 {
-	struct lesson *lesson = context;
-	struct spot spots[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
-	size_t samples = layout_of(lesson->net)->samples, size = samples > 1 ? 2 * EMBEDDING : 1;
-	size_t failing = lesson->windows.count - lesson->healthy;
-	size_t failing_here = !failing ? 0 : lesson->healthy ? FAILING_IN_BATCH : BATCH;
+	struct training *training = context;
+	struct track_day track_days[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
+	size_t samples = layout_of(training->net)->samples, size = samples > 1 ? 2 * EMBEDDING : 1;
+	size_t failing = training->windows.count - training->healthy;
+	size_t failing_here = !failing ? 0 : training->healthy ? FAILING_IN_BATCH : BATCH;
 
 	for (size_t i = 0; i < BATCH; i++) {
-		size_t drawn = i < failing_here
-				       ? lesson->healthy + random_below(&lesson->random, failing)
-				       : random_below(&lesson->random, lesson->healthy);
-		struct siadfp_window window = lesson->windows.items[drawn];
+		size_t drawn =
+			i < failing_here
+				? training->healthy + random_below(&training->random, failing)
+				: random_below(&training->random, training->healthy);
+		struct siadfp_window window = training->windows.items[drawn];
 
-		window_net_read(lesson->net, window.drive, window.row, spots);
-		window_net_hide(lesson->net, spots, &lesson->random);
-		load(lesson->net, spots, i * samples);
+		window_net_read(training->net, window.drive, window.row, track_days);
+		window_net_drop_column(training->net, track_days, &training->random);
+		load(training->net, track_days, i * samples);
 	}
-	const float *outputs = nn_forward(lesson->net->tape, BATCH * samples);
+	const float *outputs = nn_forward(training->net->tape, BATCH * samples);
 	for (size_t i = 0; i < BATCH; i++)
 		if (samples > 1)
-			differentiate(lesson, i < failing_here, outputs + i * size,
+			differentiate(training, i < failing_here, outputs + i * size,
 				      d_outputs + i * size);
 		else
 			nn_logistic_loss(outputs[i], i < failing_here, &d_outputs[i]);
@@ -215,24 +216,25 @@ static void step(void *context, float *d_outputs)
 static int siadfp_train(void *learner, const struct cohort *cohort,
 			const struct method_options *options, struct error *err)
 {
-	struct lesson lesson = {learner, options, {options->seed}};
+	struct training training = {learner, options, {options->seed}};
 	size_t steps =
 		(size_t)fmin(LEAST_STEPS + STEPS_PER_FAILURE * (double)cohort->failed, MOST_STEPS);
 
-	siadfp_select(lesson.net, cohort, options);
-	if (build(lesson.net, options, &lesson.random, err) < 0)
+	siadfp_select(training.net, cohort, options);
+	if (build(training.net, options, &training.random, err) < 0)
 		return -1;
-	int result = siadfp_sample(&lesson.windows, lesson.net, cohort, options) < 0
+	int result = siadfp_sample(&training.windows, training.net, cohort, options) < 0
 			     ? fail_no_memory(err)
 			     : 0;
 	if (result == 0) {
-		thin_still_windows(&lesson);
-		result = window_net_learn(lesson.net,
-					  (struct window_schedule){lesson.windows.count ? steps : 0,
-								   RATE, DECAY, step, &lesson},
-					  err);
+		thin_still_windows(&training);
+		result = window_net_learn(
+			training.net,
+			(struct window_schedule){training.windows.count ? steps : 0, RATE, DECAY,
+						 step, &training},
+			err);
 	}
-	free(lesson.windows.items);
+	free(training.windows.items);
 	return result;
 }
 
@@ -258,8 +260,8 @@ bool siadfp_attention(void *learner, const struct series *drive, struct siadfp_m
 	map->days = net->days;
 	map->count = net->count;
 	map->tracks = net->tracks;
-	window_net_read(net, drive, drive->rows - 1, map->spots);
-	load(net, map->spots, 0);
+	window_net_read(net, drive, drive->rows - 1, map->track_days);
+	load(net, map->track_days, 0);
 	nn_forward(net->tape, net->days / steps);
 	for (size_t day = 0; day < net->days; day++)
 		for (size_t i = 0; i < net->count; i++)

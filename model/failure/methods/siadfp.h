@@ -1,4 +1,4 @@
-/* What SiaDFP looks at, for showing to people. */
+/* SiaDFP's attention map: the weight that it gives each day and attribute, for `report`. */
 #ifndef MODEL_FAILURE_METHODS_SIADFP_H
 #define MODEL_FAILURE_METHODS_SIADFP_H
 
@@ -10,10 +10,10 @@ struct siadfp_map {
 
 	/* Both are [days][count]. */
 	float weights[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
-	struct spot spots[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
+	struct track_day track_days[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
 };
 
-/* For the window that ends on the drive's last day. False if it was trained without 2-D attention.
+/* For the window that ends on the drive's last day. False if the net has no 2-D attention.
  */
 bool siadfp_attention(void *learner, const struct series *drive, struct siadfp_map *map);
 

@@ -6,7 +6,7 @@
 #include "base/units.h"
 
 #define MOST_SELECTED 8
-#define LEAST_RATIO 3 /* of a failing drive's offset to a healthy one's */
+#define MIN_RATIO 3 /* of a failing drive's offset to a healthy one's */
 #define MOST_CANDIDATES 200000
 
 /* Region-balanced sampling, with the paper's values. */
@@ -19,12 +19,12 @@
 static double offset_of(const struct track *track, const struct series *drive, size_t row,
 			size_t days)
 {
-	struct spot spots[WINDOW_MAX_DAYS];
+	struct track_day track_days[WINDOW_MAX_DAYS];
 	double sum = 0;
 
-	track_read(track, drive, row, days, spots, 1);
+	track_read(track, drive, row, days, track_days, 1);
 	for (size_t i = 0; i < days / 2; i++)
-		sum += pow(spots[days / 2 + i].value - spots[i].value, 2);
+		sum += pow(track_days[days / 2 + i].value - track_days[i].value, 2);
 	return sum;
 }
 
@@ -86,7 +86,7 @@ void siadfp_select(struct window_net *net, const struct cohort *cohort,
 			measure(&all[i], cohort, *days);
 		qsort(all, count, sizeof(all[0]), by_ratio);
 		for (; kept < count && kept < most &&
-		       (!kept || !choosy || ratio_of(all[kept].mean) > LEAST_RATIO);
+		       (!kept || !choosy || ratio_of(all[kept].mean) > MIN_RATIO);
 		     kept++) {
 			total[0] += all[kept].mean[0];
 			total[1] += all[kept].mean[1];
@@ -110,13 +110,13 @@ struct point {
 
 static void place(struct point *point, const struct window_net *net)
 {
-	struct spot spots[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
+	struct track_day track_days[WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
 
-	window_net_read(net, point->window.drive, point->window.row, spots);
+	window_net_read(net, point->window.drive, point->window.row, track_days);
 	for (size_t day = 0; day < net->days; day++)
 		for (size_t i = 0; i < net->count; i++)
 			point->at[2 * i + 2 * day / net->days] +=
-				spots[day * net->count + i].value * 2 / (float)net->days;
+				track_days[day * net->count + i].value * 2 / (float)net->days;
 }
 
 /* Returns the point that is furthest from its centre. */

@@ -26,7 +26,7 @@ struct siadfp_windows {
 	} * items; /* to be freed */
 };
 
-/* Slides over the days before each failure, and samples the healthy. Returns -1 if out of memory.
+/* Takes the windows before each failure, and a sample of healthy ones. -1 if out of memory.
  */
 int siadfp_sample(struct siadfp_windows *windows, const struct window_net *net,
 		  const struct cohort *cohort, const struct method_options *options);

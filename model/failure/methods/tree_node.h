@@ -5,9 +5,9 @@
 /* All floats, so that the nodes are stored as they are: as a tensor of five columns. */
 struct tree_node {
 	float value;
-	float figure, threshold;
-	float low; /* the branch for a figure up to the threshold; the other follows it. 0 in a leaf
-		    */
+	float feature, threshold;
+	/* The child for a feature up to the threshold; the other child follows it. 0 in a leaf. */
+	float low;
 	float next; /* in a root, where the next tree starts */
 };
 

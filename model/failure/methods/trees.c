@@ -9,7 +9,7 @@
 
 #define SUREST 1e-3F
 
-int examples_add(struct examples *examples, const float *figures, bool label)
+int examples_add(struct examples *examples, const float *features, bool label)
 {
 	if (examples->count == examples->room) {
 		size_t room = 2 * examples->room + 256;
@@ -22,7 +22,7 @@ int examples_add(struct examples *examples, const float *figures, bool label)
 		examples->room = room;
 	}
 	float *row = examples_row(examples, examples->count++);
-	memcpy(row, figures, examples->width * sizeof(float));
+	memcpy(row, features, examples->width * sizeof(float));
 	row[examples->width] = label;
 	return 0;
 }
@@ -36,16 +36,16 @@ size_t examples_positive(const struct examples *examples)
 	return count;
 }
 
-float trees_answer(const struct trees *trees, const float *figures)
+float trees_predict(const struct trees *trees, const float *features)
 {
 	float sum = trees->base;
 
 	for (size_t root = 0; root < trees->count; root = (uint32_t)trees->nodes[root].next) {
 		const struct tree_node *node = &trees->nodes[root];
 
-		while (node->low > 0 && !isnan(figures[(uint32_t)node->figure]))
+		while (node->low > 0 && !isnan(features[(uint32_t)node->feature]))
 			node = &trees->nodes[(uint32_t)node->low +
-					     (figures[(uint32_t)node->figure] > node->threshold)];
+					     (features[(uint32_t)node->feature] > node->threshold)];
 		sum += node->value;
 	}
 	return sum;
@@ -87,7 +87,7 @@ static int check_nodes(const struct trees *trees, size_t width, struct error *er
 		float after = (float)(i + 1);
 
 		if ((node->low != 0 && (node->low < after || node->low > count - 2)) ||
-		    node->figure < 0 || node->figure >= (float)width ||
+		    node->feature < 0 || node->feature >= (float)width ||
 		    (i == root && (node->next < after || node->next > count)))
 			return fail(err, "tree node %zu leads nowhere", i);
 		root = i == root ? (size_t)node->next : root;
@@ -113,7 +113,7 @@ int trees_get(struct trees *trees, const char *name, const struct safetensors *f
 	return check_nodes(trees, width, err);
 }
 
-/* Every value in a model file is finite. No figure is as low as this. */
+/* Every value in a model file is finite. No feature is as low as this. */
 #define STORED_UNKNOWN (-1e30F)
 
 void examples_put(const struct examples *examples, const char *name, struct safetensors *file)

@@ -20,9 +20,9 @@ struct load {
 struct grower {
 	struct trees *trees;
 	const struct examples *examples;
-	struct tree_rules rules;
-	struct random *random; /* NULL to try every figure at each split */
-	uint8_t *bins;	       /* [figure][example] */
+	struct tree_options tree_options;
+	struct random *random; /* NULL to try every feature at each split */
+	uint8_t *bins;	       /* [feature][example] */
 	struct axis {
 		float low, step;
 	} * axes;
@@ -41,26 +41,26 @@ struct branch {
 struct split {
 	double gain, middle;
 	double either; /* the value for the examples on both sides */
-	size_t figure, bin;
+	size_t feature, bin;
 };
 
-static void bin_figure(struct grower *grower, size_t figure)
+static void bin_feature(struct grower *grower, size_t feature)
 {
 	const struct examples *examples = grower->examples;
 	float low = INFINITY, high = -INFINITY;
 
 	for (size_t i = 0; i < examples->count; i++) {
-		float value = examples_row(examples, i)[figure];
+		float value = examples_row(examples, i)[feature];
 
 		low = value < low ? value : low;
 		high = value > high ? value : high;
 	}
 	float step = high > low ? (high - low) / (BINS - 1) : 1;
-	grower->axes[figure] = (struct axis){low, step};
+	grower->axes[feature] = (struct axis){low, step};
 	for (size_t i = 0; i < examples->count; i++) {
-		float value = examples_row(examples, i)[figure];
+		float value = examples_row(examples, i)[feature];
 
-		grower->bins[figure * examples->count + i] =
+		grower->bins[feature * examples->count + i] =
 			isnan(value) ? UNKNOWN_BIN
 				     : (uint8_t)fminf((value - low) / step + 0.5F, BINS - 1);
 	}
@@ -78,8 +78,8 @@ static int grower_start(struct grower *grower)
 	grower->answers = calloc(count, sizeof(*grower->answers));
 	if (!grower->bins || !grower->axes || !grower->loads || !grower->order || !grower->answers)
 		return -1;
-	for (size_t figure = 0; figure < width; figure++)
-		bin_figure(grower, figure);
+	for (size_t feature = 0; feature < width; feature++)
+		bin_feature(grower, feature);
 	return 0;
 }
 
@@ -94,7 +94,7 @@ static void grower_free(struct grower *grower)
 
 static double value_of(const struct grower *grower, const struct branch *branch, struct load load)
 {
-	return fmin(fmax(load.pull / (load.weight + grower->rules.damping), branch->least),
+	return fmin(fmax(load.pull / (load.weight + grower->tree_options.damping), branch->least),
 		    branch->most);
 }
 
@@ -102,15 +102,15 @@ static double worth_of(const struct grower *grower, const struct branch *branch,
 {
 	double value = value_of(grower, branch, load);
 
-	return value * (2 * load.pull - value * (load.weight + grower->rules.damping));
+	return value * (2 * load.pull - value * (load.weight + grower->tree_options.damping));
 }
 
-static void try_figure(const struct grower *grower, const struct branch *branch, size_t figure,
-		       struct split *best)
+static void try_feature(const struct grower *grower, const struct branch *branch, size_t feature,
+			struct split *best)
 {
-	const uint8_t *bins = grower->bins + figure * grower->examples->count;
+	const uint8_t *bins = grower->bins + feature * grower->examples->count;
 	struct load by_bin[BINS + 1] = {{0}}, all = {0}, low = {0};
-	int sign = grower->rules.signs ? grower->rules.signs[figure] : 0;
+	int sign = grower->tree_options.signs ? grower->tree_options.signs[feature] : 0;
 
 	for (const uint32_t *i = branch->members; i < branch->members + branch->count; i++) {
 		by_bin[bins[*i]].pull += grower->loads[*i].pull;
@@ -124,7 +124,7 @@ static void try_figure(const struct grower *grower, const struct branch *branch,
 
 		if (by_bin[bin].weight == 0)
 			continue;
-		if (fmin(low.weight, high.weight) >= grower->rules.least_weight) {
+		if (fmin(low.weight, high.weight) >= grower->tree_options.min_weight) {
 			double gain = worth_of(grower, branch, low) +
 				      worth_of(grower, branch, high) - unsplit;
 			double below = value_of(grower, branch, low),
@@ -135,7 +135,7 @@ static void try_figure(const struct grower *grower, const struct branch *branch,
 						       fmin(fmax(value_of(grower, branch, all),
 								 fmin(below, above)),
 							    fmax(below, above)),
-						       figure, (last + bin - 1) / 2};
+						       feature, (last + bin - 1) / 2};
 		}
 		low = (struct load){low.pull + by_bin[bin].pull, low.weight + by_bin[bin].weight};
 		last = bin;
@@ -190,23 +190,24 @@ static int grow(struct grower *grower, struct branch branch)
 	for (const uint32_t *i = branch.members; i < branch.members + branch.count; i++)
 		load = (struct load){load.pull + grower->loads[*i].pull,
 				     load.weight + grower->loads[*i].weight};
-	float value = (float)(grower->rules.rate * value_of(grower, &branch, load));
+	float value = (float)(grower->tree_options.rate * value_of(grower, &branch, load));
 	trees->nodes[branch.node].value = value;
-	for (size_t figure = 0; branch.depth < grower->rules.depth && figure < width; figure++)
+	for (size_t feature = 0; branch.depth < grower->tree_options.depth && feature < width;
+	     feature++)
 		if (!grower->random || random_unit(grower->random) * sqrt((double)width) < 2)
-			try_figure(grower, &branch, figure, &best);
-	if (best.gain <= 1e-6 || trees->count + 2 + grower->rules.trees > TREES_MAX_NODES) {
+			try_feature(grower, &branch, feature, &best);
+	if (best.gain <= 1e-6 || trees->count + 2 + grower->tree_options.trees > TREES_MAX_NODES) {
 		settle(grower, branch.members, branch.count, value);
 		return 0;
 	}
 
-	const uint8_t *bins = grower->bins + best.figure * grower->examples->count;
-	struct axis axis = grower->axes[best.figure];
+	const uint8_t *bins = grower->bins + best.feature * grower->examples->count;
+	struct axis axis = grower->axes[best.feature];
 	size_t known = gather(branch.members, branch.count, bins, BINS - 1);
 	struct branch low = branch, high = branch;
-	int sign = grower->rules.signs ? grower->rules.signs[best.figure] : 0;
+	int sign = grower->tree_options.signs ? grower->tree_options.signs[best.feature] : 0;
 
-	value = (float)(grower->rules.rate * best.either);
+	value = (float)(grower->tree_options.rate * best.either);
 	settle(grower, branch.members + known, branch.count - known, value);
 	low.count = gather(branch.members, known, bins, best.bin);
 	low.node = trees->count;
@@ -217,7 +218,7 @@ static int grow(struct grower *grower, struct branch branch)
 	if (sign)
 		(sign > 0 ? &low : &high)->most = (sign > 0 ? &high : &low)->least = best.middle;
 	trees->nodes[branch.node] = (struct tree_node){
-		value, (float)best.figure, axis.low + axis.step * ((float)best.bin + 0.5F),
+		value, (float)best.feature, axis.low + axis.step * ((float)best.bin + 0.5F),
 		(float)low.node};
 	return add_nodes(trees, 2) < 0 || grow(grower, low) < 0 ? -1 : grow(grower, high);
 }
@@ -245,15 +246,16 @@ static float share_positive(const struct examples *examples)
 	return ((float)examples_positive(examples) + 1) / ((float)examples->count + 2);
 }
 
-int trees_vote(struct trees *trees, const struct examples *examples, struct tree_rules rules,
-	       struct random *random)
+int trees_vote(struct trees *trees, const struct examples *examples,
+	       struct tree_options tree_options, struct random *random)
 {
-	struct grower grower = {trees, examples, rules, rules.trees > 1 ? random : NULL};
+	struct grower grower = {trees, examples, tree_options,
+				tree_options.trees > 1 ? random : NULL};
 	int result = grower_start(&grower);
 
-	grower.rules.rate = 1 / (double)rules.trees;
+	grower.tree_options.rate = 1 / (double)tree_options.trees;
 	trees->base = share_positive(examples);
-	for (size_t tree = 0; result == 0 && tree < rules.trees; tree++) {
+	for (size_t tree = 0; result == 0 && tree < tree_options.trees; tree++) {
 		memset(grower.loads, 0, examples->count * sizeof(*grower.loads));
 		for (size_t i = 0; i < examples->count; i++) {
 			size_t drawn = grower.random ? random_below(random, examples->count) : i;
@@ -267,13 +269,14 @@ int trees_vote(struct trees *trees, const struct examples *examples, struct tree
 	return result;
 }
 
-int trees_boost(struct trees *trees, const struct examples *examples, struct tree_rules rules)
+int trees_boost(struct trees *trees, const struct examples *examples,
+		struct tree_options tree_options)
 {
-	struct grower grower = {trees, examples, rules};
+	struct grower grower = {trees, examples, tree_options};
 	int result = grower_start(&grower);
 
 	trees->base = trees_log_odds(share_positive(examples));
-	for (size_t tree = 0; result == 0 && tree < rules.trees; tree++) {
+	for (size_t tree = 0; result == 0 && tree < tree_options.trees; tree++) {
 		for (size_t i = 0; i < examples->count; i++) {
 			double chance = nn_sigmoid(trees->base + grower.answers[i]);
 

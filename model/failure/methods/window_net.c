@@ -41,7 +41,7 @@ struct track track_fit(const struct cohort *cohort, size_t column, bool is_chang
 }
 
 void track_read(const struct track *track, const struct series *drive, size_t row, size_t days,
-		struct spot *spots, size_t stride)
+		struct track_day *track_days, size_t stride)
 {
 	float unknown = track->usual, scale = 1 / track->span;
 
@@ -56,7 +56,7 @@ void track_read(const struct track *track, const struct series *drive, size_t ro
 			: value < -FURTHEST ? -FURTHEST
 					    : value;
 		unknown = track->is_change ? unknown : value;
-		spots[(days - 1 - back) * stride] = (struct spot){
+		track_days[(days - 1 - back) * stride] = (struct track_day){
 			value, missing, cell->change_point && cell->change_point <= back + 1};
 	}
 }
@@ -86,13 +86,14 @@ void window_net_release(void *learner)
 }
 
 void window_net_read(const struct window_net *net, const struct series *drive, size_t row,
-		     struct spot *spots)
+		     struct track_day *track_days)
 {
 	for (size_t i = 0; i < net->count; i++)
-		track_read(&net->tracks[i], drive, row, net->days, spots + i, net->count);
+		track_read(&net->tracks[i], drive, row, net->days, track_days + i, net->count);
 }
 
-void window_net_hide(const struct window_net *net, struct spot *spots, struct random *random)
+void window_net_drop_column(const struct window_net *net, struct track_day *track_days,
+			    struct random *random)
 {
 	size_t column = net->tracks[random_below(random, net->count)].column;
 
@@ -100,25 +101,27 @@ void window_net_hide(const struct window_net *net, struct spot *spots, struct ra
 		return;
 	for (size_t i = 0; i < net->count; i++)
 		for (size_t day = 0; net->tracks[i].column == column && day < net->days; day++)
-			spots[day * net->count + i] = (struct spot){net->tracks[i].usual, 1, 0};
+			track_days[day * net->count + i] =
+				(struct track_day){net->tracks[i].usual, 1, 0};
 }
 
 /* Most days of a healthy drive look just like the day before, and are not run again. */
 void window_net_score(const struct window_net *net, const struct window_layout *layout,
 		      const struct series *drive, size_t first, float *scores)
 {
-	struct spot spots[2][WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
-	size_t bytes = net->days * net->count * sizeof(struct spot);
+	struct track_day track_days[2][WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
+	size_t bytes = net->days * net->count * sizeof(struct track_day);
 	size_t outputs = layout->samples * nn_shape_size(nn_net_output(net->net)->shape);
 
 	for (size_t row = first; row < drive->rows;) {
 		size_t starts[SCORING_BATCH + 1], count = 0;
 
 		for (; row < drive->rows && count < SCORING_BATCH; row++) {
-			window_net_read(net, drive, row, spots[row % 2]);
-			if (count && memcmp((char *)spots[0], (char *)spots[1], bytes) == 0)
+			window_net_read(net, drive, row, track_days[row % 2]);
+			if (count &&
+			    memcmp((char *)track_days[0], (char *)track_days[1], bytes) == 0)
 				continue;
-			layout->load(net, spots[row % 2], count * layout->samples);
+			layout->load(net, track_days[row % 2], count * layout->samples);
 			starts[count++] = row;
 		}
 		starts[count] = row;

@@ -9,7 +9,7 @@
 #define WINDOW_MAX_TRACKS 24
 #define WINDOW_MAX_BATCH 128
 
-/* One column's level or daily change. */
+/* One input of the net: a column's level or its daily change, and how it is scaled. */
 struct track {
 	size_t column;
 	bool is_change;
@@ -18,16 +18,16 @@ struct track {
 
 struct track track_fit(const struct cohort *cohort, size_t column, bool is_change);
 
-struct spot {
+struct track_day {
 	float value, missing, change_point;
 };
 
 /*
- * Fills spots[days], `stride` apart, with the days up to `row`, as they were known then. Before a
- * short history its first level is repeated, marked as missing.
+ * Fills track_days[days], `stride` apart, with the days up to `row`, as they were known then.
+ * Before a short history its first level is repeated, marked as missing.
  */
 void track_read(const struct track *track, const struct series *drive, size_t row, size_t days,
-		struct spot *spots, size_t stride);
+		struct track_day *track_days, size_t stride);
 
 struct window_net {
 	size_t days, count;
@@ -36,10 +36,11 @@ struct window_net {
 	struct nn_tape *tape;
 };
 
-/* How a method lays a window, spots[days][count], into one sample of the tape or into several. */
+/* How a method lays track_days[days][count] into one or more samples of the tape. */
 struct window_layout {
 	size_t samples;
-	void (*load)(const struct window_net *net, const struct spot *spots, size_t sample);
+	void (*load)(const struct window_net *net, const struct track_day *track_days,
+		     size_t sample);
 	float (*score)(const float *outputs);
 };
 
@@ -49,10 +50,11 @@ int window_net_build(struct window_net *net, const char *description, struct ran
 void window_net_release(void *learner);
 
 void window_net_read(const struct window_net *net, const struct series *drive, size_t row,
-		     struct spot *spots);
+		     struct track_day *track_days);
 
-/* Now and then hides a column, so that the net learns what to make of a drive that lacks one. */
-void window_net_hide(const struct window_net *net, struct spot *spots, struct random *random);
+/* Sometimes marks a column as missing, so that the net learns to score drives that lack one. */
+void window_net_drop_column(const struct window_net *net, struct track_day *track_days,
+			    struct random *random);
 
 void window_net_score(const struct window_net *net, const struct window_layout *layout,
 		      const struct series *drive, size_t first, float *scores);

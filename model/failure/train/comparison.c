@@ -6,26 +6,29 @@
 
 #include "model/failure/media.h"
 
-static int add_row(struct scoreboard *board, const char *name, const struct cohort *cohort,
-		   const float *scores, const float *rule)
+static int add_row(struct method_comparison *comparison, const char *name,
+		   const struct cohort *cohort, const float *scores, const float *rule)
 {
-	board->rows[board->count].name = name;
-	return catches_measure(&board->rows[board->count++].report, cohort, scores, rule);
+	comparison->rows[comparison->count].name = name;
+	return detection_report_measure(&comparison->rows[comparison->count++].report, cohort,
+					scores, rule);
 }
 
-int scoreboard_of_trial(struct scoreboard *board, const struct trial *trial, struct error *err)
+int comparison_of_methods(struct method_comparison *comparison,
+			  const struct cross_validation *validation, struct error *err)
 {
-	const struct failure_model *model = trial->model;
+	const struct failure_model *model = validation->model;
 	unsigned parts = 0;
-	float *chosen = trial_choose(trial, &parts);
+	float *chosen = cross_validation_choose(validation, &parts);
 	int result = chosen ? 0 : -1;
 
-	*board = (struct scoreboard){.chosen = failure_model_name(model, parts)};
+	*comparison = (struct method_comparison){.chosen = failure_model_name(model, parts)};
 	for (size_t i = 0; result == 0 && i < model->part_count; i++)
-		result = add_row(board, model->parts[i].method->name, trial->cohort,
-				 trial->scores[i], trial->scores[0]);
+		result = add_row(comparison, model->parts[i].method->name, validation->cohort,
+				 validation->scores[i], validation->scores[0]);
 	if (result == 0 && model->part_count > 2)
-		result = add_row(board, "auto", trial->cohort, chosen, trial->scores[0]);
+		result = add_row(comparison, "auto", validation->cohort, chosen,
+				 validation->scores[0]);
 	free(chosen);
 	return result < 0 ? fail_no_memory(err) : 0;
 }
@@ -47,7 +50,7 @@ struct columns failure_model_test_columns(const struct failure_model *model)
 }
 
 /* Overwrites the odds. */
-static int count_alarms(struct scoreboard *board, const struct failure_model *model,
+static int count_alarms(struct method_comparison *comparison, const struct failure_model *model,
 			const struct cohort *cohort, float *odds)
 {
 	struct drive_ranking ranking;
@@ -57,14 +60,14 @@ static int count_alarms(struct scoreboard *board, const struct failure_model *mo
 		for (size_t row = 0; row < drive->rows; row++)
 			odds[drive->offset + row] =
 				failure_model_alarms(model, drive, row, odds[drive->offset + row]);
-	if (ranking_make(&ranking, cohort, odds) < 0)
+	if (drive_ranking_make(&ranking, cohort, odds) < 0)
 		return -1;
-	board->alarm = ranking_catch_above(ranking, 0);
+	comparison->alarm = detection_rate_above(ranking, 0);
 	free(ranking.peaks);
 	return 0;
 }
 
-int scoreboard_of_model(struct scoreboard *board, struct failure_model *model,
+int comparison_of_model(struct method_comparison *comparison, struct failure_model *model,
 			const struct cohort *cohort, struct error *err)
 {
 	float *own = calloc(cohort->rows, 2 * sizeof(float)),
@@ -72,15 +75,16 @@ int scoreboard_of_model(struct scoreboard *board, struct failure_model *model,
 	void *rule = method_learn(&method_rule, cohort, NULL, err);
 	int result = own && rule ? 0 : -1;
 
-	*board = (struct scoreboard){.chosen = failure_model_name(model, ~0U), .has_alarm = true};
+	*comparison = (struct method_comparison){.chosen = failure_model_name(model, ~0U),
+						 .has_alarm = true};
 	for (const struct series *drive = cohort->drives;
 	     result == 0 && drive < cohort->drives + cohort->count; drive++) {
 		method_rule.score(rule, drive, 0, by_rule + drive->offset);
 		result = failure_model_score(model, drive, 0, own + drive->offset);
 	}
-	if (result < 0 || add_row(board, "rule", cohort, by_rule, by_rule) < 0 ||
-	    add_row(board, "model", cohort, own, by_rule) < 0 ||
-	    count_alarms(board, model, cohort, own) < 0)
+	if (result < 0 || add_row(comparison, "rule", cohort, by_rule, by_rule) < 0 ||
+	    add_row(comparison, "model", cohort, own, by_rule) < 0 ||
+	    count_alarms(comparison, model, cohort, own) < 0)
 		result = fail_no_memory(err);
 	method_free(&method_rule, rule);
 	free(own);

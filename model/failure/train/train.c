@@ -7,58 +7,58 @@
 #include "model/failure/methods/detection_rate.h"
 #include "model/failure/methods/feature_selection.h"
 
-#define LEAST_FAILED 4
-#define LEAST_HEALTHY 8
-#define PART_MUST_ADD 0.003 /* to the merit of a blend, or it is not worth its cost */
+#define MIN_FAILED 4
+#define MIN_HEALTHY 8
+#define MIN_PART_GAIN 0.003 /* in mean detection rate, or a part is not worth its cost */
 #define NO_FOLD COHORT_FOLDS
 
-int trial_begin(struct trial *trial, const struct cohort *cohort, struct error *err)
+int cross_validation_begin(struct cross_validation *validation, const struct cohort *cohort,
+			   struct error *err)
 {
 	struct failure_model *model = calloc(1, sizeof(*model));
-	struct clues clues;
+	struct feature_selection selection;
 
-	*trial = (struct trial){cohort, model};
+	*validation = (struct cross_validation){cohort, model};
 	if (!model)
 		return fail_no_memory(err);
-	if (cohort->failed < LEAST_FAILED || cohort->count - cohort->failed < LEAST_HEALTHY)
+	if (cohort->failed < MIN_FAILED || cohort->count - cohort->failed < MIN_HEALTHY)
 		return fail(
 			err,
 			"the data has %zu failed drives and %zu others, and learning takes at least %d and %d;"
 			" pool a fleet's exports, with failures marked",
-			cohort->failed, cohort->count - cohort->failed, LEAST_FAILED,
-			LEAST_HEALTHY);
+			cohort->failed, cohort->count - cohort->failed, MIN_FAILED, MIN_HEALTHY);
 	size_t foreseeable = 0;
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++)
 		foreseeable += drive->failed && series_row_ahead(drive, 1) >= 0;
-	if (foreseeable < LEAST_FAILED)
+	if (foreseeable < MIN_FAILED)
 		return fail(
 			err,
 			"only %zu failed drives have a reading from the %d days before they failed, and learning takes %d",
-			foreseeable, FAILURE_HORIZON, LEAST_FAILED);
+			foreseeable, FAILURE_HORIZON, MIN_FAILED);
 	if (cohort->columns.count == 0)
 		return fail(err,
 			    "no value in the data ever varies, so there is nothing to learn from");
-	if (clues_find(&clues, cohort, err) < 0)
+	if (feature_selection_run(&selection, cohort, err) < 0)
 		return -1;
 	model->kind = cohort->kind;
 	memcpy(model->family, cohort->family, sizeof(model->family));
 	model->failed = cohort->failed;
 	model->healthy = cohort->count - cohort->failed;
 	model->columns = cohort->columns;
-	model->clue_count = clues.count;
-	memcpy(model->clues, clues.columns, sizeof(clues.columns));
+	model->key_column_count = selection.count;
+	memcpy(model->key_columns, selection.columns, sizeof(selection.columns));
 	return 0;
 }
 
-void trial_free(struct trial *trial)
+void cross_validation_free(struct cross_validation *validation)
 {
-	failure_model_free(trial->model);
+	failure_model_free(validation->model);
 	for (size_t i = 0; i < METHOD_COUNT; i++)
-		free(trial->scores[i]);
+		free(validation->scores[i]);
 }
 
-struct lessons {
+struct fold_job {
 	const struct cohort *cohort;
 	const struct failure_model *model;
 	struct failure_part *part;
@@ -66,13 +66,13 @@ struct lessons {
 	float *scores;
 };
 
-static int teach_fold(void *context, size_t fold, struct error *err)
+static int train_fold(void *context, size_t fold, struct error *err)
 {
-	const struct lessons *lessons = context;
-	const struct cohort *whole = lessons->cohort;
-	const struct method *method = lessons->part->method;
-	struct method_options options = *lessons->options;
-	void **learner = &lessons->part->learners[fold];
+	const struct fold_job *job = context;
+	const struct cohort *whole = job->cohort;
+	const struct method *method = job->part->method;
+	struct method_options options = *job->options;
+	void **learner = &job->part->learners[fold];
 	struct cohort others;
 
 	if (cohort_part(&others, whole, fold, INT32_MAX) < 0)
@@ -94,10 +94,10 @@ static int teach_fold(void *context, size_t fold, struct error *err)
 	     drive++) {
 		if (cohort_fold(drive) != fold)
 			continue;
-		method->score(*learner, drive, 0, lessons->scores + drive->offset);
+		method->score(*learner, drive, 0, job->scores + drive->offset);
 		for (size_t row = 0; row < drive->rows; row++)
-			if (!failure_model_can_judge(lessons->model, drive, row))
-				lessons->scores[drive->offset + row] = NAN;
+			if (!failure_model_can_score(job->model, drive, row))
+				job->scores[drive->offset + row] = NAN;
 	}
 	return 0;
 }
@@ -108,37 +108,38 @@ static void recalibrate(float *scores, size_t count, struct calibration calibrat
 		scores[i] = calibrated(calibration, scores[i]);
 }
 
-int trial_run(struct trial *trial, const struct method *method,
-	      const struct method_options *options, struct error *err)
+int cross_validation_run(struct cross_validation *validation, const struct method *method,
+			 const struct method_options *options, struct error *err)
 {
-	struct failure_part *part = &trial->model->parts[trial->model->part_count];
-	float *scores = trial->scores[trial->model->part_count++] =
-		calloc(trial->cohort->rows, sizeof(float));
+	struct failure_part *part = &validation->model->parts[validation->model->part_count];
+	float *scores = validation->scores[validation->model->part_count++] =
+		calloc(validation->cohort->rows, sizeof(float));
 
 	part->method = method;
 	if (!scores)
 		return fail_no_memory(err);
-	if (parallel_run(COHORT_FOLDS, teach_fold,
-			 &(struct lessons){trial->cohort, trial->model, part, options, scores},
+	if (parallel_run(COHORT_FOLDS, train_fold,
+			 &(struct fold_job){validation->cohort, validation->model, part, options,
+					    scores},
 			 err) < 0)
 		return -1;
-	part->calibration = calibration_fit(trial->cohort, scores);
-	recalibrate(scores, trial->cohort->rows, part->calibration);
+	part->calibration = calibration_fit(validation->cohort, scores);
+	recalibrate(scores, validation->cohort->rows, part->calibration);
 	return 0;
 }
 
-static void blend(const struct trial *trial, unsigned parts, size_t first, size_t count,
-		  float *scores)
+static void blend(const struct cross_validation *validation, unsigned parts, size_t first,
+		  size_t count, float *scores)
 {
 	memset(scores + first, 0, count * sizeof(float));
-	for (size_t i = 0; i < trial->model->part_count; i++)
+	for (size_t i = 0; i < validation->model->part_count; i++)
 		if (parts >> i & 1)
-			nn_add_scaled(scores + first, trial->scores[i] + first,
+			nn_add_scaled(scores + first, validation->scores[i] + first,
 				      1 / (float)__builtin_popcount(parts), count);
 }
 
 /* The forest is there to be compared with, unless it is all that was asked for. */
-static bool includes_a_mere_baseline(const struct failure_model *model, unsigned parts)
+static bool includes_forest(const struct failure_model *model, unsigned parts)
 {
 	for (size_t i = 0; model->part_count > 1 && i < model->part_count; i++)
 		if (parts >> i & 1 && model->parts[i].method == &method_forest)
@@ -147,25 +148,27 @@ static bool includes_a_mere_baseline(const struct failure_model *model, unsigned
 }
 
 /* The best blend on the drives outside each fold, and lastly on all of them. */
-static int choose(const struct trial *trial, float *scores, unsigned best[COHORT_FOLDS + 1])
+static int choose(const struct cross_validation *validation, float *scores,
+		  unsigned best[COHORT_FOLDS + 1])
 {
-	const struct cohort *cohort = trial->cohort;
+	const struct cohort *cohort = validation->cohort;
 	double merits[COHORT_FOLDS + 1] = {0};
 	uint8_t *counted = malloc(cohort->count);
 	struct drive_ranking ranking;
 	int result = counted ? 0 : -1;
 
 	memset(best, 0, (COHORT_FOLDS + 1) * sizeof(*best));
-	for (unsigned parts = 1; result == 0 && parts < 1U << trial->model->part_count; parts++) {
-		if (includes_a_mere_baseline(trial->model, parts))
+	for (unsigned parts = 1; result == 0 && parts < 1U << validation->model->part_count;
+	     parts++) {
+		if (includes_forest(validation->model, parts))
 			continue;
-		blend(trial, parts, 0, cohort->rows, scores);
-		result = ranking_make(&ranking, cohort, scores);
+		blend(validation, parts, 0, cohort->rows, scores);
+		result = drive_ranking_make(&ranking, cohort, scores);
 		for (size_t fold = 0; result == 0 && fold <= NO_FOLD; fold++) {
 			for (size_t i = 0; i < cohort->count; i++)
 				counted[i] = cohort_fold(&cohort->drives[i]) != fold;
-			double merit = ranking_merit(ranking, counted) -
-				       PART_MUST_ADD * __builtin_popcount(parts);
+			double merit = detection_rate_mean(ranking, counted) -
+				       MIN_PART_GAIN * __builtin_popcount(parts);
 			if (!best[fold] || merit > merits[fold]) {
 				merits[fold] = merit;
 				best[fold] = parts;
@@ -177,20 +180,20 @@ static int choose(const struct trial *trial, float *scores, unsigned best[COHORT
 	return result;
 }
 
-float *trial_choose(const struct trial *trial, unsigned *parts)
+float *cross_validation_choose(const struct cross_validation *validation, unsigned *parts)
 {
-	const struct cohort *cohort = trial->cohort;
+	const struct cohort *cohort = validation->cohort;
 	float *scores = calloc(cohort->rows, sizeof(float));
 	unsigned best[COHORT_FOLDS + 1];
 
-	if (!scores || choose(trial, scores, best) < 0) {
+	if (!scores || choose(validation, scores, best) < 0) {
 		free(scores);
 		return NULL;
 	}
 	*parts = best[NO_FOLD];
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++)
-		blend(trial, best[cohort_fold(drive)], drive->offset, drive->rows, scores);
+		blend(validation, best[cohort_fold(drive)], drive->offset, drive->rows, scores);
 	return scores;
 }
 
@@ -200,9 +203,9 @@ static int find_alarm(const struct cohort *cohort, const float *odds, float *ala
 {
 	struct drive_ranking ranking;
 
-	if (ranking_make(&ranking, cohort, odds) < 0)
+	if (drive_ranking_make(&ranking, cohort, odds) < 0)
 		return fail_no_memory(err);
-	float threshold = ranking_catch(ranking, ALARM_FALSE_SHARE, NULL).threshold,
+	float threshold = detection_rate_at(ranking, ALARM_FALSE_SHARE, NULL).threshold,
 	      above = threshold + 1;
 	for (size_t i = 0; i < ranking.count && ranking.peaks[i].score > threshold; i++)
 		above = ranking.peaks[i].score;
@@ -229,18 +232,18 @@ static void keep_parts(struct failure_model *model, unsigned parts)
 	model->part_count = kept;
 }
 
-struct failure_model *trial_finish(struct trial *trial, unsigned parts, double healthy_per_failed,
-				   struct error *err)
+struct failure_model *cross_validation_finish(struct cross_validation *validation, unsigned parts,
+					      double healthy_per_failed, struct error *err)
 {
-	const struct cohort *cohort = trial->cohort;
-	struct failure_model *model = trial->model;
+	const struct cohort *cohort = validation->cohort;
+	struct failure_model *model = validation->model;
 	float *scores = calloc(cohort->rows, sizeof(float));
 
 	if (!scores) {
 		(void)fail_no_memory(err);
 		return NULL;
 	}
-	blend(trial, parts, 0, cohort->rows, scores);
+	blend(validation, parts, 0, cohort->rows, scores);
 	model->calibration = calibration_fit(cohort, scores);
 	if (healthy_per_failed > 0)
 		model->calibration.offset += (float)log((double)model->healthy /
@@ -251,7 +254,7 @@ struct failure_model *trial_finish(struct trial *trial, unsigned parts, double h
 	if (result < 0)
 		return NULL;
 	keep_parts(model, parts);
-	trial->model = NULL;
+	validation->model = NULL;
 	return model;
 }
 
@@ -263,8 +266,8 @@ int failure_model_continue(struct failure_model *model, const struct cohort *coh
 	if (!scores)
 		return fail_no_memory(err);
 	int result =
-		parallel_run(COHORT_FOLDS, teach_fold,
-			     &(struct lessons){cohort, model, model->parts, options, scores}, err);
+		parallel_run(COHORT_FOLDS, train_fold,
+			     &(struct fold_job){cohort, model, model->parts, options, scores}, err);
 	recalibrate(scores, cohort->rows, model->parts->calibration);
 	recalibrate(scores, cohort->rows, model->calibration);
 	if (result == 0 && (double)(cohort->count - cohort->failed) * ALARM_FALSE_SHARE >= 1) {

@@ -5,7 +5,7 @@
 #include "model/latency/net/features.h"
 #include "model/nn/net.h"
 
-/* What a net reads: so many features for each of R steps, which may be none, and then for the disk.
+/* A net's inputs: `step_count` features for each of R recent I/Os, then `disk_count` more.
  */
 struct feature_set {
 	size_t step_count, disk_count;

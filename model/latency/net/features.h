@@ -66,8 +66,7 @@ void features_fill_disk(const struct window *window, int64_t now_ns, float *disk
 /* Only the first four of the disk's. */
 void features_fill_paper(const struct window *window, float *disk);
 
-/* Past this an age in microseconds says no more, and an idle night must not look like nothing in
- * training. */
+/* Caps ages (in microseconds), so that a long idle time stays in the range seen in training. */
 #define FEATURE_MAX 2e6F
 
 /* It leaves 0 and 1 as they are, so flags can go through it too. */

@@ -1,7 +1,7 @@
 /*
  * One verdict of our own net, from the window to the outputs, in one function for each instruction
- * set. Its sizes are constants, so its sums stay in registers. The layers in model/nn are its
- * oracle.
+ * set. Its sizes are constants, so its sums stay in registers. It is tested against the plain
+ * layers in model/nn.
  */
 #ifndef MODEL_LATENCY_NET_MOBILENET_H
 #define MODEL_LATENCY_NET_MOBILENET_H
@@ -28,8 +28,7 @@ typedef void mobilenet_fn(const struct mobilenet *net, const struct window *wind
 
 mobilenet_fn mobilenet_avx2, mobilenet_avx512;
 
-/* The model must outlive `net`. NULL if it is not of this shape, or the kernels are the portable
- * ones. */
+/* The model must outlive `net`. NULL for a net of another shape, or for the portable kernels. */
 mobilenet_fn *mobilenet_prepare(struct mobilenet *net, const struct latency_model *model,
 				const struct nn_kernels *kernels);
 

@@ -7,8 +7,8 @@
 #include "model/latency/threshold.h"
 #include "model/nn/tape.h"
 
-#define DEFAULT_HISTORY 20   /* the paper's R */
-#define DEFAULT_RUN_LENGTH 5 /* the paper's k */
+#define DEFAULT_HISTORY 20   /* the paper's R: recent I/Os that the net sees */
+#define DEFAULT_RUN_LENGTH 5 /* the paper's k: slow I/Os in a row that make a run */
 #define DEFAULT_DELAY_NS (100 * NS_PER_US)
 #define MIN_HISTORY 4
 
@@ -24,8 +24,7 @@ struct latency_task {
 		DEFAULT_HISTORY, DEFAULT_RUN_LENGTH, DEFAULT_DELAY_NS \
 	}
 
-/* One entry for each step feature, which all steps share, then one for each disk feature. Ours are
- * the most. */
+/* The most scaling entries of any net: one for each step feature, and each disk feature. */
 #define SCALING_COUNT ((size_t)STEP_FEATURES + DISK_FEATURES)
 
 /*

@@ -7,7 +7,7 @@
 #include "model/latency/replay.h"
 
 /* One of `forecaster` and `rule` is set. */
-struct trial {
+struct scoring {
 	struct forecaster *forecaster;
 	const struct plain_rule *rule;
 	float rule_cut;
@@ -18,76 +18,77 @@ struct trial {
 	size_t count, onset_count;
 };
 
-static struct forecast ask(struct trial *trial, const struct window *window, int64_t now_ns)
+static struct forecast ask(struct scoring *scoring, const struct window *window, int64_t now_ns)
 {
-	if (trial->forecaster)
-		return forecaster_ask(trial->forecaster, window, now_ns);
-	float score = trial->rule->score(window, now_ns);
-	return (struct forecast){score, score > trial->rule_cut ? VERDICT_SLOW : VERDICT_FAST};
+	if (scoring->forecaster)
+		return forecaster_ask(scoring->forecaster, window, now_ns);
+	float score = scoring->rule->score(window, now_ns);
+	return (struct forecast){score, score > scoring->rule_cut ? VERDICT_SLOW : VERDICT_FAST};
 }
 
 static void score_io(void *context, size_t index, const struct window *window, int64_t now_ns)
 {
-	struct trial *trial = context;
+	struct scoring *scoring = context;
 
-	if (trial->labels[index] == LABEL_UNKNOWN)
+	if (scoring->labels[index] == LABEL_UNKNOWN)
 		return;
-	struct forecast forecast = ask(trial, window, now_ns);
-	struct scored item = {forecast.score, 1, trial->labels[index] == LABEL_RUN};
+	struct forecast forecast = ask(scoring, window, now_ns);
+	struct scored item = {forecast.score, 1, scoring->labels[index] == LABEL_RUN};
 	bool slow = forecast.verdict == VERDICT_SLOW;
 
-	confusion_count(&trial->evaluation->verdicts, slow, item.positive);
-	confusion_count(&trial->evaluation->unfiltered, slow || forecast.filtered, item.positive);
+	confusion_count(&scoring->evaluation->verdicts, slow, item.positive);
+	confusion_count(&scoring->evaluation->unfiltered, slow || forecast.filtered, item.positive);
 	for (size_t i = 0; i < FILTER_SHARES; i++)
-		confusion_count(&trial->evaluation->by_share[i],
+		confusion_count(&scoring->evaluation->by_share[i],
 				(slow || forecast.filtered) &&
 					forecast.recovery <= filter_shares[i],
 				item.positive);
-	if (!(item.positive && trial->count && trial->all[trial->count - 1].positive)) {
-		trial->onsets[trial->onset_count++] = item;
-		trial->evaluation->onsets += item.positive;
+	if (!(item.positive && scoring->count && scoring->all[scoring->count - 1].positive)) {
+		scoring->onsets[scoring->onset_count++] = item;
+		scoring->evaluation->onsets += item.positive;
 	}
-	trial->all[trial->count++] = item;
+	scoring->all[scoring->count++] = item;
 }
 
 /* Also leaves the best cut for these rows in `rule_cut`. */
-static int run_trial(struct trial *trial, const struct latency_model *model, struct trace trace,
-		     size_t first, struct error *err)
+static int run_scoring(struct scoring *scoring, const struct latency_model *model,
+		       struct trace trace, size_t first, struct error *err)
 {
 	int result;
 
-	*trial->evaluation = (struct evaluation){0};
-	trial->count = trial->onset_count = 0;
-	trial->labels = label_trace(trace, &model->threshold, model->task.run_length);
-	trial->all = calloc(trace.count - first + 1, sizeof(*trial->all));
-	trial->onsets = calloc(trace.count - first + 1, sizeof(*trial->onsets));
-	if (trial->labels && trial->all && trial->onsets)
-		result = replay_each(trace, first, model->task.delay_ns, score_io, trial, err);
+	*scoring->evaluation = (struct evaluation){0};
+	scoring->count = scoring->onset_count = 0;
+	scoring->labels = label_trace(trace, &model->threshold, model->task.run_length);
+	scoring->all = calloc(trace.count - first + 1, sizeof(*scoring->all));
+	scoring->onsets = calloc(trace.count - first + 1, sizeof(*scoring->onsets));
+	if (scoring->labels && scoring->all && scoring->onsets)
+		result = replay_each(trace, first, model->task.delay_ns, score_io, scoring, err);
 	else
 		result = fail_no_memory(err);
 	if (result == 0) {
-		struct ranking ranking = score_ranking(trial->all, trial->count);
+		struct ranking ranking = score_ranking(scoring->all, scoring->count);
 
-		trial->rule_cut = ranking.best_cut;
-		trial->evaluation->average_precision = ranking.average_precision;
-		trial->evaluation->onset_precision =
-			score_ranking(trial->onsets, trial->onset_count).average_precision;
+		scoring->rule_cut = ranking.best_cut;
+		scoring->evaluation->average_precision = ranking.average_precision;
+		scoring->evaluation->onset_precision =
+			score_ranking(scoring->onsets, scoring->onset_count).average_precision;
 	}
-	free(trial->labels);
-	free(trial->all);
-	free(trial->onsets);
+	free(scoring->labels);
+	free(scoring->all);
+	free(scoring->onsets);
 	return result;
 }
 
 int evaluate_model(struct evaluation *evaluation, const struct latency_model *model,
 		   struct trace trace, size_t first, struct error *err)
 {
-	struct trial trial = {.forecaster = forecaster_new(model, err), .evaluation = evaluation};
+	struct scoring scoring = {.forecaster = forecaster_new(model, err),
+				  .evaluation = evaluation};
 
-	if (!trial.forecaster)
+	if (!scoring.forecaster)
 		return -1;
-	int result = run_trial(&trial, model, trace, first, err);
-	forecaster_free(trial.forecaster);
+	int result = run_scoring(&scoring, model, trace, first, err);
+	forecaster_free(scoring.forecaster);
 	return result;
 }
 
@@ -95,11 +96,11 @@ int evaluate_plain_rule(struct evaluation *evaluation, const struct plain_rule *
 			const struct latency_model *model, struct trace trace, size_t first,
 			struct error *err)
 {
-	struct trial trial = {.rule = rule, .evaluation = evaluation};
+	struct scoring scoring = {.rule = rule, .evaluation = evaluation};
 
-	if (run_trial(&trial, model, (struct trace){trace.ios, first}, 0, err) < 0)
+	if (run_scoring(&scoring, model, (struct trace){trace.ios, first}, 0, err) < 0)
 		return -1;
-	return run_trial(&trial, model, trace, first, err);
+	return run_scoring(&scoring, model, trace, first, err);
 }
 
 double evaluation_best_share(const struct evaluation *evaluation)
@@ -117,27 +118,27 @@ double evaluation_best_share(const struct evaluation *evaluation)
 	return share;
 }
 
-static struct evaluation *enter(struct lineup *lineup, const char *name)
+static struct evaluation *add_result(struct evaluations *evaluations, const char *name)
 {
-	lineup->names[lineup->count] = name;
-	return &lineup->results[lineup->count++];
+	evaluations->names[evaluations->count] = name;
+	return &evaluations->results[evaluations->count++];
 }
 
-int evaluate_beside_rules(struct lineup *lineup, const struct latency_model *model,
+int evaluate_beside_rules(struct evaluations *evaluations, const struct latency_model *model,
 			  struct trace trace, size_t first, struct error *err)
 {
 	struct latency_model rule = *model;
 
 	rule.net = NULL;
 	rule.filter_share = model->net ? FILTER_FAST_SHARE : model->filter_share;
-	lineup->count = 0;
-	if ((model->net && evaluate_model(enter(lineup, latency_model_kind(model)), model, trace,
-					  first, err) < 0) ||
-	    evaluate_model(enter(lineup, "agent's rule"), &rule, trace, first, err) < 0)
+	evaluations->count = 0;
+	if ((model->net && evaluate_model(add_result(evaluations, latency_model_kind(model)), model,
+					  trace, first, err) < 0) ||
+	    evaluate_model(add_result(evaluations, "agent's rule"), &rule, trace, first, err) < 0)
 		return -1;
 	for (size_t i = 0; i < PLAIN_RULES; i++)
-		if (evaluate_plain_rule(enter(lineup, plain_rules[i].name), &plain_rules[i], model,
-					trace, first, err) < 0)
+		if (evaluate_plain_rule(add_result(evaluations, plain_rules[i].name),
+					&plain_rules[i], model, trace, first, err) < 0)
 			return -1;
 	return 0;
 }

@@ -29,14 +29,14 @@ int evaluate_plain_rule(struct evaluation *evaluation, const struct plain_rule *
 			const struct latency_model *model, struct trace trace, size_t first,
 			struct error *err);
 
-/* The model, if it is a net; the rule that the agent starts on; and the plain rules. */
-struct lineup {
+/* Results for the model, if it is a net; the rule that the agent starts on; and the baselines. */
+struct evaluations {
 	size_t count;
 	const char *names[2 + PLAIN_RULES];
 	struct evaluation results[2 + PLAIN_RULES];
 };
 
-int evaluate_beside_rules(struct lineup *lineup, const struct latency_model *model,
+int evaluate_beside_rules(struct evaluations *evaluations, const struct latency_model *model,
 			  struct trace trace, size_t first, struct error *err);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * One round of learning. A new net trains on the earlier part of a history. Then it, the forecaster
- * in use and the rule are judged on the later part, against the same labels.
+ * in use and the rule are scored on the later part, against the same labels.
  */
 #ifndef MODEL_LATENCY_TRAIN_MODEL_SELECTION_H
 #define MODEL_LATENCY_TRAIN_MODEL_SELECTION_H
@@ -12,9 +12,9 @@
 
 struct contest {
 	enum { CONTEST_KEPT, CONTEST_PROMOTED, CONTEST_HANDED_BACK } outcome;
-	struct latency_model
-		*winner; /* with the new threshold and its filter tuned; the caller frees it */
-	uint64_t runs;	 /* in the later part */
+	/* It has the new threshold, and its filter is tuned. The caller frees it. */
+	struct latency_model *winner;
+	uint64_t runs;			/* in the later part */
 	double new_f1, old_f1, rule_f1; /* the first two are NaN where there was no such net */
 };
 

@@ -11,7 +11,7 @@ struct train_options {
 	size_t max_examples; /* bounds the memory and the time, however long the trace */
 	uint64_t seed;
 	/*
-	 * Optional. Hears the share done and the recent loss; returning false stops with an error.
+	 * Optional. Gets the share done and the recent loss; returning false stops with an error.
 	 */
 	bool (*on_progress)(void *context, double done, double loss);
 	void *context;

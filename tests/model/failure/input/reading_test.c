@@ -12,12 +12,12 @@ static struct smartctl_report report;
 static struct reading last;
 static struct health health;
 
-static void judge_json(const char *text)
+static void assess_json(const char *text)
 {
 	struct error err;
 
 	assert_ok(smartctl_parse(text, &report, &err));
-	health_judge(&health, &report.reading, 1);
+	health_assess(&health, &report.reading, 1);
 }
 
 static int keep_last(void *context, const struct reading *reading, struct error *err)
@@ -39,7 +39,7 @@ Test(smart, packed_counters_decode_alike_from_every_source)
 {
 	struct error err;
 
-	judge_json(
+	assess_json(
 		"{\"smartctl\":{},\"model_name\":\"ST4000DM000\",\"ata_smart_attributes\":{\"table\":["
 		"{\"id\":188,\"raw\":{\"value\":4295032833}},{\"id\":7,\"raw\":{\"value\":12984901888}},"
 		"{\"id\":9,\"raw\":{\"value\":36028797019001023}},{\"id\":194,\"raw\":{\"value\":73014444051}}]}}");
@@ -79,7 +79,7 @@ Test(smart, a_decimal_comma_is_read_and_what_is_ambiguous_is_refused)
 
 Test(smart, a_128_bit_counter_does_not_lose_the_reading)
 {
-	judge_json(NVME(
+	assess_json(NVME(
 		"\"critical_warning\":2,\"media_errors\": 79228162514264337593543950348,\"percentage_used\":7"));
 	cr_assert_eq(reading_get(&report.reading, "media_errors"), 12);
 	cr_assert_eq(reading_get(&report.reading, "percentage_used"), 7);
@@ -87,37 +87,37 @@ Test(smart, a_128_bit_counter_does_not_lose_the_reading)
 
 Test(smart, a_count_that_another_tool_rewrote_still_counts)
 {
-	judge_json(NVME("\"critical_warning\":2.0,\"media_errors\":\"7\""));
+	assess_json(NVME("\"critical_warning\":2.0,\"media_errors\":\"7\""));
 	cr_assert(health.level == HEALTH_WARNING &&
 		  reading_get(&report.reading, "media_errors") == 7);
 }
 
 Test(smart, heat_is_a_warning_and_the_drives_own_alarm_is_failing)
 {
-	judge_json(NVME("\"critical_warning\":2"));
+	assess_json(NVME("\"critical_warning\":2"));
 	cr_assert(health.level == HEALTH_WARNING && strstr(health.reasons[0], "temperature"));
-	judge_json(NVME("\"critical_warning\":6"));
+	assess_json(NVME("\"critical_warning\":6"));
 	cr_assert(health.level == HEALTH_FAILING && health.count == 2 &&
 		  strstr(health.reasons[0], "reliability"));
 }
 
 Test(smart, standby_is_not_a_failed_open_and_neither_is_healthy)
 {
-	judge_json(
+	assess_json(
 		"{\"smartctl\":{\"exit_status\":2,\"messages\":[{\"string\":\"Device is in STANDBY mode, exit(2)\"}]}}");
 	cr_assert(report.asleep && health.level == HEALTH_UNKNOWN);
-	judge_json(
+	assess_json(
 		"{\"smartctl\":{\"exit_status\":2,\"messages\":[{\"string\":\"open failed\"}]}}");
 	cr_assert(!report.asleep && health.level == HEALTH_UNKNOWN);
 }
 
 Test(smart, an_ssds_numbers_count_only_under_the_names_that_mean_bad_media)
 {
-	judge_json(
+	assess_json(
 		"{\"smartctl\":{},\"rotation_rate\":0,\"smart_status\":{\"passed\":true},\"ata_smart_attributes\":{\"table\":["
 		"{\"id\":197,\"name\":\"Cumulativ_Corrected_ECC\",\"raw\":{\"value\":900}},{\"id\":198,\"name\":\"Host_Reads_GiB\",\"raw\":{\"value\":9000}}]}}");
 	cr_assert_eq(health.level, HEALTH_OK);
-	judge_json(
+	assess_json(
 		"{\"smartctl\":{},\"rotation_rate\":0,\"ata_smart_attributes\":{\"table\":[{\"id\":197,\"name\":\"Current_Pending_Sector\",\"raw\":{\"value\":9}}]}}");
 	cr_assert_eq(health.level, HEALTH_WARNING);
 }
@@ -138,7 +138,7 @@ Test(smart, json_of_any_shape_is_refused_or_survived)
 
 		*at = "-9\"[{x e"[round % 8];
 		if (smartctl_parse(text, &report, &err) == 0) {
-			health_judge(&health, &report.reading, 1);
+			health_assess(&health, &report.reading, 1);
 			parsed++;
 		}
 		*at = before;
@@ -147,7 +147,7 @@ Test(smart, json_of_any_shape_is_refused_or_survived)
 }
 
 /* A reading a day; NaN leaves the value out. */
-static void judge_days(const char *name, const double *values, size_t count, int64_t days_apart)
+static void assess_days(const char *name, const double *values, size_t count, int64_t days_apart)
 {
 	static struct reading readings[8];
 
@@ -157,23 +157,23 @@ static void judge_days(const char *name, const double *values, size_t count, int
 					       .kind = DRIVE_HARD_DISK};
 		reading_set(&readings[i], name, values[i]);
 	}
-	health_judge(&health, readings, count);
+	health_assess(&health, readings, count);
 }
 
 Test(smart, a_growing_count_is_a_warning_and_an_old_one_is_not)
 {
-	judge_days("smart_197_raw", (double[]){0, 0, 8, NAN, 48}, 5, 1);
+	assess_days("smart_197_raw", (double[]){0, 0, 8, NAN, 48}, 5, 1);
 	cr_assert_eq(health.level, HEALTH_WARNING);
 	cr_assert_str_eq(health.reasons[0], "pending sectors 0 to 48 in 3 days");
-	judge_days("smart_5_raw", (double[]){0, 300, 300, 300}, 4, 20);
+	assess_days("smart_5_raw", (double[]){0, 300, 300, 300}, 4, 20);
 	cr_assert_eq(health.level, HEALTH_OK, "%s", health.reasons[0]);
-	judge_days("smart_5_raw", (double[]){NAN, NAN, 8}, 3, 1);
+	assess_days("smart_5_raw", (double[]){NAN, NAN, 8}, 3, 1);
 	cr_assert_eq(health.level, HEALTH_OK, "a value that was missing was not zero");
 }
 
 Test(smart, wear_is_projected_to_a_date)
 {
-	judge_days("percentage_used", (double[]){70, 75, 80}, 3, 10);
+	assess_days("percentage_used", (double[]){70, 75, 80}, 3, 10);
 	cr_assert_eq(health.level, HEALTH_WARNING);
 	cr_assert_str_eq(health.reasons[0], "at its recent rate it wears out around 2026-03-02");
 }

@@ -73,11 +73,11 @@ static void check_method(const struct method *method)
 	struct failure_model *model =
 		trained_model(&taught, method, (struct method_options)METHOD_DEFAULTS);
 	struct error err;
-	double caught = caught_by_model(model, &other);
+	double detected = detected_by_model(model, &other);
 
 	/* The rule knows nothing of spare. */
-	cr_assert(method == &method_rule ? caught < 0.2 : caught >= 0.9, "%s caught %g",
-		  method->name, caught);
+	cr_assert(method == &method_rule ? detected < 0.2 : detected >= 0.9, "%s caught %g",
+		  method->name, detected);
 	assert_ok(failure_model_save(model, "model", &err));
 	struct failure_model *stored = failure_model_load("model", &err);
 	cr_assert_not_null(stored, "%s", err.text);
@@ -103,14 +103,14 @@ static void assert_learns(const struct method *method, struct method_options opt
 	struct failure_model model = {
 		DRIVE_NVME,
 		.columns = taught.columns,
-		.clue_count = 1,
+		.key_column_count = 1,
 		.part_count = 1,
 		.parts = {{method, {learner, learner, learner, learner}, {1, 0}}},
 		.calibration = {1, 0}};
 
 	cr_assert_not_null(learner, "%s: %s", what, err.text);
-	double caught = caught_by_model(&model, &other);
-	cr_assert_geq(caught, 0.8, "%s caught %g", what, caught);
+	double detected = detected_by_model(&model, &other);
+	cr_assert_geq(detected, 0.8, "%s caught %g", what, detected);
 	method_free(method, learner);
 }
 
@@ -162,7 +162,7 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 	made_up_fleet(&few, (struct fleet_plan){3, 30, FLEET_SPARE});
 	made_up_fleet(&more, (struct fleet_plan){4, 200, FLEET_SPARE});
 	struct failure_model *model = trained_model(&few, &method_asldp, options);
-	cr_assert_lt(caught_by_model(model, &other), 0.5, "six failures should be too few");
+	cr_assert_lt(detected_by_model(model, &other), 0.5, "six failures should be too few");
 	for (size_t i = 0; i < 2; i++) {
 		assert_ok(failure_model_continue(model, &more, &options, &err));
 		assert_ok(failure_model_save(model, "model", &err));
@@ -170,7 +170,7 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 		failure_model_free(model);
 		model = failure_model_load("model", &err);
 	}
-	cr_assert_geq(caught_by_model(model, &other), 0.9);
+	cr_assert_geq(detected_by_model(model, &other), 0.9);
 
 	failure_model_free(model);
 	cohort_free(&few);
@@ -180,18 +180,18 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 Test(methods, auto_keeps_the_rule_only_where_nothing_beats_it)
 {
 	struct method_options options = METHOD_DEFAULTS;
-	struct trial trial;
+	struct cross_validation validation;
 	struct error err;
 	unsigned parts;
 
 	for (size_t round = 0; round < 2; round++) {
-		assert_ok(trial_begin(&trial, &taught, &err));
-		assert_ok(trial_run(&trial, &method_rule, &options, &err));
-		assert_ok(trial_run(&trial, &method_boosted, &options, &err));
-		free(trial_choose(&trial, &parts));
-		cr_assert_str_eq(failure_model_name(trial.model, parts).text,
+		assert_ok(cross_validation_begin(&validation, &taught, &err));
+		assert_ok(cross_validation_run(&validation, &method_rule, &options, &err));
+		assert_ok(cross_validation_run(&validation, &method_boosted, &options, &err));
+		free(cross_validation_choose(&validation, &parts));
+		cr_assert_str_eq(failure_model_name(validation.model, parts).text,
 				 round ? "rule" : "boosted");
-		trial_free(&trial);
+		cross_validation_free(&validation);
 		cohort_free(&taught);
 		made_up_fleet(&taught, (struct fleet_plan){5, 100, FLEET_ERRORS});
 	}

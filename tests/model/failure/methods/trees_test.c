@@ -26,11 +26,11 @@ Test(trees, a_vote_finds_the_chances_and_an_unknown_figure_lies_between_its_bran
 
 	for (size_t count = 1; count <= 30; count += 29) {
 		cr_assert_eq(
-			trees_vote(&trees, &examples, (struct tree_rules){count, 3, 20}, &random),
+			trees_vote(&trees, &examples, (struct tree_options){count, 3, 20}, &random),
 			0);
-		cr_assert_float_eq(trees_answer(&trees, (float[]){0.1F, 0.1F}), 0.05, 0.05);
-		cr_assert_float_eq(trees_answer(&trees, (float[]){0.9F, 0.5F}), 0.85, 0.05);
-		cr_assert_float_eq(trees_answer(&trees, (float[]){NAN, NAN}), 0.42, 0.03);
+		cr_assert_float_eq(trees_predict(&trees, (float[]){0.1F, 0.1F}), 0.05, 0.05);
+		cr_assert_float_eq(trees_predict(&trees, (float[]){0.9F, 0.5F}), 0.85, 0.05);
+		cr_assert_float_eq(trees_predict(&trees, (float[]){NAN, NAN}), 0.42, 0.03);
 	}
 	free(trees.nodes);
 	free(examples.rows);
@@ -43,17 +43,17 @@ Test(trees, boosting_keeps_to_its_signs)
 	struct trees trees = {0};
 
 	cr_assert_eq(trees_boost(&trees, &examples,
-				 (struct tree_rules){50, 3, 1, 1, 0.2, (int[]){1, -1}}),
+				 (struct tree_options){50, 3, 1, 1, 0.2, (int[]){1, -1}}),
 		     0);
 	for (size_t i = 0; i < 2000; i++) {
 		float x[2] = {(float)random_unit(&random), (float)random_unit(&random)};
 		float worse[2] = {x[0] + (float)random_unit(&random) / 9,
 				  x[1] - (float)random_unit(&random) / 9};
 
-		cr_assert_geq(trees_answer(&trees, worse), trees_answer(&trees, x) - 1e-5F);
+		cr_assert_geq(trees_predict(&trees, worse), trees_predict(&trees, x) - 1e-5F);
 	}
-	cr_assert_gt(trees_answer(&trees, (float[]){0.9F, 0.5F}),
-		     trees_answer(&trees, (float[]){0.1F, 0.9F}) + 3);
+	cr_assert_gt(trees_predict(&trees, (float[]){0.9F, 0.5F}),
+		     trees_predict(&trees, (float[]){0.1F, 0.9F}) + 3);
 	free(trees.nodes);
 	free(examples.rows);
 }

@@ -1,0 +1,67 @@
+/* The files in the state directory of release 0.1.0 that no command prints. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/steer/flag_record.h"
+#include "model/slowness/baseline.h"
+#include "tests/support/support.h"
+
+#define DISKS "tests/release/state/disks"
+
+/* Nine digits give a float back exactly. Cells that are all zero are left out. */
+static void print_baseline(FILE *out, const struct baseline *usual, bool event_open)
+{
+	fprintf(out, "event_open %d\nseconds %.9g\nflow %.9g %.9g %.9g\n", event_open,
+		usual->seconds, usual->flow[FLOW_IOS], usual->flow[FLOW_READ_BYTES],
+		usual->flow[FLOW_WRITE_BYTES]);
+	for (size_t cell = 0; cell < BASELINE_CELLS; cell++)
+		if (usual->weight[cell] != 0 || usual->log_latency[cell] != 0 ||
+		    usual->log_work[cell] != 0)
+			fprintf(out,
+				"class %zu depth %zu weight %.9g log_latency %.9g log_work %.9g\n",
+				cell / BASELINE_DEPTHS, cell % BASELINE_DEPTHS, usual->weight[cell],
+				usual->log_latency[cell], usual->log_work[cell]);
+}
+
+Test(release, the_baseline_opens_whole)
+{
+	struct baseline usual;
+	struct error err;
+	bool event_open;
+	char *found = NULL;
+	size_t size;
+
+	assert_ok(baseline_load(&usual, &event_open,
+				DISKS "/loop__emulated_ssd_7-0f8f7756-baseline.safetensors", &err));
+	FILE *out = open_memstream(&found, &size);
+	cr_assert_not_null(out);
+	print_baseline(out, &usual, event_open);
+	fclose(out);
+	char *released = read_file("tests/release/answers/baseline.txt", &size);
+	cr_assert_str_eq(found, released);
+	free(released);
+	free(found);
+}
+
+Test(release, the_md_flags_open_whole)
+{
+	static const struct flag_key released[] = {
+		{"3f2a9c10-5b7e-41d8-a6c3-0e9d8b7a6f51", 0, 305419896},
+		{"3f2a9c10-5b7e-41d8-a6c3-0e9d8b7a6f51", 2, 4023233417},
+		{"c0ffee00-1111-4222-8333-444455556666", 1, 7},
+	};
+	struct ledger ledger;
+	struct error err;
+
+	cr_assert_eq(chdir(DISKS), 0);
+	assert_ok(ledger_load(&ledger, &err));
+	cr_assert_eq(ledger.count, COUNT_OF(released));
+	for (size_t i = 0; i < COUNT_OF(released); i++) {
+		const struct flag_key *found =
+			ledger_find(&ledger, released[i].uuid, released[i].slot);
+
+		cr_assert_not_null(found);
+		cr_assert_eq(found->disk, released[i].disk);
+	}
+}

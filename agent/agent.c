@@ -7,35 +7,42 @@
 #include <unistd.h>
 
 #include "agent/core/directories.h"
-#include "agent/core/hotplug.h"
+#include "agent/hotplug/hotplug.h"
+#include "agent/processes/processes.h"
 #include "agent/serve/hook.h"
 #include "agent/serve/requests.h"
-#include "agent/trace/tracing.h"
+#include "agent/smart/smart.h"
+#include "agent/space/space.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
 
-#define RESUME_PATIENCE_NS (2 * NS_PER_S)
+#define LOADING_TIMEOUT_NS (2 * NS_PER_S)
 
 struct agent {
 	const struct agent_settings *settings;
 
 	int signals;
 	struct helper helper;
-	struct folders folders;
+	struct directories dirs;
 	struct board_file board;
-	struct control *control;
-	struct status_sources sources;
-	struct http http;
 	struct tracer *tracer;
-	struct fleet fleet;
-	struct survey survey;
-	struct learner learner;
-	struct collector collector;
 	struct events events;
-	struct steer steer;
-	struct hook hook;
+	struct disk_table table;
+	struct hotplug hotplug;
+
+	struct tracing tracing;
+	struct space_stage space;
+	struct processes processes;
+	struct slowness slowness;
+	struct learner learner;
 	struct smart smart;
+	struct steer steer;
+
+	struct status_sources sources;
+	struct control *control;
+	struct http http;
+	struct hook hook;
 };
 
 /* All that needs root, and then the end of root. */
@@ -53,16 +60,19 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 						  settings->smart_period_ns},
 			 err) < 0 ||
 	    account_find(account, settings->user, settings->group, err) < 0 ||
-	    survey_choose(&agent->survey, settings->devices, settings->excluded, err) < 0 ||
-	    folders_open(&agent->folders, settings->state_dir, settings->run_dir, account, err) <
+	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
+	    directories_open(&agent->dirs, settings->state_dir, settings->run_dir, account, err) <
 		    0 ||
-	    board_file_open(&agent->board, agent->folders.run, account->readers, err) < 0 ||
+	    board_file_open(&agent->board, agent->dirs.run, account->readers, err) < 0 ||
 	    http_listen(&agent->http, &settings->listen, err) < 0)
 		return -1;
+	/* Or it would keep busy whichever filesystem it was started from. */
+	if (chdir("/") < 0)
+		return fail(err, "cannot change directory to /: %m");
 	agent->signals = signals_open(err);
 	if (agent->signals < 0)
 		return -1;
-	agent->control = control_open(agent->folders.run, account->readers, requests_answer,
+	agent->control = control_open(agent->dirs.run, account->readers, requests_answer,
 				      &agent->sources, err);
 	if (!agent->control)
 		return -1;
@@ -72,17 +82,38 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	return agent->tracer ? 0 : -1;
 }
 
-/* So that the first status shows the stored models, unless the state directory has stalled. */
-static void await_resumption(struct agent *agent)
+/* In the order of the flow: each stage may use those before it. */
+static void create_stages(struct agent *agent)
 {
-	int64_t deadline_ns = clock_now_ns() + RESUME_PATIENCE_NS;
-	struct fleet_view view;
+	const struct agent_settings *settings = agent->settings;
+	const struct state_dir *state_dir = &agent->dirs.state;
+	struct disk_table *table = &agent->table;
 
-	fleet_open_view(&agent->fleet, &view);
-	for (size_t i = 0; i < view.count; i++)
-		while (!view.disks[i]->resumed && clock_now_ns() < deadline_ns)
-			usleep(1000);
-	fleet_close_view(&view);
+	tracing_init(&agent->tracing, table, &agent->helper, agent->tracer, &agent->board);
+	space_init(&agent->space, table, &agent->tracing, &agent->helper);
+	processes_init(&agent->processes, table, &agent->tracing);
+	slowness_init(&agent->slowness, table, &agent->tracing, &agent->events, state_dir);
+	learner_init(&agent->learner, table, &agent->tracing, &agent->slowness, state_dir,
+		     &settings->learner);
+	smart_init(&agent->smart, table,
+		   (struct smart_services){&agent->helper, &agent->events, state_dir,
+					   &agent->slowness},
+		   settings->smart_period_ns, &settings->risk_models);
+}
+
+static int start_threads(struct agent *agent, struct error *err)
+{
+	const struct agent_settings *settings = agent->settings;
+	struct steer_services for_steering = {&agent->table, &agent->slowness, &agent->helper,
+					      &agent->events, &agent->dirs.state};
+
+	if (worker_start(&agent->slowness.worker, err) < 0 ||
+	    worker_start(&agent->learner.worker, err) < 0 ||
+	    worker_start(&agent->space.worker, err) < 0 ||
+	    hotplug_start(&agent->hotplug, err) < 0 ||
+	    steer_start(&agent->steer, for_steering, settings->steer, err) < 0)
+		return -1;
+	return settings->smart_period_ns ? worker_start(&agent->smart.worker, err) : 0;
 }
 
 static int start(struct agent *agent, struct error *err)
@@ -94,18 +125,17 @@ static int start(struct agent *agent, struct error *err)
 		return -1;
 	log_line("version " BLKCAST_VERSION ", running as %s, with %s kernels", account.user,
 		 nn_kernels_best()->name);
-	fleet_init(&agent->fleet, &agent->helper, agent->tracer, &agent->board, &agent->events);
+	create_stages(agent);
 	if ((settings->hook && hook_start(&agent->hook, settings->hook,
 					  settings->hook_time_limit_ns, &agent->events, err) < 0) ||
-	    survey_first(&agent->survey, &agent->fleet, err) < 0 ||
-	    learner_start(&agent->learner, &agent->fleet, &settings->learner, err) < 0 ||
-	    survey_start(&agent->survey, &agent->learner.worker, err) < 0 ||
-	    steer_start(&agent->steer, &agent->fleet, settings->steer, err) < 0 ||
-	    (settings->smart_period_ns &&
-	     smart_start(&agent->smart, &agent->fleet, settings->smart_period_ns,
-			 &settings->risk_models, err) < 0))
+	    hotplug_add_disks(&agent->hotplug, &agent->table, &agent->tracing, err) < 0 ||
+	    start_threads(agent, err) < 0)
 		return -1;
-	await_resumption(agent);
+	/* So that the first status shows what was stored, unless the state directory has stalled.
+	 */
+	int64_t deadline_ns = clock_now_ns() + LOADING_TIMEOUT_NS;
+	while (disk_table_is_loading(&agent->table) && clock_now_ns() < deadline_ns)
+		usleep(1000);
 	return http_start(&agent->http, &agent->sources, err);
 }
 
@@ -115,8 +145,8 @@ static int serve(struct agent *agent, struct error *err)
 	struct pollfd watch[CONTROL + CONTROL_WATCH_COUNT] = {{agent->signals, POLLIN, 0},
 							      {agent->helper.socket, POLLIN, 0}};
 
-	for (int64_t collect_ns = 0;;) {
-		struct timespec timeout = clock_timespec(collect_ns - clock_now_ns());
+	for (int64_t tick_ns = 0;;) {
+		struct timespec timeout = clock_timespec(tick_ns - clock_now_ns());
 
 		control_prepare(agent->control, watch + CONTROL);
 		if (ppoll(watch, COUNT_OF(watch), &timeout, NULL) < 0 && errno != EINTR)
@@ -130,9 +160,9 @@ static int serve(struct agent *agent, struct error *err)
 				"the privileged helper has died, and the probes with it; start the agent again");
 		int64_t now_ns = clock_now_ns();
 		control_serve(agent->control, watch + CONTROL, now_ns);
-		if (now_ns >= collect_ns) {
-			collect(&agent->collector, &agent->fleet, !agent->settings->learner.pinned);
-			collect_ns = now_ns + COLLECT_PERIOD_NS;
+		if (now_ns >= tick_ns) {
+			disk_table_tick(&agent->table);
+			tick_ns = now_ns + STAGE_TICK_NS;
 		}
 	}
 }
@@ -143,16 +173,15 @@ static bool stop_workers(struct agent *agent)
 	bool stopped = worker_stop(&agent->steer.worker);
 
 	stopped &= worker_stop(&agent->smart.worker);
-	stopped &= worker_stop(&agent->survey.worker);
-	struct fleet_view view = {.count = 0};
-	if (agent->fleet.tracer)
-		fleet_open_view(&agent->fleet, &view);
-	for (size_t i = 0; i < view.count; i++)
-		slowness_end(&view.disks[i]->slowness, "the agent is stopping");
-	fleet_close_view(&view);
+	stopped &= worker_stop(&agent->hotplug.worker);
+	if (agent->slowness.stage.table)
+		slowness_end_events(&agent->slowness);
 	control_close(agent->control);
 	stopped &= worker_stop(&agent->hook.worker);
-	return worker_stop(&agent->learner.worker) && stopped;
+	/* These wait on disks, so they come after the last events have gone out. */
+	stopped &= worker_stop(&agent->slowness.worker);
+	stopped &= worker_stop(&agent->learner.worker);
+	return worker_stop(&agent->space.worker) && stopped;
 }
 
 static void stop(struct agent *agent)
@@ -162,12 +191,12 @@ static void stop(struct agent *agent)
 		log_line("a thread is stuck on a disk, so stopping without it");
 		_exit(EXIT_FAILURE);
 	}
-	survey_free(&agent->survey);
+	hotplug_free(&agent->hotplug);
 	tracer_stop(agent->tracer);
 	board_file_close(&agent->board);
 	events_free(&agent->events);
 	helper_stop(&agent->helper);
-	folders_close(&agent->folders);
+	directories_close(&agent->dirs);
 	if (agent->signals >= 0)
 		close(agent->signals);
 }
@@ -183,12 +212,11 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	agent->settings = settings;
 	agent->http.listener = -1;
-	agent->sources = (struct status_sources){&agent->fleet, &agent->smart,
-						 settings->learner.pinned, clock_now_ns()};
+	agent->sources = (struct status_sources){&agent->table, &agent->events, clock_now_ns()};
 	agent->events = (struct events)EVENTS_INITIALIZER;
-	pthread_mutex_init(&agent->smart.lock, NULL);
+	disk_table_init(&agent->table);
 	agent->signals = -1;
-	agent->folders = (struct folders){-1, -1};
+	agent->dirs = DIRECTORIES_CLOSED;
 	int result = start(agent, err) < 0 ? -1 : serve(agent, err);
 	stop(agent);
 	free(agent);

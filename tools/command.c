@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/serve/control.h"
+#include "agent/serve/control_client.h"
 #include "base/log.h"
 #include "base/output.h"
 #include "model/latency/train/train.h"

@@ -72,7 +72,7 @@ static void check_drive(void *devices, size_t index, const struct smartctl_repor
 	struct error detail;
 
 	if (answer && !answer->reading.count)
-		health_explain_silence(&health, answer);
+		health_explain_no_data(&health, answer);
 	bool fine = answer && (answer->reading.count || answer->asleep);
 	error_format(&detail, "%s: %s%s", ((struct smart_device *)devices)[index].name,
 		     !answer	    ? problem

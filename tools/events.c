@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "agent/core/directories.h"
-#include "agent/serve/control.h"
+#include "agent/serve/control_client.h"
 #include "base/log.h"
 #include "tools/command.h"
 

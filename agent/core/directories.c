@@ -11,13 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/serve/control.h"
 #include "base/log.h"
 #include "base/output.h"
+#include "base/units.h"
 
 #define RUN_MODE 0750
 
-static int open_folder(const char *path, mode_t mode, gid_t group, struct error *err)
+static int open_directory(const char *path, mode_t mode, gid_t group, struct error *err)
 {
 	char parent[PATH_MAX];
 
@@ -53,7 +53,7 @@ static void regroup(int run, gid_t readers)
 		log_line("cannot give the run directory to the agent's group: %m");
 }
 
-static int lock_folder(int fd, const char *path, struct error *err)
+static int lock_directory(int fd, const char *path, struct error *err)
 {
 	if (flock(fd, LOCK_EX | LOCK_NB) == 0)
 		return 0;
@@ -66,46 +66,44 @@ static int lock_folder(int fd, const char *path, struct error *err)
 }
 
 /* The user may have changed since the last run, and a kill may have left a draft behind. */
-static void tidy_models(DIR *models, const struct account *account)
+static void tidy_files(DIR *files, const struct account *account)
 {
-	for (const struct dirent *entry; (entry = readdir(models));) {
+	for (const struct dirent *entry; (entry = readdir(files));) {
 		struct stat file;
 
-		if (fstatat(dirfd(models), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
+		if (fstatat(dirfd(files), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
 		    !S_ISREG(file.st_mode) || file.st_nlink != 1)
 			continue;
 		if (output_is_draft(entry->d_name))
-			unlinkat(dirfd(models), entry->d_name, 0);
+			unlinkat(dirfd(files), entry->d_name, 0);
 		else if (file.st_uid != account->uid &&
-			 fchownat(dirfd(models), entry->d_name, account->uid, account->gid,
+			 fchownat(dirfd(files), entry->d_name, account->uid, account->gid,
 				  AT_SYMLINK_NOFOLLOW) < 0)
 			return;
 	}
 }
 
-static int enter_models(int state, const struct account *account)
+static int open_state_subdir(int state, const struct account *account)
 {
-	struct stat folder;
+	struct stat directory;
 
-	if (faccessat(state, AGENT_FOLDER, F_OK, 0) < 0 && mkdirat(state, AGENT_FOLDER, 0700) < 0 &&
+	if (faccessat(state, STATE_SUBDIR, F_OK, 0) < 0 && mkdirat(state, STATE_SUBDIR, 0700) < 0 &&
 	    errno != EEXIST)
 		return -1;
-	int fd = openat(state, AGENT_FOLDER, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *models = fd < 0 ? NULL : fdopendir(fd);
-	if (!models)
+	int fd = openat(state, STATE_SUBDIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *files = fd < 0 ? NULL : fdopendir(fd);
+	if (!files)
 		return -1;
-	tidy_models(models, account);
-	bool failed =
-		fstat(fd, &folder) < 0 ||
-		(folder.st_uid != account->uid && fchown(fd, account->uid, account->gid) < 0) ||
-		fchdir(fd) < 0;
-	int cause = errno;
-	closedir(models);
+	tidy_files(files, account);
+	bool failed = fstat(fd, &directory) < 0 || (directory.st_uid != account->uid &&
+						    fchown(fd, account->uid, account->gid) < 0);
+	int kept = failed ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0), cause = errno;
+	closedir(files);
 	errno = cause;
-	return failed ? -1 : 0;
+	return kept;
 }
 
-static bool same_folder(int a, int b)
+static bool same_directory(int a, int b)
 {
 	struct stat first, second;
 
@@ -113,27 +111,28 @@ static bool same_folder(int a, int b)
 	       first.st_ino == second.st_ino;
 }
 
-int folders_open(struct folders *folders, const char *state_dir, const char *run_dir,
-		 const struct account *account, struct error *err)
+int directories_open(struct directories *dirs, const char *state_dir, const char *run_dir,
+		     const struct account *account, struct error *err)
 {
-	*folders = (struct folders){-1, open_folder(run_dir, RUN_MODE, account->readers, err)};
-	if (folders->run < 0 || lock_folder(folders->run, run_dir, err) < 0)
+	dirs->run = open_directory(run_dir, RUN_MODE, account->readers, err);
+	if (dirs->run < 0 || lock_directory(dirs->run, run_dir, err) < 0)
 		return -1;
-	regroup(folders->run, account->readers);
-	folders->state = open_folder(state_dir, 0700, (gid_t)-1, err);
-	if (folders->state >= 0 && !same_folder(folders->state, folders->run) &&
-	    lock_folder(folders->state, state_dir, err) < 0)
+	regroup(dirs->run, account->readers);
+	snprintf(dirs->state.name, sizeof(dirs->state.name), "%s/" STATE_SUBDIR, state_dir);
+	dirs->state_lock = open_directory(state_dir, 0700, (gid_t)-1, err);
+	if (dirs->state_lock >= 0 && !same_directory(dirs->state_lock, dirs->run) &&
+	    lock_directory(dirs->state_lock, state_dir, err) < 0)
 		return -1;
-	if (folders->state < 0 || enter_models(folders->state, account) < 0) {
+	if (dirs->state_lock >= 0)
+		dirs->state.fd = open_state_subdir(dirs->state_lock, account);
+	if (dirs->state.fd < 0) {
 		bool disks_fault =
 			errno == EROFS || errno == ENOSPC || errno == EDQUOT || errno == EIO;
 
-		error_format(err,
-			     "%s/" AGENT_FOLDER
-			     ": %m; give --state-dir a directory that can be written",
-			     state_dir);
-		/* A host in trouble needs its verdicts most. Nothing can be stored under /proc. */
-		if (!disks_fault || chdir("/proc") < 0)
+		error_format(err, "%s: %m; give --state-dir a directory that can be written",
+			     dirs->state.name);
+		/* A host in trouble needs its verdicts most. */
+		if (!disks_fault)
 			return -1;
 		log_line("%s. Until then nothing is kept", err->text);
 	}
@@ -141,10 +140,11 @@ int folders_open(struct folders *folders, const char *state_dir, const char *run
 	return 0;
 }
 
-void folders_close(struct folders *folders)
+void directories_close(struct directories *dirs)
 {
-	if (folders->state >= 0)
-		close(folders->state);
-	if (folders->run >= 0)
-		close(folders->run);
+	const int fds[] = {dirs->state.fd, dirs->state_lock, dirs->run};
+
+	for (size_t i = 0; i < COUNT_OF(fds); i++)
+		if (fds[i] >= 0)
+			close(fds[i]);
 }

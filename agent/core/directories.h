@@ -3,24 +3,27 @@
 #define AGENT_CORE_DIRECTORIES_H
 
 #include "agent/core/account.h"
+#include "agent/core/state_dir.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/blkcast"
-#define AGENT_FOLDER \
-	"disks" /* in the state directory, and the only one that the agent's user owns */
+#define STATE_SUBDIR "disks" /* the only part of the state directory that the agent's user owns */
 #define DEFAULT_RUN_DIR "/run/blkcast"
+#define CONTROL_SOCKET "agent.sock" /* in the run directory */
 
-/* Descriptors, or -1. */
-struct folders {
-	int state, run;
+struct directories {
+	int run, state_lock; /* descriptors, or -1 */
+	struct state_dir state;
 };
 
+#define DIRECTORIES_CLOSED ((struct directories){-1, -1, {-1}})
+
 /*
- * Makes and locks both, while still root, and moves into the models folder, which it gives to the
- * account. A directory that already exists keeps its owner and mode, as it may be /tmp or /run.
- * folders_close is safe after a failure.
+ * Makes and locks both, while still root, and gives STATE_SUBDIR to the account. A directory that
+ * already exists keeps its owner and mode, as it may be /tmp or /run. `dirs` starts as
+ * DIRECTORIES_CLOSED, and directories_close is safe after a failure.
  */
-int folders_open(struct folders *folders, const char *state_dir, const char *run_dir,
-		 const struct account *account, struct error *err);
-void folders_close(struct folders *folders);
+int directories_open(struct directories *dirs, const char *state_dir, const char *run_dir,
+		     const struct account *account, struct error *err);
+void directories_close(struct directories *dirs);
 
 #endif

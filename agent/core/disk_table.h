@@ -1,73 +1,62 @@
-/* The disks that the agent is watching, shared by all its threads but the tracer. */
+/* The disks that the agent traces, shared by all its threads but the tracer. */
 #ifndef AGENT_CORE_DISK_TABLE_H
 #define AGENT_CORE_DISK_TABLE_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
+#include "agent/core/stage.h"
 #include "agent/disk/inventory.h"
-#include "agent/learn/history.h"
-#include "agent/learn/schedule.h"
-#include "agent/processes/processes.h"
-#include "agent/slowness/slowness.h"
-#include "agent/trace/tracer.h"
+#include "bpf/event.h"
 
-/*
- * The outbox is emptied once a second. So a disk of up to this many IOPS is kept whole, and a
- * busier one as an unbroken stretch of each second: its history spans seconds however fast it goes.
- */
-#define FLEET_OUTBOX_IOS 8192
-#define FLEET_BACKLOG_IOS 8192
+#define MAX_STAGES 16
 
-struct watched {
-	struct disk disk; /* constant but for `paths`, which is the survey's */
-	struct monitor *monitor;
-	struct history history;
-	struct slowness slowness;
+struct traced_disk {
+	struct disk info; /* as it was when added */
+	const struct disk_table *table;
 	atomic_uint references;
-
-	/* The collector's. */
-	struct users users;
-	uint64_t lost_reported, next_loss_report;
-
-	/* The survey's. */
-	uint64_t completed_when_measured;
-
-	/* The learner's. Others may read the atomic ones. */
-	atomic_bool resumed; /* any stored or pinned model has been offered */
-	atomic_uint rounds, promotions;
-	struct latency_model *model;
-	struct schedule schedule;
-	int64_t baseline_due_ns;
-	uint64_t completed_when_stored;
-	bool stored_as_slow;
+	void *states[MAX_STAGES];
 };
 
-struct fleet {
-	const struct helper *helper;
-	struct tracer *tracer;
-	struct board_file *board;
-	struct events *events;
-	pthread_mutex_t lock;
-	struct watched *disks[MAX_RINGS];
+struct disk_table {
+	pthread_mutex_t lock; /* for the disks */
+	struct traced_disk *disks[MAX_RINGS];
+	size_t count;
+
+	const struct stage *stages[MAX_STAGES];
+	size_t stage_count;
+	uint64_t ticks;
+};
+
+void disk_table_init(struct disk_table *table);
+
+/* Fills in `stage`, which must outlive the disks. Add every stage before the first disk. */
+void disk_table_add_stage(struct disk_table *table, struct stage *stage,
+			  const struct stage_ops *ops, void *context);
+
+static inline void *stage_state(const struct stage *stage, const struct traced_disk *disk)
+{
+	return disk->states[stage->index];
+}
+
+/* Only one thread adds and removes, and that thread may read `disks` without the lock. */
+struct traced_disk *disk_table_add(struct disk_table *table, const struct disk *info,
+				   struct error *err);
+void disk_table_remove(struct disk_table *table, struct traced_disk *disk);
+
+/* The disks as of one moment. Each stays valid, though perhaps removed, until the view closes. */
+struct disk_view {
+	struct traced_disk *disks[MAX_RINGS];
 	size_t count;
 };
 
-void fleet_init(struct fleet *fleet, const struct helper *helper, struct tracer *tracer,
-		struct board_file *board, struct events *events);
+void disk_view_open(struct disk_view *view, struct disk_table *table);
+void disk_view_close(struct disk_view *view);
 
-/* Only one thread adds and removes. */
-struct watched *fleet_add(struct fleet *fleet, const struct disk *disk, struct error *err);
-void fleet_remove(struct fleet *fleet, struct watched *watched);
-
-/*
- * The disks as of one moment. Each stays valid, though perhaps removed, until the view is closed.
- */
-struct fleet_view {
-	struct watched *disks[MAX_RINGS];
-	size_t count;
-};
-
-void fleet_open_view(struct fleet *fleet, struct fleet_view *view);
-void fleet_close_view(struct fleet_view *view);
+/* Each passes the call on to every stage; see struct stage_ops. */
+void disk_table_tick(struct disk_table *table);
+void disk_table_take_ios(struct traced_disk *disk, const struct io *ios, size_t count);
+bool disk_table_is_loading(struct disk_table *table);
+void disk_table_describe(struct disk_table *table, json_object *status, enum status_detail detail);
 
 #endif

@@ -10,7 +10,6 @@
 #include "agent/helper/server.h"
 
 #define LOSSES_BYTES (MAX_RINGS * sizeof(struct ring_losses))
-#define HELPER_FD 3
 
 /* A disk that takes longer to say how full it is goes without. An md flag is worth any wait. */
 #define SPACE_SECONDS 1
@@ -35,15 +34,6 @@ static int await_reply(int socket, struct helper_reply *reply, int *fd, struct e
 	return HELPER_REFUSED;
 }
 
-static _Noreturn void become_helper(int socket, struct helper_settings settings)
-{
-	/* Locks and pipes that it inherited would outlive the agent. */
-	dup2(socket, HELPER_FD);
-	closefrom(HELPER_FD + 1);
-	dup2(STDERR_FILENO, STDOUT_FILENO);
-	_exit(helper_serve(HELPER_FD, settings));
-}
-
 int helper_start(struct helper *helper, struct helper_settings settings, struct error *err)
 {
 	struct helper_reply hello;
@@ -55,7 +45,7 @@ int helper_start(struct helper *helper, struct helper_settings settings, struct 
 	helper->socket = ends[0];
 	helper->pid = fork();
 	if (helper->pid == 0)
-		become_helper(ends[1], settings);
+		helper_main(ends[1], settings);
 	close(ends[1]);
 	if (helper->pid < 0)
 		return fail(err, "cannot start the privileged helper: %m");

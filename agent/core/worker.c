@@ -18,13 +18,13 @@ static void *work(void *context)
 	if (worker->nice)
 		setpriority(PRIO_PROCESS, 0, worker->nice);
 	while (!worker->stopping) {
-		struct timespec rest = clock_timespec(worker->chore(worker->context));
-		struct pollfd watch[] = {{worker->doorbell, POLLIN, 0},
+		struct timespec rest = clock_timespec(worker->run(worker->context));
+		struct pollfd watch[] = {{worker->wake_fd, POLLIN, 0},
 					 {worker->trigger_fd, POLLIN, 0}};
 		eventfd_t rings;
 
 		if (ppoll(watch, COUNT_OF(watch), &rest, NULL) > 0 && watch[0].revents)
-			eventfd_read(worker->doorbell, &rings);
+			eventfd_read(worker->wake_fd, &rings);
 	}
 	if (worker->finish)
 		worker->finish(worker->context);
@@ -33,13 +33,13 @@ static void *work(void *context)
 
 int worker_start(struct worker *worker, struct error *err)
 {
-	worker->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (worker->doorbell < 0)
+	worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (worker->wake_fd < 0)
 		return fail(err, "cannot start the thread %s: %m", worker->name);
 	errno = pthread_create(&worker->thread, NULL, work, worker);
 	if (errno) {
 		error_format(err, "cannot start the thread %s: %m", worker->name);
-		close(worker->doorbell);
+		close(worker->wake_fd);
 		return -1;
 	}
 	worker->started = true;
@@ -49,7 +49,7 @@ int worker_start(struct worker *worker, struct error *err)
 void worker_wake(struct worker *worker)
 {
 	if (worker->started)
-		eventfd_write(worker->doorbell, 1);
+		eventfd_write(worker->wake_fd, 1);
 }
 
 bool worker_stop(struct worker *worker)
@@ -62,7 +62,7 @@ bool worker_stop(struct worker *worker)
 	worker_wake(worker);
 	if (pthread_timedjoin_np(worker->thread, NULL, &deadline) != 0)
 		return false;
-	close(worker->doorbell);
+	close(worker->wake_fd);
 	worker->started = false;
 	return true;
 }

@@ -1,4 +1,4 @@
-/* A background thread that does a chore every so often, or sooner when told to. */
+/* A background thread that does a run every so often, or sooner when told to. */
 #ifndef AGENT_CORE_WORKER_H
 #define AGENT_CORE_WORKER_H
 
@@ -13,15 +13,15 @@ struct worker {
 	/* Set these, and zero the rest. */
 	const char *name;
 	int nice;
-	int trigger_fd; /* the chore is also done when this is readable; -1 for none */
-	int64_t (*chore)(void *context); /* returns how long to rest, in nanoseconds */
+	int trigger_fd;		       /* the run is also done when this is readable; -1 for none */
+	int64_t (*run)(void *context); /* returns how long to rest, in nanoseconds */
 	void *context;
 	void (*finish)(void *context); /* optional: the thread's last act */
 
 	pthread_t thread;
-	int doorbell;
+	int wake_fd;
 	bool started;
-	atomic_bool stopping; /* a long chore should look at this */
+	atomic_bool stopping; /* a long run should look at this */
 };
 
 int worker_start(struct worker *worker, struct error *err);

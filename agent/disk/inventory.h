@@ -5,8 +5,8 @@
 #define AGENT_DISK_INVENTORY_H
 
 #include "agent/disk/identity.h"
+#include "agent/disk/paths.h"
 #include "agent/disk/sysfs.h"
-#include "agent/helper/protocol.h"
 
 struct disk {
 	char name[DISK_NAME_BYTES];

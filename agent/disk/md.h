@@ -10,7 +10,7 @@ struct md_member {
 	char name[DISK_NAME_BYTES];
 	uint64_t slot;
 	bool in_sync, write_mostly;
-	bool changing; /* an md_flag is under way, perhaps that of an agent since killed */
+	bool changing; /* its flag is being changed, perhaps for an agent since killed */
 };
 
 struct md_array {
@@ -26,8 +26,5 @@ bool md_read(const char *name, struct md_array *array);
 
 /* Why the flag must not be set on that member now, or NULL if it may. */
 const char *md_refusal(const struct md_array *array, const struct md_member *member);
-
-/* Needs root. Looks at the array afresh, and will not set the flag where md_refusal objects. */
-int md_flag(const char *array_name, const char *member_name, bool set, struct error *err);
 
 #endif

@@ -10,15 +10,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "agent/disk/paths.h"
 #include "base/error.h"
-
-#define MAX_PATHS 32
-
-/* The block devices whose requests are one disk's: itself, or with NVMe multipath its paths. */
-struct disk_paths {
-	uint64_t diskseqs[MAX_PATHS]; /* 0 after the last */
-	uint64_t scheduled; /* how many have an I/O scheduler, which hides the submitter */
-};
 
 /* Fixed before the agent drops root. */
 struct helper_settings {

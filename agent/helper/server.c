@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/disk/md.h"
+#include "agent/helper/md_flag.h"
 #include "agent/helper/probes.h"
 #include "agent/helper/smartctl.h"
 #include "agent/helper/space.h"
@@ -18,6 +18,7 @@
 
 #define MAX_CHILDREN 512 /* jobs stuck on hung disks must not pile up */
 #define CHILD_SECONDS 10
+#define HELPER_FD 3
 
 struct server {
 	int socket;
@@ -181,7 +182,7 @@ static void serve_requests(struct server *server)
 	}
 }
 
-int helper_serve(int socket, struct helper_settings settings)
+static int serve(int socket, struct helper_settings settings)
 {
 	struct helper_reply hello = {0};
 	struct server server = {.socket = socket, .may_steer = settings.may_steer};
@@ -201,4 +202,13 @@ int helper_serve(int socket, struct helper_settings settings)
 	probes_detach(server.probes);
 	free(server.smartctl);
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+void helper_main(int socket, struct helper_settings settings)
+{
+	/* Locks and pipes that it inherited would outlive the agent. */
+	dup2(socket, HELPER_FD);
+	closefrom(HELPER_FD + 1);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	_exit(serve(HELPER_FD, settings));
 }

@@ -6,7 +6,7 @@
 
 #include "agent/helper/protocol.h"
 
-/* Attaches the probes and serves the socket until the agent closes it. Returns an exit status. */
-int helper_serve(int socket, struct helper_settings settings);
+/* In a new child: attaches the probes, and serves the socket until the agent closes it. */
+_Noreturn void helper_main(int socket, struct helper_settings settings);
 
 #endif

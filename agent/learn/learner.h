@@ -1,31 +1,26 @@
 /*
- * The learner thread, at the lowest priority. For each disk it resumes a stored forecaster or
- * calibrates the rule, then holds contests as the schedule asks, and stores each result.
+ * The stage that learns each disk, on a thread of the lowest priority. It keeps the disks'
+ * histories, and shares a fixed budget of CPU time among their rounds of learning.
  */
 #ifndef AGENT_LEARN_LEARNER_H
 #define AGENT_LEARN_LEARNER_H
 
-#include "agent/core/disk_table.h"
-#include "agent/core/worker.h"
+#include "agent/learn/learning.h"
+#include "agent/slowness/slowness.h"
 
-struct learner_settings {
-	struct latency_task task;
-	struct threshold_method method;
-	int64_t retrain_ns;
-	bool rule_only;			    /* train no net, and leave any stored one alone */
-	const struct latency_model *pinned; /* if set, every disk uses it and nothing is learned */
-};
-
+/* Start and stop it through its worker. */
 struct learner {
+	struct stage stage;
 	struct worker worker;
-	struct fleet *fleet;
-	struct learner_settings settings;
+	struct learning_context context;
+	const struct tracing *tracing;
+	const struct slowness *slowness;
 	int64_t credit_ns, credited_at_ns; /* CPU time that training may use */
 	int64_t observed_at_ns;
 };
 
-/* Stop it, or tell it of a new disk, through its worker. */
-int learner_start(struct learner *learner, struct fleet *fleet,
-		  const struct learner_settings *settings, struct error *err);
+void learner_init(struct learner *learner, struct disk_table *table, const struct tracing *tracing,
+		  const struct slowness *slowness, const struct state_dir *state_dir,
+		  const struct learner_settings *settings);
 
 #endif

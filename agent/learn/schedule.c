@@ -11,8 +11,8 @@ void schedule_observe(struct schedule *schedule, const struct workload *lately, 
 		schedule->learned = *lately;
 	if (shift)
 		schedule->rounds = 0;
-	if (shift || (losing && !schedule->upset))
-		schedule->upset = shift ? shift : "the rule is doing better";
+	if (shift || (losing && !schedule->urgent_reason))
+		schedule->urgent_reason = shift ? shift : "the rule is doing better";
 }
 
 const char *schedule_due(const struct schedule *schedule, uint64_t added, int64_t now_ns)
@@ -21,8 +21,8 @@ const char *schedule_due(const struct schedule *schedule, uint64_t added, int64_
 
 	if (added - schedule->added_at_round < SCHEDULE_FRESH_IOS)
 		return NULL;
-	if (schedule->upset && waited_ns >= SCHEDULE_GAP_NS)
-		return schedule->upset;
+	if (schedule->urgent_reason && waited_ns >= SCHEDULE_GAP_NS)
+		return schedule->urgent_reason;
 	return waited_ns >= schedule->gap_ns ? "on schedule" : NULL;
 }
 
@@ -35,5 +35,5 @@ void schedule_restart(struct schedule *schedule, bool has_net, uint64_t added, i
 		schedule->gap_ns = schedule->period_ns;
 	schedule->last_round_ns = now_ns;
 	schedule->added_at_round = added;
-	schedule->upset = NULL;
+	schedule->urgent_reason = NULL;
 }

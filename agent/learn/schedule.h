@@ -14,9 +14,9 @@ struct schedule {
 	int64_t period_ns;
 	int64_t last_round_ns, gap_ns;
 	uint64_t added_at_round;
-	unsigned rounds; /* since the start, or the last upset */
+	unsigned rounds; /* since the start, or the last urgent_reason */
 	struct workload learned;
-	const char *upset;
+	const char *urgent_reason;
 };
 
 /* Tells it of the load lately, and whether the net has been losing to the rule on live I/O. */

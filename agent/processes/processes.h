@@ -1,37 +1,15 @@
-/* Who has been using a disk in the last few seconds, and who has been kept waiting. For one thread.
- */
+/* The stage that keeps each disk's load by process, for `top`. */
 #ifndef AGENT_PROCESSES_PROCESSES_H
 #define AGENT_PROCESSES_PROCESSES_H
 
-#include "base/json.h"
-#include "model/latency/threshold.h"
+#include "agent/trace/tracing.h"
 
-#define USERS_MAX 256
-#define USERS_KNOWN_THREADS 2048
-
-/* Zero it to start. */
-struct users {
-	size_t count;
-	struct user {
-		uint32_t pid; /* 0 for the kernel, the unknown, and those who find no room */
-		float ios, bytes, slow_ios; /* a second, as running means */
-	} processes[USERS_MAX];
-	uint64_t completed;
-
-	uint32_t second, lookups_left;
-	struct known_thread {
-		uint32_t tid, pid, second;
-	} threads[USERS_KNOWN_THREADS];
+struct processes {
+	struct stage stage;
+	const struct tracing *tracing;
 };
 
-/*
- * Once a second, with that second's I/Os or a part of them, and the disk's count of all so far.
- * `threshold` is NULL until there is one.
- */
-void users_add(struct users *users, const struct io *ios, size_t count, uint64_t completed,
-	       const struct threshold *threshold);
-
-/* An array, by process, of `pid`, `name`, and `ios`, `bytes` and `slow_ios` a second. */
-json_object *users_json(const struct users *users);
+void processes_init(struct processes *processes, struct disk_table *table,
+		    const struct tracing *tracing);
 
 #endif

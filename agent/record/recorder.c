@@ -6,7 +6,7 @@
 
 #include "agent/core/worker.h"
 #include "agent/disk/selection.h"
-#include "agent/trace/disk_space.h"
+#include "agent/space/disk_space.h"
 #include "agent/trace/tracer.h"
 #include "base/clock.h"
 #include "base/output.h"
@@ -23,7 +23,7 @@ struct recorder {
 	struct output *output;
 	struct monitor *monitor;
 	struct tracer *tracer;
-	struct worker surveyor;
+	struct worker refresher;
 	atomic_bool disk_gone;
 	struct trace_summary summary;
 
@@ -58,13 +58,13 @@ static int choose_disk(struct recorder *recorder, const char *device, struct err
 	return result;
 }
 
-static int64_t survey_disk(void *context)
+static int64_t refresh_disk(void *context)
 {
 	struct recorder *recorder = context;
-	struct usage usage = {.name = recorder->disk.name};
+	struct disk_space usage = {.name = recorder->disk.name};
 	struct error ignored; /* the paths stay as they were */
 
-	usage_measure(&recorder->helper, &usage, 1);
+	disk_space_measure(&recorder->helper, &usage, 1);
 	monitor_set_space(recorder->monitor, usage.space);
 	if (inventory_scan(&recorder->inventory, &ignored) == 0) {
 		const struct disk *now = inventory_find(&recorder->inventory, recorder->disk.name);
@@ -74,7 +74,7 @@ static int64_t survey_disk(void *context)
 		else
 			recorder->disk_gone = true;
 	}
-	return USAGE_PERIOD_NS;
+	return DISK_SPACE_PERIOD_NS;
 }
 
 static int start(struct recorder *recorder, const char *device, const char *path,
@@ -93,13 +93,13 @@ static int start(struct recorder *recorder, const char *device, const char *path
 	if (!recorder->monitor)
 		return -1;
 	/* Before the first step, so that the first row has its space. */
-	survey_disk(recorder);
+	refresh_disk(recorder);
 	recorder->tracer = tracer_start(1, tracer_raise_priority(), err);
 	if (!recorder->tracer)
 		return -1;
 	tracer_add(recorder->tracer, recorder->monitor);
-	recorder->surveyor = (struct worker){"blkcast-survey", 0, -1, survey_disk, recorder};
-	return worker_start(&recorder->surveyor, err);
+	recorder->refresher = (struct worker){"blkcast-refresh", 0, -1, refresh_disk, recorder};
+	return worker_start(&recorder->refresher, err);
 }
 
 struct recorder *recorder_start(const char *device, const char *path, uint32_t ring_bytes,
@@ -159,14 +159,14 @@ int recorder_write(struct recorder *recorder, struct error *err)
 {
 	if (poll(&(struct pollfd){recorder->helper.socket, POLLIN, 0}, 1, 0) > 0)
 		return fail(err, "the privileged helper has died, and the probes with it");
-	monitor_tend(recorder->monitor);
+	monitor_housekeep(recorder->monitor);
 	return write_rows(recorder, err);
 }
 
 static void stop_threads(struct recorder *recorder)
 {
 	/* A thread stuck on a hung disk still uses the recorder, so there is only waiting. */
-	while (!worker_stop(&recorder->surveyor))
+	while (!worker_stop(&recorder->refresher))
 		;
 	tracer_stop(recorder->tracer);
 	recorder->tracer = NULL;

@@ -6,12 +6,11 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include "agent/serve/control_address.h"
 #include "base/units.h"
 
-#define PATIENCE_S 5
 #define MAX_FOLLOWERS (CONTROL_MAX_CLIENTS / 2)
 
 struct client {
@@ -32,19 +31,9 @@ struct control {
 	struct client clients[CONTROL_MAX_CLIENTS];
 };
 
-/* Through a descriptor, because a socket's path may not be much over 100 bytes. */
-static struct sockaddr_un address_in(int run_dir)
-{
-	struct sockaddr_un address = {.sun_family = AF_UNIX};
-
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" CONTROL_SOCKET,
-		 run_dir);
-	return address;
-}
-
 static int listen_in(int listener, int run_dir, gid_t readers)
 {
-	struct sockaddr_un address = address_in(run_dir);
+	struct sockaddr_un address = control_address(run_dir);
 
 	unlinkat(run_dir, CONTROL_SOCKET, 0);
 	mode_t mask = umask(0117);
@@ -78,7 +67,7 @@ struct control *control_open(int run_dir, gid_t readers, control_answer_fn *answ
 	return control;
 }
 
-static void dismiss(struct client *client)
+static void drop_client(struct client *client)
 {
 	if (client->fd >= 0)
 		close(client->fd);
@@ -95,7 +84,7 @@ void control_prepare(const struct control *control, struct pollfd watch[CONTROL_
 }
 
 /* Returns false if the client has gone, or talks when it should listen. */
-static bool listen_to(struct client *client)
+static bool receive_request(struct client *client)
 {
 	size_t room = sizeof(client->request) - 1 - client->received;
 	ssize_t got =
@@ -112,7 +101,7 @@ static bool listen_to(struct client *client)
 }
 
 /* Sends all that the socket will take. Returns whether there is, or will be, more. */
-static bool talk_to(const struct control *control, struct client *client)
+static bool send_reply(const struct control *control, struct client *client)
 {
 	for (;;) {
 		if (!client->reply) {
@@ -140,7 +129,7 @@ static int64_t rank_to_stay(const struct client *client)
 	return client->progress.follow ? INT64_MAX : client->since_ns;
 }
 
-/* When all places are taken, the one who has dawdled longest makes way. */
+/* When all places are taken, the oldest client is dropped. */
 static void admit(struct control *control, int64_t now_ns)
 {
 	struct client *place = &control->clients[0];
@@ -151,7 +140,7 @@ static void admit(struct control *control, int64_t now_ns)
 	for (size_t i = 1; i < CONTROL_MAX_CLIENTS; i++)
 		if (rank_to_stay(&control->clients[i]) < rank_to_stay(place))
 			place = &control->clients[i];
-	dismiss(place);
+	drop_client(place);
 	*place = (struct client){.fd = fd, .since_ns = now_ns};
 }
 
@@ -165,12 +154,12 @@ void control_serve(struct control *control, const struct pollfd watch[CONTROL_WA
 
 		if (client->fd < 0)
 			continue;
-		bool stays = client->reply || !watch[1 + i].revents || listen_to(client);
-		stays = stays && (!client->asked || talk_to(control, client));
-		if (!stays ||
-		    (client->progress.follow ? ++followers > MAX_FOLLOWERS
-					     : now_ns - client->since_ns > PATIENCE_S * NS_PER_S))
-			dismiss(client);
+		bool stays = client->reply || !watch[1 + i].revents || receive_request(client);
+		stays = stays && (!client->asked || send_reply(control, client));
+		if (!stays || (client->progress.follow
+				       ? ++followers > MAX_FOLLOWERS
+				       : now_ns - client->since_ns > CONTROL_TIMEOUT_S * NS_PER_S))
+			drop_client(client);
 	}
 	if (watch[0].revents)
 		admit(control, now_ns);
@@ -183,55 +172,10 @@ void control_close(struct control *control)
 	for (size_t i = 0; i < CONTROL_MAX_CLIENTS; i++) {
 		/* The last events are those that close the open ones. */
 		if (control->clients[i].progress.follow)
-			talk_to(control, &control->clients[i]);
-		dismiss(&control->clients[i]);
+			send_reply(control, &control->clients[i]);
+		drop_client(&control->clients[i]);
 	}
 	if (control->listener >= 0)
 		close(control->listener);
 	free(control);
-}
-
-static int connect_to(const char *run_dir, struct error *err)
-{
-	struct timeval patience = {.tv_sec = PATIENCE_S};
-	int folder = open(run_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int fd = folder < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = address_in(folder);
-	bool connected =
-		fd >= 0 &&
-
-		setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
-		connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
-
-	if (!connected && (errno == ENOENT || errno == ECONNREFUSED))
-		error_format(
-			err,
-			"no agent is running in %s; start one with `sudo blkcast run`, or give its --run-dir",
-			run_dir);
-	else if (!connected)
-		error_format(err, "%s: %m%s", run_dir,
-			     errno == EACCES ? "; use sudo, or join the agent's group" : "");
-	if (folder >= 0)
-		close(folder);
-	if (!connected && fd >= 0)
-		close(fd);
-	return connected ? fd : -1;
-}
-
-FILE *control_request(const char *run_dir, const char *request, bool impatient, struct error *err)
-{
-	struct timeval patience = {.tv_sec = impatient ? PATIENCE_S : 0};
-	int fd = connect_to(run_dir, err);
-	char line[64];
-
-	if (fd < 0)
-		return NULL;
-	int length = snprintf(line, sizeof(line), "%s\n", request);
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	FILE *stream = send(fd, line, (size_t)length, MSG_NOSIGNAL) < 0 ? NULL : fdopen(fd, "r");
-	if (!stream) {
-		error_format(err, "cannot ask the agent in %s: %m", run_dir);
-		close(fd);
-	}
-	return stream;
 }

@@ -8,12 +8,10 @@
 #include <poll.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/types.h>
 
 #include "base/error.h"
 
-#define CONTROL_SOCKET "agent.sock"
 #define CONTROL_MAX_CLIENTS 64
 #define CONTROL_WATCH_COUNT (1 + CONTROL_MAX_CLIENTS)
 
@@ -39,8 +37,5 @@ void control_close(struct control *control);
 void control_prepare(const struct control *control, struct pollfd watch[CONTROL_WATCH_COUNT]);
 void control_serve(struct control *control, const struct pollfd watch[CONTROL_WATCH_COUNT],
 		   int64_t now_ns);
-
-/* The client's side: the reply as a stream. Reads give up after a few seconds if `impatient`. */
-FILE *control_request(const char *run_dir, const char *request, bool impatient, struct error *err);
 
 #endif

@@ -15,7 +15,7 @@
 
 #define LOOK_NS (250 * NS_PER_MS)
 #define WAIT_STEP_MS 10
-#define PARTING_NS (4 * NS_PER_S)
+#define SHUTDOWN_NS (4 * NS_PER_S)
 
 static char *text_in(json_object *event, const char *key)
 {
@@ -65,8 +65,8 @@ static void await(const struct hook *hook, pid_t child, int64_t deadline_ns)
 	while (waitpid(child, &status, WNOHANG) == 0) {
 		int64_t now_ns = clock_now_ns();
 
-		if (!hurried && hook->worker.stopping && deadline_ns > now_ns + PARTING_NS)
-			deadline_ns = now_ns + PARTING_NS;
+		if (!hurried && hook->worker.stopping && deadline_ns > now_ns + SHUTDOWN_NS)
+			deadline_ns = now_ns + SHUTDOWN_NS;
 		hurried = hook->worker.stopping;
 		if (now_ns >= deadline_ns) {
 			kill(-child, SIGKILL);
@@ -124,7 +124,7 @@ static int64_t run_due(void *context)
 static void run_the_rest(void *context)
 {
 	struct hook *hook = context;
-	int64_t deadline_ns = clock_now_ns() + PARTING_NS;
+	int64_t deadline_ns = clock_now_ns() + SHUTDOWN_NS;
 
 	for (int64_t now_ns; (now_ns = clock_now_ns()) < deadline_ns;)
 		if (!run_next(hook, deadline_ns - now_ns < hook->time_limit_ns

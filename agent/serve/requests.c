@@ -15,11 +15,12 @@ static char *status_text(const struct status_sources *sources, enum status_detai
 char *requests_answer(void *context, const char *request, struct control_progress *progress)
 {
 	const struct status_sources *sources = context;
-	struct events *events = sources->fleet->events;
+	struct events *events = sources->events;
 	bool first = progress->calls == 0, for_top = strcmp(request, "top") == 0;
 
 	if (for_top || strcmp(request, "status") == 0)
-		return first ? status_text(sources, for_top ? STATUS_USERS : STATUS_BRIEF) : NULL;
+		return first ? status_text(sources, for_top ? STATUS_PROCESSES : STATUS_BRIEF)
+			     : NULL;
 	bool only_new = strcmp(request, "events new") == 0;
 	progress->follow = only_new || strcmp(request, "events") == 0;
 	if (!progress->follow && strcmp(request, "events once") != 0)

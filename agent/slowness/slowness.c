@@ -1,120 +1,162 @@
 #include "agent/slowness/slowness.h"
 
-#include "base/clock.h"
+#include <string.h>
 
-void slowness_init(struct slowness *slowness, const struct disk *disk, struct events *events)
+#include "agent/slowness/baseline_store.h"
+
+#define TICKS_A_COMPARISON 40
+
+struct disk_slowness {
+	struct detector detector;
+	struct baseline_store store; /* the worker's */
+	atomic_bool loaded;
+};
+
+static struct detector *detector_of(const struct slowness *slowness, const struct traced_disk *disk)
 {
-	*slowness = (struct slowness){PTHREAD_MUTEX_INITIALIZER, disk, events,
-				      .before.verdict_ns = clock_now_ns()};
+	struct disk_slowness *state = stage_state(&slowness->stage, disk);
+
+	return &state->detector;
 }
 
-static struct slowness_state state_of(const struct lasting *lasting)
+struct slowness_state slowness_of(const struct slowness *slowness, const struct traced_disk *disk)
 {
-	return (struct slowness_state){lasting->slow, lasting->suspect,
-				       isnormal(lasting->ratio) ? lasting->ratio : NAN};
+	return detector_state(detector_of(slowness, disk));
 }
 
-static void announce_start(struct slowness *slowness)
+static int attach(void *context, struct traced_disk *disk, struct error *err)
 {
-	json_object *event = event_new("slow_start", slowness->disk->name, slowness->disk->id.text);
+	struct slowness *slowness = context;
 
-	slowness->since_ns = clock_now_ns();
-	json_put_text(event, "basis", slowness->lasting.basis);
-	json_put_figure(event, "ratio", state_of(&slowness->lasting).ratio);
-	events_add(slowness->events, event);
+	detector_init(detector_of(slowness, disk), &disk->info, slowness->events);
+	return 0;
 }
 
-static void announce_end(const struct slowness *slowness, const char *reason)
+static void added(void *context)
 {
-	json_object *event = event_new("slow_end", slowness->disk->name, slowness->disk->id.text);
-
-	json_put_text(event, "reason", reason);
-	json_put_figure(event, "duration_s",
-			slowness->since_ns
-				? (double)(clock_now_ns() - slowness->since_ns) / NS_PER_S
-				: NAN);
-	events_add(slowness->events, event);
+	worker_wake(&((struct slowness *)context)->worker);
 }
 
-static struct lasting_tick tick_between(const struct monitor_status *before,
-					const struct monitor_status *now)
+static void detach(void *context, struct traced_disk *disk)
 {
-	return (struct lasting_tick){
-		.seconds = (double)(now->verdict_ns - before->verdict_ns) / NS_PER_S,
-		.done = {(double)(now->completed - before->completed),
-			 (double)(now->bytes[IO_READ] - before->bytes[IO_READ]),
-			 (double)(now->bytes[IO_WRITE] - before->bytes[IO_WRITE])},
-		.discards = (double)(now->discards - before->discards),
-		.discard_bytes = (double)(now->bytes[IO_DISCARD] - before->bytes[IO_DISCARD]),
-		.oldest_pending_ns = now->oldest_pending_ns,
-	};
+	detector_end(detector_of(context, disk), "the disk has gone");
 }
 
-struct slowness_state slowness_judge(struct slowness *slowness, const struct io *ios, size_t count,
-				     const struct monitor_status *now)
+void slowness_end_events(struct slowness *slowness)
 {
-	struct lasting *lasting = &slowness->lasting;
+	struct disk_view view;
 
-	pthread_mutex_lock(&slowness->lock);
-	struct lasting_tick tick = tick_between(&slowness->before, now);
-	tick.seeks = slowness->disk->seeks;
-	tick.peers = slowness->has_peers ? &slowness->peers : NULL;
-	/* With events lost, the load is not known, and neither is what to compare with. */
-	if (!slowness->ended && tick.seconds > 0 &&
-	    now->lost - slowness->before.lost <= count / 100) {
-		for (size_t i = 0; i < count; i++)
-			lasting_add_io(lasting, &ios[i]);
-		bool changed = lasting_judge(lasting, &tick);
-		if (changed && lasting->slow)
-			announce_start(slowness);
-		else if (changed)
-			announce_end(slowness, "recovered");
+	disk_view_open(&view, slowness->stage.table);
+	for (size_t i = 0; i < view.count; i++)
+		detector_end(detector_of(slowness, view.disks[i]), "the agent is stopping");
+	disk_view_close(&view);
+}
+
+static void take_ios(void *context, struct traced_disk *disk, const struct io *ios, size_t count)
+{
+	const struct slowness *slowness = context;
+	struct monitor *monitor = tracing_monitor(slowness->tracing, disk);
+	struct monitor_status status = monitor_status(monitor);
+
+	monitor_set_lasting(monitor,
+			    detector_update(detector_of(slowness, disk), ios, count, &status).slow);
+}
+
+/* Peers are the other disks of the same model and size that are not slow themselves. */
+static void find_peers(struct slowness *slowness, const struct disk_view *view,
+		       const struct traced_disk *disk)
+{
+	const char *model = disk->info.model.text;
+	const struct baseline *peers[BASELINE_MAX_PEERS];
+	struct baseline typical;
+	size_t count = 0;
+
+	for (size_t i = 0; *model && i < view->count && count < BASELINE_MAX_PEERS; i++) {
+		const struct traced_disk *other = view->disks[i];
+
+		if (other == disk || strcmp(other->info.model.text, model) != 0 ||
+		    slowness_of(slowness, other).slow)
+			continue;
+		detector_get_baseline(detector_of(slowness, other), &slowness->peers[count]);
+		peers[count] = &slowness->peers[count];
+		count++;
 	}
-	slowness->before = *now;
-	struct slowness_state state = state_of(lasting);
-	pthread_mutex_unlock(&slowness->lock);
-	return state;
+	if (count)
+		baseline_of_peers(&typical, peers, count);
+	detector_set_peers(detector_of(slowness, disk), count ? &typical : NULL);
 }
 
-struct slowness_state slowness_state(struct slowness *slowness)
+static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 {
-	pthread_mutex_lock(&slowness->lock);
-	struct slowness_state state = state_of(&slowness->lasting);
-	pthread_mutex_unlock(&slowness->lock);
-	return state;
+	for (size_t i = 0; i < view->count; i++)
+		if ((ticks + i) % TICKS_A_COMPARISON == 0)
+			find_peers(context, view, view->disks[i]);
 }
 
-void slowness_end(struct slowness *slowness, const char *reason)
+static bool is_loading(void *context, struct traced_disk *disk)
 {
-	pthread_mutex_lock(&slowness->lock);
-	if (slowness->lasting.slow)
-		announce_end(slowness, reason);
-	slowness->ended = true;
-	slowness->lasting.slow = false;
-	pthread_mutex_unlock(&slowness->lock);
+	const struct slowness *slowness = context;
+	const struct disk_slowness *state = stage_state(&slowness->stage, disk);
+
+	return !state->loaded;
 }
 
-void slowness_get_baseline(struct slowness *slowness, struct baseline *usual)
+static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
+			  enum status_detail detail)
 {
-	pthread_mutex_lock(&slowness->lock);
-	*usual = slowness->lasting.usual;
-	pthread_mutex_unlock(&slowness->lock);
+	struct slowness_state state = slowness_of(context, disk);
+
+	json_put_flag(object, "lasting_slow", state.slow);
+	json_put_figure(object, "slowness", state.ratio);
 }
 
-void slowness_resume(struct slowness *slowness, const struct baseline *usual, bool event_open)
+static int64_t load_and_store(void *context)
 {
-	pthread_mutex_lock(&slowness->lock);
-	if (event_open)
-		announce_end(slowness, "the agent was restarted");
-	slowness->lasting.usual = *usual;
-	pthread_mutex_unlock(&slowness->lock);
+	struct slowness *slowness = context;
+	struct disk_view view;
+
+	disk_view_open(&view, slowness->stage.table);
+	for (size_t i = 0; i < view.count; i++) {
+		struct disk_slowness *state = stage_state(&slowness->stage, view.disks[i]);
+		const struct monitor *monitor = tracing_monitor(slowness->tracing, view.disks[i]);
+
+		if (state->loaded) {
+			baseline_store_save(&state->store, slowness->state_dir, &state->detector,
+					    monitor_status(monitor).completed,
+					    slowness->worker.stopping);
+		} else if (!slowness->worker.stopping) {
+			baseline_store_load(&state->store, slowness->state_dir, &state->detector);
+			state->loaded = true;
+		}
+	}
+	disk_view_close(&view);
+	return NS_PER_S;
 }
 
-void slowness_set_peers(struct slowness *slowness, const struct baseline *typical)
+static void store_all(void *context)
 {
-	pthread_mutex_lock(&slowness->lock);
-	slowness->has_peers = typical;
-	if (typical)
-		slowness->peers = *typical;
-	pthread_mutex_unlock(&slowness->lock);
+	load_and_store(context);
+}
+
+void slowness_init(struct slowness *slowness, struct disk_table *table,
+		   const struct tracing *tracing, struct events *events,
+		   const struct state_dir *state_dir)
+{
+	static const struct stage_ops ops = {
+		.state_bytes = sizeof(struct disk_slowness),
+		.attach = attach,
+		.added = added,
+		.detach = detach,
+		.tick = tick,
+		.take_ios = take_ios,
+		.is_loading = is_loading,
+		.describe_disk = describe_disk,
+	};
+
+	slowness->worker =
+		(struct worker){"blkcast-store", 0, -1, load_and_store, slowness, store_all};
+	slowness->tracing = tracing;
+	slowness->events = events;
+	slowness->state_dir = state_dir;
+	disk_table_add_stage(table, &slowness->stage, &ops, slowness);
 }

@@ -22,7 +22,7 @@ void health_put_json(json_object *object, const struct health *health)
 	json_put_text(object, "basis", health->basis);
 }
 
-void health_explain_silence(struct health *health, const struct smartctl_report *report)
+void health_explain_no_data(struct health *health, const struct smartctl_report *report)
 {
 	char message[READING_TEXT_BYTES];
 

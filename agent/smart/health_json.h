@@ -13,6 +13,6 @@ void health_put_json(json_object *object, const struct health *health);
 void attributes_put_json(json_object *object, const struct reading *reading);
 
 /* For a report that gives nothing to judge: says why, as the one reason of an `unknown`. */
-void health_explain_silence(struct health *health, const struct smartctl_report *report);
+void health_explain_no_data(struct health *health, const struct smartctl_report *report);
 
 #endif

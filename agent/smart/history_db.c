@@ -70,7 +70,7 @@ static const char *const queries[QUERIES] = {
 		" = ?1",
 };
 
-struct drive_archive {
+struct history_db {
 	sqlite3 *db;
 	sqlite3_stmt *statements[QUERIES];
 	char *path;
@@ -78,22 +78,22 @@ struct drive_archive {
 	char text[VALUES_BYTES];
 };
 
-static int fail_sql(const struct drive_archive *archive, struct error *err)
+static int fail_sql(const struct history_db *history, struct error *err)
 {
-	return fail(err, "%s: %s", archive->path, sqlite3_errmsg(archive->db));
+	return fail(err, "%s: %s", history->path, sqlite3_errmsg(history->db));
 }
 
-static int execute(struct drive_archive *archive, const char *sql, struct error *err)
+static int execute(struct history_db *history, const char *sql, struct error *err)
 {
-	return sqlite3_exec(archive->db, sql, NULL, NULL, NULL) == SQLITE_OK
+	return sqlite3_exec(history->db, sql, NULL, NULL, NULL) == SQLITE_OK
 		       ? 0
-		       : fail_sql(archive, err);
+		       : fail_sql(history, err);
 }
 
 /* For a statement that returns no rows. */
-static int finish(struct drive_archive *archive, sqlite3_stmt *statement, struct error *err)
+static int finish(struct history_db *history, sqlite3_stmt *statement, struct error *err)
 {
-	int result = sqlite3_step(statement) == SQLITE_DONE ? 0 : fail_sql(archive, err);
+	int result = sqlite3_step(statement) == SQLITE_DONE ? 0 : fail_sql(history, err);
 
 	sqlite3_reset(statement);
 	return result;
@@ -104,7 +104,7 @@ static int keep_path(sqlite3_vfs *vfs, const char *path, int size, char *out)
 	return snprintf(out, (size_t)size, "%s", path) < size ? SQLITE_OK : SQLITE_CANTOPEN;
 }
 
-/* SQLite's own would walk the path from the root, through folders that are closed to the agent. */
+/* SQLite resolves every link in a path, and so would walk directories closed to the agent. */
 static void register_vfs(void)
 {
 	static sqlite3_vfs vfs;
@@ -124,52 +124,52 @@ static int open_database(const char *path, bool create, sqlite3 **db)
 			       "blkcast");
 }
 
-static int prepare(struct drive_archive *archive, bool create, struct error *err)
+static int prepare(struct history_db *history, bool create, struct error *err)
 {
-	sqlite3_stmt **statements = archive->statements;
+	sqlite3_stmt **statements = history->statements;
 
-	if (open_database(archive->path, create, &archive->db) != SQLITE_OK)
-		return fail_sql(archive, err);
-	sqlite3_busy_timeout(archive->db, BUSY_MS);
+	if (open_database(history->path, create, &history->db) != SQLITE_OK)
+		return fail_sql(history, err);
+	sqlite3_busy_timeout(history->db, BUSY_MS);
 	/* Root opens it too, and the agent's user could have written anything in it. */
-	sqlite3_db_config(archive->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(archive->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(archive->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	if (sqlite3_prepare_v2(archive->db, queries[VERSION], -1, &statements[VERSION], NULL) !=
+	sqlite3_db_config(history->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(history->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(history->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	if (sqlite3_prepare_v2(history->db, queries[VERSION], -1, &statements[VERSION], NULL) !=
 		    SQLITE_OK ||
 	    sqlite3_step(statements[VERSION]) != SQLITE_ROW)
-		return fail_sql(archive, err);
+		return fail_sql(history, err);
 	int version = sqlite3_column_int(statements[VERSION], 0);
 	sqlite3_reset(statements[VERSION]);
 	if (version > SCHEMA_VERSION)
 		return fail(
 			err,
 			"%s: its schema is version %d, and this blkcast reads up to %d; upgrade it",
-			archive->path, version, SCHEMA_VERSION);
+			history->path, version, SCHEMA_VERSION);
 	if (version == 0 &&
-	    (drive_archive_begin(archive, err) < 0 || execute(archive, schema, err) < 0 ||
-	     drive_archive_commit(archive, err) < 0))
+	    (history_db_begin(history, err) < 0 || execute(history, schema, err) < 0 ||
+	     history_db_commit(history, err) < 0))
 		return -1;
 	for (size_t i = FIND; i < QUERIES; i++)
-		if (sqlite3_prepare_v2(archive->db, queries[i], -1, &statements[i], NULL) !=
+		if (sqlite3_prepare_v2(history->db, queries[i], -1, &statements[i], NULL) !=
 		    SQLITE_OK)
-			return fail_sql(archive, err);
+			return fail_sql(history, err);
 	return 0;
 }
 
-struct drive_archive *drive_archive_open(const char *path, bool create, struct error *err)
+struct history_db *history_db_open(const char *path, bool create, struct error *err)
 {
-	struct drive_archive *archive = calloc(1, sizeof(*archive));
+	struct history_db *history = calloc(1, sizeof(*history));
 
-	if (archive)
-		archive->path = strdup(path);
-	if ((archive && archive->path ? prepare(archive, create, err) : fail_no_memory(err)) == 0)
-		return archive;
-	drive_archive_close(archive);
+	if (history)
+		history->path = strdup(path);
+	if ((history && history->path ? prepare(history, create, err) : fail_no_memory(err)) == 0)
+		return history;
+	history_db_close(history);
 	return NULL;
 }
 
-bool drive_archive_is_damaged(const char *path)
+bool history_db_is_damaged(const char *path)
 {
 	sqlite3_stmt *check = NULL;
 	sqlite3 *db;
@@ -186,25 +186,25 @@ bool drive_archive_is_damaged(const char *path)
 	return damaged;
 }
 
-void drive_archive_close(struct drive_archive *archive)
+void history_db_close(struct history_db *history)
 {
-	if (!archive)
+	if (!history)
 		return;
 	for (size_t i = 0; i < QUERIES; i++)
-		sqlite3_finalize(archive->statements[i]);
-	sqlite3_close(archive->db);
-	free(archive->path);
-	free(archive);
+		sqlite3_finalize(history->statements[i]);
+	sqlite3_close(history->db);
+	free(history->path);
+	free(history);
 }
 
-int drive_archive_begin(struct drive_archive *archive, struct error *err)
+int history_db_begin(struct history_db *history, struct error *err)
 {
-	return execute(archive, "BEGIN IMMEDIATE", err);
+	return execute(history, "BEGIN IMMEDIATE", err);
 }
 
-int drive_archive_commit(struct drive_archive *archive, struct error *err)
+int history_db_commit(struct history_db *history, struct error *err)
 {
-	return execute(archive, "COMMIT", err);
+	return execute(history, "COMMIT", err);
 }
 
 /* A drive's hours cannot run backwards, or faster than the clock. */
@@ -219,9 +219,9 @@ static bool hours_fit(sqlite3_stmt *find, int column, const struct reading *read
 }
 
 /* The twin may not have been read yet in this run. */
-static bool was_shared(struct drive_archive *archive, const char *key)
+static bool was_shared(struct history_db *history, const char *key)
 {
-	sqlite3_stmt *query = archive->statements[SHARED];
+	sqlite3_stmt *query = history->statements[SHARED];
 
 	sqlite3_bind_text(query, 1, key, -1, SQLITE_TRANSIENT);
 	bool found = sqlite3_step(query) == SQLITE_ROW;
@@ -229,10 +229,10 @@ static bool was_shared(struct drive_archive *archive, const char *key)
 	return found;
 }
 
-int64_t drive_archive_find(struct drive_archive *archive, const struct reading *reading,
-			   bool shared, struct error *err)
+int64_t history_db_find(struct history_db *history, const struct reading *reading, bool shared,
+			struct error *err)
 {
-	sqlite3_stmt *find = archive->statements[FIND], *insert = archive->statements[NEW_DRIVE];
+	sqlite3_stmt *find = history->statements[FIND], *insert = history->statements[NEW_DRIVE];
 
 	char key[2 * READING_TEXT_BYTES];
 	int64_t drive = 0;
@@ -240,7 +240,7 @@ int64_t drive_archive_find(struct drive_archive *archive, const struct reading *
 
 	reading_key(reading, key);
 	bool doubtful = reading->place[0] &&
-			(shared || reading_serial_is_weak(reading) || was_shared(archive, key));
+			(shared || reading_serial_is_weak(reading) || was_shared(history, key));
 	sqlite3_bind_text(find, 1, key, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_text(find, 2, doubtful ? reading->place : "", -1, SQLITE_TRANSIENT);
 	sqlite3_bind_int64(find, 3, reading->time_s);
@@ -249,7 +249,7 @@ int64_t drive_archive_find(struct drive_archive *archive, const struct reading *
 		    (hours_fit(find, 1, reading) && hours_fit(find, 3, reading)))
 			drive = sqlite3_column_int64(find, 0);
 	if (status != SQLITE_ROW && status != SQLITE_DONE)
-		drive = fail_sql(archive, err);
+		drive = fail_sql(history, err);
 	sqlite3_reset(find);
 	if (drive)
 		return drive;
@@ -258,35 +258,35 @@ int64_t drive_archive_find(struct drive_archive *archive, const struct reading *
 	sqlite3_bind_text(insert, 3, reading->model, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_text(insert, 4, reading->serial, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_int(insert, 5, (int)reading->kind);
-	return finish(archive, insert, err) < 0 ? -1 : sqlite3_last_insert_rowid(archive->db);
+	return finish(history, insert, err) < 0 ? -1 : sqlite3_last_insert_rowid(history->db);
 }
 
-int drive_archive_add(struct drive_archive *archive, int64_t drive, const struct reading *reading,
-		      bool *is_new, struct error *err)
+int history_db_add(struct history_db *history, int64_t drive, const struct reading *reading,
+		   bool *is_new, struct error *err)
 {
-	sqlite3_stmt *add = archive->statements[ADD], *failure = archive->statements[FAIL];
+	sqlite3_stmt *add = history->statements[ADD], *failure = history->statements[FAIL];
 	int length = 0;
 	for (size_t i = 0; i < reading->count; i++)
-		length += snprintf(archive->text + length, sizeof(archive->text) - (size_t)length,
+		length += snprintf(history->text + length, sizeof(history->text) - (size_t)length,
 				   "%s%s=%.17g", i ? " " : "", reading->values[i].name,
 				   reading->values[i].value);
 	sqlite3_bind_int64(add, 1, drive);
 	sqlite3_bind_int64(add, 2, reading->time_s);
 	sqlite3_bind_double(add, 3, reading_hours(reading)); /* NaN is stored as NULL */
-	sqlite3_bind_text(add, 4, archive->text, length, SQLITE_STATIC);
-	if (finish(archive, add, err) < 0)
+	sqlite3_bind_text(add, 4, history->text, length, SQLITE_STATIC);
+	if (finish(history, add, err) < 0)
 		return -1;
-	*is_new = sqlite3_changes(archive->db) > 0;
+	*is_new = sqlite3_changes(history->db) > 0;
 	sqlite3_bind_int64(failure, 1, drive);
 	sqlite3_bind_int64(failure, 2, reading->time_s);
 	sqlite3_bind_int(failure, 3, *is_new);
-	return reading->failed ? finish(archive, failure, err) : 0;
+	return reading->failed ? finish(history, failure, err) : 0;
 }
 
-int drive_archive_thin(struct drive_archive *archive, int64_t drive, struct error *err)
+int history_db_thin(struct history_db *history, int64_t drive, struct error *err)
 {
-	sqlite3_bind_int64(archive->statements[THIN], 1, drive);
-	return finish(archive, archive->statements[THIN], err);
+	sqlite3_bind_int64(history->statements[THIN], 1, drive);
+	return finish(history, history->statements[THIN], err);
 }
 
 static const char *text_of(sqlite3_stmt *row, int column)
@@ -296,10 +296,10 @@ static const char *text_of(sqlite3_stmt *row, int column)
 	return text ? (const char *)text : "";
 }
 
-static const struct reading *reading_in(struct drive_archive *archive, sqlite3_stmt *row)
+static const struct reading *reading_in(struct history_db *history, sqlite3_stmt *row)
 {
-	struct reading *reading = &archive->reading;
-	char *rest = archive->text;
+	struct reading *reading = &history->reading;
+	char *rest = history->text;
 
 	reading->time_s = sqlite3_column_int64(row, 0);
 	reading_set_text(reading->model, text_of(row, 1));
@@ -308,7 +308,7 @@ static const struct reading *reading_in(struct drive_archive *archive, sqlite3_s
 	reading->failed = sqlite3_column_int(row, 5);
 	reading->retired = sqlite3_column_int(row, 6);
 	reading->count = 0;
-	snprintf(archive->text, sizeof(archive->text), "%s", text_of(row, 4));
+	snprintf(history->text, sizeof(history->text), "%s", text_of(row, 4));
 	for (char *value; (value = strsep(&rest, " "));) {
 		const char *name = strsep(&value, "=");
 
@@ -318,28 +318,28 @@ static const struct reading *reading_in(struct drive_archive *archive, sqlite3_s
 	return reading;
 }
 
-int drive_archive_each_day(struct drive_archive *archive, int64_t drive, int64_t since_s,
-			   reading_fn *on_reading, void *context, struct error *err)
+int history_db_each_day(struct history_db *history, int64_t drive, int64_t since_s,
+			reading_fn *on_reading, void *context, struct error *err)
 {
-	sqlite3_stmt *days = archive->statements[DAYS];
+	sqlite3_stmt *days = history->statements[DAYS];
 	int result = 0, status = SQLITE_DONE;
 
 	sqlite3_bind_int64(days, 1, drive);
 	sqlite3_bind_int64(days, 2, drive ? drive : INT64_MAX);
 	sqlite3_bind_int64(days, 3, since_s);
 	while (result == 0 && (status = sqlite3_step(days)) == SQLITE_ROW)
-		result = on_reading(context, reading_in(archive, days), err);
+		result = on_reading(context, reading_in(history, days), err);
 	if (result == 0 && status != SQLITE_DONE)
-		result = fail_sql(archive, err);
+		result = fail_sql(history, err);
 	sqlite3_reset(days);
 	return result;
 }
 
 /* The export shows a failure on a reading, so there must be one near enough to stand for it. */
-static int check_failure_date(struct drive_archive *archive, const char *serial, int64_t time_s,
+static int check_failure_date(struct history_db *history, const char *serial, int64_t time_s,
 			      struct error *err)
 {
-	sqlite3_stmt *span = archive->statements[SPAN];
+	sqlite3_stmt *span = history->statements[SPAN];
 
 	sqlite3_bind_text(span, 1, serial, -1, SQLITE_TRANSIENT);
 	bool known =
@@ -355,20 +355,20 @@ static int check_failure_date(struct drive_archive *archive, const char *serial,
 		format_date(first_s).text, format_date(last_s).text, FAILURE_HORIZON);
 }
 
-int drive_archive_mark(struct drive_archive *archive, const char *serial, const char *state,
-		       int64_t time_s, struct error *err)
+int history_db_mark(struct history_db *history, const char *serial, const char *state,
+		    int64_t time_s, struct error *err)
 {
-	sqlite3_stmt *mark = archive->statements[MARK];
+	sqlite3_stmt *mark = history->statements[MARK];
 
 	if (time_s && strcmp(state, "failed") == 0 &&
-	    check_failure_date(archive, serial, time_s, err) < 0)
+	    check_failure_date(history, serial, time_s, err) < 0)
 		return -1;
 	sqlite3_bind_text(mark, 1, serial, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_text(mark, 2, state, -1, SQLITE_TRANSIENT);
 	sqlite3_bind_int64(mark, 3, time_s);
-	if (finish(archive, mark, err) < 0)
+	if (finish(history, mark, err) < 0)
 		return -1;
-	return sqlite3_changes(archive->db)
+	return sqlite3_changes(history->db)
 		       ? 0
 		       : fail(err,
 			      "no drive has the serial number \"%s\"; `blkcast smart export` shows them",

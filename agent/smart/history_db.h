@@ -4,48 +4,48 @@
 
 #include "model/failure/reading.h"
 
-#define ARCHIVE_NAME "smart.sqlite"
+#define HISTORY_DB_NAME "smart.sqlite"
 
-struct drive_archive;
+struct history_db;
 
-/* The path may be relative to a working directory whose parents the caller cannot enter. */
-struct drive_archive *drive_archive_open(const char *path, bool create, struct error *err);
+/* The path is used as it is given, so it may be one from state_dir_path. */
+struct history_db *history_db_open(const char *path, bool create, struct error *err);
 
 /* As against merely out of reach, busy, or of a later version. */
-bool drive_archive_is_damaged(const char *path);
+bool history_db_is_damaged(const char *path);
 
 /* What was not committed is dropped. */
-void drive_archive_close(struct drive_archive *archive);
+void history_db_close(struct history_db *history);
 
-int drive_archive_begin(struct drive_archive *archive, struct error *err);
-int drive_archive_commit(struct drive_archive *archive, struct error *err);
+int history_db_begin(struct history_db *history, struct error *err);
+int history_db_commit(struct history_db *history, struct error *err);
 
 /*
  * The number of the drive that a reading is of, made if it is new. `shared` says that another drive
  * gives the same serial number, so that its place has to count.
  */
-int64_t drive_archive_find(struct drive_archive *archive, const struct reading *reading,
-			   bool shared, struct error *err);
+int64_t history_db_find(struct history_db *history, const struct reading *reading, bool shared,
+			struct error *err);
 
 /* `is_new` is false if the drive already has a reading at that time, which then stays. */
-int drive_archive_add(struct drive_archive *archive, int64_t drive, const struct reading *reading,
-		      bool *is_new, struct error *err);
+int history_db_add(struct history_db *history, int64_t drive, const struct reading *reading,
+		   bool *is_new, struct error *err);
 
 /*
  * Thins a drive's old readings to one a day, and drops the oldest past a limit, unless it has
  * failed.
  */
-int drive_archive_thin(struct drive_archive *archive, int64_t drive, struct error *err);
+int history_db_thin(struct history_db *history, int64_t drive, struct error *err);
 
 /* The last reading of each day since then, oldest first; of one drive, or with `drive` 0 of all. */
-int drive_archive_each_day(struct drive_archive *archive, int64_t drive, int64_t since_s,
-			   reading_fn *on_reading, void *context, struct error *err);
+int history_db_each_day(struct history_db *history, int64_t drive, int64_t since_s,
+			reading_fn *on_reading, void *context, struct error *err);
 
 /*
  * `state` is "active", "failed" or "retired". With `time_s` 0, it is as of the drive's last
  * reading.
  */
-int drive_archive_mark(struct drive_archive *archive, const char *serial, const char *state,
-		       int64_t time_s, struct error *err);
+int history_db_mark(struct history_db *history, const char *serial, const char *state,
+		    int64_t time_s, struct error *err);
 
 #endif

@@ -9,10 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "agent/core/state_dir.h"
 
-#define LEDGER_NAME "md-flags.csv" /* in the agent's working folder */
-#define LEDGER_MAX 256
+#define FLAG_RECORD_NAME "md-flags.csv"
+#define FLAG_RECORD_MAX 256
 
 /* None of these changes when devices are renamed. */
 struct flag_key {
@@ -21,19 +21,21 @@ struct flag_key {
 	uint64_t disk; /* a hash of its identity, in case another disk takes the slot */
 };
 
-struct ledger {
-	struct flag_key keys[LEDGER_MAX];
+struct flag_record {
+	const struct state_dir *dir;
+	struct flag_key keys[FLAG_RECORD_MAX];
 	size_t count;
 };
 
-/* No file is an empty ledger. */
-int ledger_load(struct ledger *ledger, struct error *err);
+/* No file is an empty record. Later changes are saved in the same directory. */
+int flag_record_load(struct flag_record *record, const struct state_dir *dir, struct error *err);
 
 /* The entry for that array and slot, or NULL. */
-const struct flag_key *ledger_find(const struct ledger *ledger, const char *uuid, uint64_t slot);
+const struct flag_key *flag_record_find(const struct flag_record *record, const char *uuid,
+					uint64_t slot);
 
 /* If the file cannot be written, an added key is not kept. A removed one is gone all the same. */
-int ledger_add(struct ledger *ledger, const struct flag_key *key, struct error *err);
-int ledger_remove(struct ledger *ledger, const struct flag_key *entry, struct error *err);
+int flag_record_add(struct flag_record *record, const struct flag_key *key, struct error *err);
+int flag_record_remove(struct flag_record *record, const struct flag_key *entry, struct error *err);
 
 #endif

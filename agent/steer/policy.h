@@ -6,13 +6,13 @@
 
 /* What is remembered of one member while the agent runs. Zero it to start. */
 struct member_memory {
-	bool flagged;	/* by this run, or in a dry run would have been */
-	bool hands_off; /* someone cleared our flag: leave it so until the disk has recovered */
+	bool flagged;	 /* by this run, or in a dry run would have been */
+	bool overridden; /* someone cleared our flag: leave it so until the disk has recovered */
 	unsigned trials;
 	int64_t changed_ns;
 };
 
-struct steer_case {
+struct steer_input {
 	const struct md_array *array;
 	size_t member;
 	const bool *slow; /* for each member: whether it is lastingly slow */
@@ -21,11 +21,11 @@ struct steer_case {
 	int64_t array_changed_ns; /* 0 if never */
 };
 
-struct steer_move {
+struct steer_decision {
 	enum { STEER_WAIT, STEER_REFUSE, STEER_SET, STEER_CLEAR } action;
 	const char *reason;
 };
 
-struct steer_move steer_decide(struct member_memory *memory, const struct steer_case *now);
+struct steer_decision steer_decide(struct member_memory *memory, const struct steer_input *now);
 
 #endif

@@ -5,8 +5,7 @@
 #ifndef AGENT_STEER_STEER_H
 #define AGENT_STEER_STEER_H
 
-#include "agent/core/disk_table.h"
-#include "agent/core/worker.h"
+#include "agent/slowness/slowness.h"
 #include "agent/steer/flag_record.h"
 #include "agent/steer/policy.h"
 
@@ -17,23 +16,31 @@ struct steer_settings {
 	int64_t gap_ns;
 };
 
+struct steer_services {
+	struct disk_table *table;
+	const struct slowness *slowness;
+	const struct helper *helper;
+	struct events *events;
+	const struct state_dir *state_dir;
+};
+
 struct steer {
 	struct worker worker;
 	struct steer_settings settings;
-	struct fleet *fleet;
+	struct steer_services services;
 	bool loaded, broken;
-	struct ledger ledger;
+	struct flag_record flag_record;
 
 	struct steered_member {
 		struct flag_key key;
 		struct member_memory memory;
 		const char *refusal; /* the last one logged */
-	} members[LEDGER_MAX];
+	} members[FLAG_RECORD_MAX];
 	size_t count;
 };
 
 /* Stop it through its worker. */
-int steer_start(struct steer *steer, struct fleet *fleet, struct steer_settings settings,
+int steer_start(struct steer *steer, struct steer_services services, struct steer_settings settings,
 		struct error *err);
 
 #endif

@@ -10,7 +10,7 @@ struct forecasts {
 };
 
 static struct forecasts ask(struct forecaster *forecaster, const struct stream *stream,
-			    struct circumstances now)
+			    struct assess_context now)
 {
 	static const struct forecasts unknown = {.published.verdict = VERDICT_UNKNOWN};
 	static const struct forecasts idle = {.published.verdict = VERDICT_FAST};
@@ -38,13 +38,14 @@ static int64_t recent_gap_ns(const struct window *window, int64_t now_ns)
 	return then ? (now_ns - then->issue_ns) / GAP_SPAN : 0;
 }
 
-struct ruling judge_disk(struct judge *judge, const struct stream *stream, struct circumstances now)
+struct assessment assess_disk(struct assessor *assessor, const struct stream *stream,
+			      struct assess_context now)
 {
 	const struct stream_counts *counts = stream_counts(stream);
 	const struct window *window = stream_window(stream);
 	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
 	const struct window_completed *last = window_completed(window, 0);
-	struct forecasts forecasts = ask(judge->forecaster, stream, now);
+	struct forecasts forecasts = ask(assessor->forecaster, stream, now);
 	bool slow = forecasts.published.verdict == VERDICT_SLOW;
 	int64_t age_ns =
 		oldest && oldest->issue_ns < now.now_ns ? now.now_ns - oldest->issue_ns : 0;
@@ -56,25 +57,27 @@ struct ruling judge_disk(struct judge *judge, const struct stream *stream, struc
 		.wait_ns = last && last->latency_ns > age_ns ? last->latency_ns : age_ns,
 		.unread_ns = now.now_ns - counts->last_read_ns,
 	};
-	if (judge->forecaster)
-		evidence.fast_streak = admission_fast_streak(
-			&judge->admission, window, &forecaster_model(judge->forecaster)->threshold);
-	double share = admission_share(&judge->admission, evidence, now.now_ns);
+	if (assessor->forecaster)
+		evidence.fast_streak =
+			admission_fast_streak(&assessor->admission, window,
+					      &forecaster_model(assessor->forecaster)->threshold);
+	double share = admission_share(&assessor->admission, evidence, now.now_ns);
 
-	struct pace_case activity = {
+	struct poll_activity activity = {
 		.quiet_ns = now.now_ns - counts->last_event_ns,
 		.has_readers = now.has_readers,
 		.slow = slow || forecasts.rule.score > SUSPICIOUS_RATIO,
-		.changing = window->pending || admission_is_easing(&judge->admission, now.now_ns),
+		.changing =
+			window->pending || admission_is_easing(&assessor->admission, now.now_ns),
 		.gap_ns = recent_gap_ns(window, now.now_ns),
 	};
-	return (struct ruling){
+	return (struct assessment){
 		.verdict = forecasts.published.verdict,
 		.said = (slow ? SAID_SLOW : 0) |
 			(forecasts.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),
 		.share = share,
 		.wait_ns = evidence.wait_ns,
 		.oldest_pending_ns = counts->doubtful ? 0 : age_ns,
-		.pace = pace_for(activity),
+		.poll_interval = poll_interval_for(activity),
 	};
 }

@@ -9,29 +9,29 @@
 #include "model/latency/net/forecaster.h"
 
 /* Zero it to start. */
-struct judge {
+struct assessor {
 	struct forecaster *forecaster; /* NULL until the disk is calibrated */
 	struct admission admission;
 };
 
 /* What the stream cannot know. */
-struct circumstances {
+struct assess_context {
 	int64_t now_ns;
 	bool caught_up;	  /* every event up to now has been read */
 	bool busy_before; /* I/O from before the tracing may still be in flight */
 	bool lasting, has_readers;
 };
 
-struct ruling {
+struct assessment {
 	enum verdict verdict;
-	uint8_t said; /* for the scorecard */
+	uint8_t said; /* for the live_scorer */
 	double share;
 	int64_t wait_ns;	   /* the latency that the disk shows now */
 	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
-	struct pace pace;
+	struct poll_interval poll_interval;
 };
 
-struct ruling judge_disk(struct judge *judge, const struct stream *stream,
-			 struct circumstances now);
+struct assessment assess_disk(struct assessor *assessor, const struct stream *stream,
+			      struct assess_context now);
 
 #endif

@@ -10,9 +10,9 @@
 #include "model/latency/score.h"
 
 /* The score covers the last 25 to 30 seconds that had traffic, so it outlasts an idle spell. */
-#define SCORECARD_PERIODS 6
-#define SCORECARD_PERIOD_NS (5 * NS_PER_S)
-#define SCORECARD_CHANGES 256
+#define LIVE_SCORE_PERIODS 6
+#define LIVE_SCORE_PERIOD_NS (5 * NS_PER_S)
+#define LIVE_SCORE_CHANGES 256
 
 enum { SAID_SLOW = 1, RULE_SAID_SLOW = 2 };
 
@@ -27,11 +27,11 @@ struct live_score {
 };
 
 /* Zero it to start. */
-struct scorecard {
+struct live_scorer {
 	struct {
 		int64_t at_ns;
 		uint8_t said;
-	} changes[SCORECARD_CHANGES];
+	} changes[LIVE_SCORE_CHANGES];
 	uint64_t change_count;
 
 	struct labeller labeller;
@@ -39,19 +39,19 @@ struct scorecard {
 	uint8_t said[LABEL_MAX_RUN];
 	uint64_t transfers;
 
-	struct live_score periods[SCORECARD_PERIODS];
+	struct live_score periods[LIVE_SCORE_PERIODS];
 	size_t period;
 	int64_t period_ends_ns;
 };
 
-void scorecard_publish(struct scorecard *card, uint8_t said, int64_t now_ns);
-uint8_t scorecard_said_at(const struct scorecard *card, int64_t time_ns);
+void live_scorer_publish(struct live_scorer *scorer, uint8_t said, int64_t now_ns);
+uint8_t live_scorer_said_at(const struct live_scorer *scorer, int64_t time_ns);
 
 /* Takes ended I/Os in issue order, each with what had been said for it. */
-void scorecard_count(struct scorecard *card, const struct latency_model *model, const struct io *io,
-		     uint8_t said);
+void live_scorer_count(struct live_scorer *scorer, const struct latency_model *model,
+		       const struct io *io, uint8_t said);
 
-struct live_score scorecard_sum(const struct scorecard *card);
-void scorecard_clear(struct scorecard *card);
+struct live_score live_scorer_sum(const struct live_scorer *scorer);
+void live_scorer_clear(struct live_scorer *scorer);
 
 #endif

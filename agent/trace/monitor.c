@@ -13,7 +13,7 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 
 #define BATCH_EVENTS 256
 #define BATCHES_A_STEP 16 /* then the other disks get their turn */
-#define MAX_SUSPECTS 1024
+#define MAX_AUDITS 1024
 
 #define SWEEP_NS (50 * NS_PER_MS)
 
@@ -24,8 +24,8 @@ struct monitor {
 	struct ring ring;
 	uint64_t drops_seen;
 	struct stream *stream;
-	struct judge judge;
-	struct scorecard card;
+	struct assessor assessor;
+	struct live_scorer scorer;
 	uint32_t rows_dropped;
 	int64_t next_sweep_ns;
 
@@ -34,7 +34,7 @@ struct monitor {
 	_Atomic uint16_t space;
 	atomic_bool busy_before, lasting;
 	_Atomic int64_t thresholds_ns[THRESHOLD_CLASSES];
-	struct queue outbox, suspects;
+	struct queue outbox, audits;
 	SEQLOCK_FOR(struct monitor_status, status);
 };
 
@@ -43,9 +43,9 @@ static void on_row(void *context, const struct io *io, uint8_t said)
 	struct monitor *monitor = context;
 	struct io row = *io;
 
-	if (monitor->judge.forecaster)
-		scorecard_count(&monitor->card, forecaster_model(monitor->judge.forecaster), io,
-				said);
+	if (monitor->assessor.forecaster)
+		live_scorer_count(&monitor->scorer, forecaster_model(monitor->assessor.forecaster),
+				  io, said);
 	if (__builtin_add_overflow(row.lost, monitor->rows_dropped, &row.lost))
 		row.lost = UINT32_MAX;
 	/* A dropped row is two events. */
@@ -60,7 +60,7 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 {
 	monitor->stream = stream_new(limits.backlog, on_row, monitor);
 	if (!monitor->stream || !queue_init(&monitor->outbox, sizeof(struct io), limits.outbox) ||
-	    !queue_init(&monitor->suspects, sizeof(uint64_t), MAX_SUSPECTS))
+	    !queue_init(&monitor->audits, sizeof(uint64_t), MAX_AUDITS))
 		return fail_no_memory(err);
 	int fd = helper_open_ring(monitor->helper, &monitor->ring_index, err);
 	if (fd < 0 || ring_open(&monitor->ring, fd, monitor->helper->ring_bytes, err) < 0)
@@ -98,11 +98,11 @@ void monitor_free(struct monitor *monitor)
 		helper_close_ring(monitor->helper, monitor->ring_index, &ignored);
 	ring_close(&monitor->ring);
 	stream_free(monitor->stream);
-	forecaster_free(monitor->judge.forecaster);
+	forecaster_free(monitor->assessor.forecaster);
 	forecaster_free(monitor->offered);
 	forecaster_free(monitor->retired);
 	queue_free(&monitor->outbox);
-	queue_free(&monitor->suspects);
+	queue_free(&monitor->audits);
 	free(monitor);
 }
 
@@ -132,9 +132,9 @@ static bool drain(struct monitor *monitor)
 				note_drops(monitor, read_drops(monitor));
 			stream_take(monitor->stream, event,
 				    event->kind == EVENT_ISSUE
-					    ? scorecard_said_at(&monitor->card,
-								(int64_t)event->time_ns -
-									DEFAULT_DELAY_NS)
+					    ? live_scorer_said_at(&monitor->scorer,
+								  (int64_t)event->time_ns -
+									  DEFAULT_DELAY_NS)
 					    : 0);
 		}
 		if (count == BATCH_EVENTS)
@@ -151,24 +151,25 @@ static void adopt_offer(struct monitor *monitor)
 {
 	if (!atomic_load_explicit(&monitor->offered, memory_order_relaxed) || monitor->retired)
 		return;
-	struct forecaster *before = monitor->judge.forecaster;
-	monitor->judge.forecaster = atomic_exchange(&monitor->offered, NULL);
+	struct forecaster *before = monitor->assessor.forecaster;
+	monitor->assessor.forecaster = atomic_exchange(&monitor->offered, NULL);
 	/* A score that stands beside the word "mobilenet" must not be the rule's. */
 	if (before &&
-	    !forecaster_model(before)->net != !forecaster_model(monitor->judge.forecaster)->net)
-		scorecard_clear(&monitor->card);
+	    !forecaster_model(before)->net != !forecaster_model(monitor->assessor.forecaster)->net)
+		live_scorer_clear(&monitor->scorer);
 	monitor->retired = before;
 }
 
-static void publish(struct monitor *monitor, const struct ruling *ruling, struct circumstances now)
+static void publish(struct monitor *monitor, const struct assessment *assessment,
+		    struct assess_context now)
 {
 	const struct stream_counts *counts = stream_counts(monitor->stream);
-	const struct forecaster *forecaster = monitor->judge.forecaster;
+	const struct forecaster *forecaster = monitor->assessor.forecaster;
 	const struct latency_model *model = forecaster ? forecaster_model(forecaster) : NULL;
 	struct board_verdict posted = {
-		.state = ruling->verdict,
-		.share = (unsigned)(ruling->share * BOARD_FULL_SHARE),
-		.wait = (unsigned)(4 * window_log((float)ruling->wait_ns)),
+		.state = assessment->verdict,
+		.share = (unsigned)(assessment->share * BOARD_FULL_SHARE),
+		.wait = (unsigned)(4 * window_log((float)assessment->wait_ns)),
 		.lasting = now.lasting,
 	};
 	struct monitor_status status = {
@@ -177,18 +178,18 @@ static void publish(struct monitor *monitor, const struct ruling *ruling, struct
 		.untimed = counts->untimed,
 		.lost = counts->lost,
 		.discards = counts->discards,
-		.oldest_pending_ns = ruling->oldest_pending_ns,
-		.share = ruling->share,
+		.oldest_pending_ns = assessment->oldest_pending_ns,
+		.share = assessment->share,
 		.pending = stream_window(monitor->stream)->pending,
 		.threads = stream_threads(monitor->stream, now.now_ns),
 		.space = atomic_load_explicit(&monitor->space, memory_order_relaxed),
-		.verdict = ruling->verdict,
+		.verdict = assessment->verdict,
 		.verdict_ns = now.now_ns,
 		.threshold_ns = model ? model->threshold.typical_ns : 0,
 		.forecaster = latency_model_kind(model),
 		.kernels = model && model->net ? forecaster_kernels(forecaster) : NULL,
-		.score = scorecard_sum(&monitor->card),
-		.totals = monitor->card.totals,
+		.score = live_scorer_sum(&monitor->scorer),
+		.totals = monitor->scorer.totals,
 	};
 
 	if (monitor->board)
@@ -197,40 +198,42 @@ static void publish(struct monitor *monitor, const struct ruling *ruling, struct
 	memcpy(status.bytes, counts->bytes, sizeof(status.bytes));
 	seqlock_write(monitor->status, &status, sizeof(status));
 	/* Scored from when a reader could first have seen it, not from when the work began. */
-	scorecard_publish(&monitor->card, ruling->said, clock_now_ns());
+	live_scorer_publish(&monitor->scorer, assessment->said, clock_now_ns());
 }
 
-static bool queue_suspect(void *context, uint64_t request)
+static bool queue_audit(void *context, uint64_t request)
 {
 	return queue_push(context, &request);
 }
 
-struct monitor_wish monitor_step(struct monitor *monitor)
+struct monitor_wakeup monitor_step(struct monitor *monitor)
 {
 	adopt_offer(monitor);
 	stream_set_space(monitor->stream,
 			 atomic_load_explicit(&monitor->space, memory_order_relaxed));
-	struct circumstances now = {
+	struct assess_context now = {
 		.now_ns = clock_now_ns(),
 		.busy_before = monitor->busy_before,
 		.lasting = monitor->lasting,
 		.has_readers = monitor->board && monitor->board->has_readers,
 	};
 	now.caught_up = drain(monitor);
-	struct ruling ruling = judge_disk(&monitor->judge, monitor->stream, now);
-	publish(monitor, &ruling, now);
+	struct assessment assessment = assess_disk(&monitor->assessor, monitor->stream, now);
+	publish(monitor, &assessment, now);
 	if (!now.caught_up)
-		return (struct monitor_wish){MONITOR_AT_ONCE, -1};
+		return (struct monitor_wakeup){MONITOR_AT_ONCE, -1};
 
 	if (now.now_ns >= monitor->next_sweep_ns) {
-		stream_each_suspect(monitor->stream, now.now_ns, queue_suspect, &monitor->suspects);
+		stream_each_overdue(monitor->stream, now.now_ns, queue_audit, &monitor->audits);
 		monitor->next_sweep_ns = now.now_ns + SWEEP_NS;
 	}
-	if (ruling.pace.wake_on_event)
+	if (assessment.poll_interval.wake_on_event)
 		ring_arm(&monitor->ring);
 	/* On a common beat, so that disks share their wake-ups. */
-	int64_t next_ns = (now.now_ns / ruling.pace.rest_ns + 1) * ruling.pace.rest_ns;
-	return (struct monitor_wish){next_ns, ruling.pace.wake_on_event ? monitor->ring.fd : -1};
+	int64_t next_ns = (now.now_ns / assessment.poll_interval.rest_ns + 1) *
+			  assessment.poll_interval.rest_ns;
+	return (struct monitor_wakeup){
+		next_ns, assessment.poll_interval.wake_on_event ? monitor->ring.fd : -1};
 }
 
 const struct window *monitor_window(const struct monitor *monitor)
@@ -316,10 +319,10 @@ size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most)
 	return queue_pop(&monitor->outbox, rows, most);
 }
 
-void monitor_tend(struct monitor *monitor)
+void monitor_housekeep(struct monitor *monitor)
 {
-	uint64_t requests[MAX_SUSPECTS];
-	size_t count = queue_pop(&monitor->suspects, requests, MAX_SUSPECTS);
+	uint64_t requests[MAX_AUDITS];
+	size_t count = queue_pop(&monitor->audits, requests, MAX_AUDITS);
 	struct error ignored; /* a request that is not audited now is named again */
 
 	forecaster_free(atomic_exchange(&monitor->retired, NULL));

@@ -30,12 +30,12 @@ void monitor_free(struct monitor *monitor);
 
 #define MONITOR_AT_ONCE 0 /* events are still waiting */
 
-struct monitor_wish {
+struct monitor_wakeup {
 	int64_t next_step_ns;
 	int wake_fd; /* step sooner if it turns readable; -1 while events flow and it is polled */
 };
 
-struct monitor_wish monitor_step(struct monitor *monitor);
+struct monitor_wakeup monitor_step(struct monitor *monitor);
 const struct window *monitor_window(const struct monitor *monitor);
 int64_t monitor_last_event_ns(const struct monitor *monitor);
 
@@ -83,6 +83,6 @@ size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most);
  * The chores that the tracer may not do: has the kernel say which long-pending requests are gone,
  * and frees a replaced forecaster. Call it a few times a second.
  */
-void monitor_tend(struct monitor *monitor);
+void monitor_housekeep(struct monitor *monitor);
 
 #endif

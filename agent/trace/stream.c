@@ -293,8 +293,8 @@ void stream_flush(struct stream *stream, int64_t now_ns)
 		hand_on_oldest(stream, now_ns);
 }
 
-static void visit_suspects(struct window_pending *oldest, int64_t now_ns,
-			   bool (*visit)(void *, uint64_t), void *context)
+static void visit_overdue(struct window_pending *oldest, int64_t now_ns,
+			  bool (*visit)(void *, uint64_t), void *context)
 {
 	for (struct window_pending *pending = oldest; pending;
 	     pending = TAILQ_NEXT(pending, link)) {
@@ -311,11 +311,11 @@ static void visit_suspects(struct window_pending *oldest, int64_t now_ns,
 	}
 }
 
-void stream_each_suspect(struct stream *stream, int64_t now_ns,
+void stream_each_overdue(struct stream *stream, int64_t now_ns,
 			 bool (*visit)(void *context, uint64_t request), void *context)
 {
-	visit_suspects(TAILQ_FIRST(&stream->window.transfers), now_ns, visit, context);
-	visit_suspects(TAILQ_FIRST(&stream->window.others), now_ns, visit, context);
+	visit_overdue(TAILQ_FIRST(&stream->window.transfers), now_ns, visit, context);
+	visit_overdue(TAILQ_FIRST(&stream->window.others), now_ns, visit, context);
 }
 
 const struct stream_counts *stream_counts(const struct stream *stream)

@@ -34,7 +34,7 @@ void stream_set_space(struct stream *stream, uint16_t space);
 void stream_flush(struct stream *stream, int64_t now_ns);
 
 /* Names the requests that have been pending long enough for an audit, less often as they age. */
-void stream_each_suspect(struct stream *stream, int64_t now_ns,
+void stream_each_overdue(struct stream *stream, int64_t now_ns,
 			 bool (*visit)(void *context, uint64_t request), void *context);
 
 struct stream_counts {

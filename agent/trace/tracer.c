@@ -26,7 +26,7 @@ enum order { ORDER_NONE, ORDER_ADD, ORDER_REMOVE, ORDER_REFRESH, ORDER_STOP };
 
 struct shard {
 	pthread_t thread;
-	int doorbell;
+	int wake_fd;
 
 	/* Callers queue on the mutex. The thread never touches it. */
 	pthread_mutex_t callers;
@@ -37,7 +37,7 @@ struct shard {
 	size_t count;
 	struct monitor *monitors[MAX_RINGS];
 	int64_t due_ns[MAX_RINGS];
-	struct pollfd watch[MAX_RINGS + 1]; /* the doorbell follows the monitors */
+	struct pollfd watch[MAX_RINGS + 1]; /* the wake_fd follows the monitors */
 };
 
 static void obey(struct shard *shard, enum order order)
@@ -57,10 +57,10 @@ static int64_t step_due(struct shard *shard)
 
 	for (size_t i = 0; i < shard->count; i++) {
 		if (shard->due_ns[i] <= now_ns || shard->watch[i].revents) {
-			struct monitor_wish wish = monitor_step(shard->monitors[i]);
+			struct monitor_wakeup wakeup = monitor_step(shard->monitors[i]);
 
-			shard->due_ns[i] = wish.next_step_ns;
-			shard->watch[i] = (struct pollfd){wish.wake_fd, POLLIN, 0};
+			shard->due_ns[i] = wakeup.next_step_ns;
+			shard->watch[i] = (struct pollfd){wakeup.wake_fd, POLLIN, 0};
 		}
 		if (shard->due_ns[i] < next_ns)
 			next_ns = shard->due_ns[i];
@@ -71,12 +71,12 @@ static int64_t step_due(struct shard *shard)
 static void sleep_until(struct shard *shard, int64_t wake_ns)
 {
 	struct timespec timeout = clock_timespec(wake_ns - clock_now_ns());
-	struct pollfd *doorbell = &shard->watch[shard->count];
+	struct pollfd *wake_fd = &shard->watch[shard->count];
 	eventfd_t rings;
 
-	*doorbell = (struct pollfd){shard->doorbell, POLLIN, 0};
-	if (ppoll(shard->watch, shard->count + 1, &timeout, NULL) > 0 && doorbell->revents)
-		eventfd_read(shard->doorbell, &rings);
+	*wake_fd = (struct pollfd){shard->wake_fd, POLLIN, 0};
+	if (ppoll(shard->watch, shard->count + 1, &timeout, NULL) > 0 && wake_fd->revents)
+		eventfd_read(shard->wake_fd, &rings);
 }
 
 static void *trace(void *context)
@@ -104,7 +104,7 @@ static void command(struct shard *shard, enum order order, struct monitor *subje
 	pthread_mutex_lock(&shard->callers);
 	shard->subject = subject;
 	shard->order = order;
-	eventfd_write(shard->doorbell, 1);
+	eventfd_write(shard->wake_fd, 1);
 	while (sem_wait(&shard->done) < 0 && errno == EINTR)
 		;
 	pthread_mutex_unlock(&shard->callers);
@@ -112,8 +112,8 @@ static void command(struct shard *shard, enum order order, struct monitor *subje
 
 static void shard_free(struct shard *shard)
 {
-	if (shard->doorbell >= 0)
-		close(shard->doorbell);
+	if (shard->wake_fd >= 0)
+		close(shard->wake_fd);
 	sem_destroy(&shard->done);
 	pthread_mutex_destroy(&shard->callers);
 	free(shard);
@@ -127,8 +127,8 @@ static struct shard *shard_start(void)
 		return NULL;
 	pthread_mutex_init(&shard->callers, NULL);
 	sem_init(&shard->done, 0, 0);
-	shard->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (shard->doorbell >= 0 && !(errno = pthread_create(&shard->thread, NULL, trace, shard)))
+	shard->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (shard->wake_fd >= 0 && !(errno = pthread_create(&shard->thread, NULL, trace, shard)))
 		return shard;
 	shard_free(shard);
 	return NULL;

@@ -3,84 +3,153 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "agent/trace/monitor_json.h"
 #include "base/log.h"
 
-#define VISITS_A_COLLECTION 4
-#define VISITS_A_COMPARISON 40
-#define VISITS_A_LOSS_REPORT 240
+#define TICKS_A_LOSS_REPORT 240
 
-static void report_losses(const struct collector *collector, struct watched *watched, uint64_t lost)
+struct disk_tracing {
+	struct monitor *monitor;
+	struct disk_paths paths;		  /* for the thread that adds and removes */
+	uint64_t lost_reported, next_loss_report; /* for the main thread */
+};
+
+struct monitor *tracing_monitor(const struct tracing *tracing, const struct traced_disk *disk)
 {
-	if (lost == watched->lost_reported || collector->visits < watched->next_loss_report)
+	const struct disk_tracing *state = stage_state(&tracing->stage, disk);
+
+	return state->monitor;
+}
+
+/* The agent may have started in the middle of a hang. */
+static void check_for_older_io(struct monitor *monitor, const char *name)
+{
+	if (monitor_status(monitor).completed == 0)
+		monitor_set_busy_before(
+			monitor,
+			strpbrk(sysfs_read("/sys/block/%s/inflight", name).text, "123456789"));
+}
+
+static int attach(void *context, struct traced_disk *disk, struct error *err)
+{
+	static const struct monitor_limits limits = {TRACING_BACKLOG_IOS, TRACING_OUTBOX_IOS};
+	struct tracing *tracing = context;
+	struct disk_tracing *state = stage_state(&tracing->stage, disk);
+
+	state->paths = disk->info.paths;
+	state->monitor = monitor_new(tracing->helper, tracing->board, &state->paths, limits, err);
+	if (!state->monitor)
+		return -1;
+	check_for_older_io(state->monitor, disk->info.name);
+	tracer_add(tracing->tracer, state->monitor);
+	return 0;
+}
+
+static void detach(void *context, struct traced_disk *disk)
+{
+	struct tracing *tracing = context;
+
+	tracer_remove(tracing->tracer, tracing_monitor(tracing, disk));
+}
+
+static void release(void *state)
+{
+	monitor_free(((struct disk_tracing *)state)->monitor);
+}
+
+int tracing_follow(struct tracing *tracing, struct traced_disk *disk, const struct disk *now,
+		   struct error *err)
+{
+	struct disk_tracing *state = stage_state(&tracing->stage, disk);
+
+	if (memcmp(&state->paths, &now->paths, sizeof(now->paths)) != 0 &&
+	    monitor_route(state->monitor, &now->paths, err) < 0)
+		return fail_at(err, "%s: cannot follow its paths", now->name);
+	state->paths = now->paths;
+	check_for_older_io(state->monitor, now->name);
+	return 0;
+}
+
+void tracing_link_board(struct tracing *tracing)
+{
+	const struct disk_table *table = tracing->stage.table;
+	struct board_entry entries[MAX_RINGS];
+	struct error err;
+
+	for (size_t i = 0; i < table->count; i++)
+		entries[i] = (struct board_entry){
+			table->disks[i]->info.name,
+			monitor_board_slot(tracing_monitor(tracing, table->disks[i]))};
+	if (board_file_link(tracing->board, entries, table->count, &err) < 0)
+		log_line("some devices are missing from the board: %s", err.text);
+}
+
+static void report_losses(struct disk_tracing *state, const char *name, uint64_t ticks)
+{
+	uint64_t lost = monitor_status(state->monitor).lost;
+
+	if (lost == state->lost_reported || ticks < state->next_loss_report)
 		return;
 	log_line(
 		"%s: %" PRIu64
 		" events were lost, and its verdict is unknown while they are; give the agent more CPU, --tracers or --ring-size",
-		watched->disk.name, lost - watched->lost_reported);
-	watched->lost_reported = lost;
-	watched->next_loss_report = collector->visits + VISITS_A_LOSS_REPORT;
+		name, lost - state->lost_reported);
+	state->lost_reported = lost;
+	state->next_loss_report = ticks + TICKS_A_LOSS_REPORT;
 }
 
-static void collect_rows(struct collector *collector, struct watched *watched, bool learning)
+static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 {
-	size_t count =
-		monitor_take_rows(watched->monitor, collector->rows, COUNT_OF(collector->rows));
-	struct monitor_status status = monitor_status(watched->monitor);
-	struct slowness_state state =
-		slowness_judge(&watched->slowness, collector->rows, count, &status);
+	struct tracing *tracing = context;
 
-	struct threshold threshold;
+	if (board_file_look_for_readers(tracing->board))
+		tracer_refresh(tracing->tracer);
+	for (size_t i = 0; i < view->count; i++) {
+		struct disk_tracing *state = stage_state(&tracing->stage, view->disks[i]);
 
-	users_add(&watched->users, collector->rows, count, status.completed,
-		  monitor_threshold(watched->monitor, &threshold) ? &threshold : NULL);
-	report_losses(collector, watched, status.lost);
-	monitor_set_lasting(watched->monitor, state.slow);
-	/* Learning from a sick disk would raise its threshold until sickness counted as fast. */
-	if (state.slow || state.suspect)
-		history_skip(&watched->history);
-	else if (learning)
-		history_add(&watched->history, collector->rows, count);
-}
-
-/* Peers are the other disks of the same model and size that are not slow themselves. */
-static void find_peers(struct collector *collector, const struct fleet_view *view,
-		       struct watched *watched)
-{
-	const struct baseline *peers[BASELINE_MAX_PEERS];
-	struct baseline typical;
-	size_t count = 0;
-
-	for (size_t i = 0;
-	     watched->disk.model.text[0] && i < view->count && count < BASELINE_MAX_PEERS; i++) {
-		struct watched *other = view->disks[i];
-
-		if (other == watched ||
-		    strcmp(other->disk.model.text, watched->disk.model.text) != 0 ||
-		    slowness_state(&other->slowness).slow)
+		monitor_housekeep(state->monitor);
+		if (ticks % STAGE_TICKS_A_SECOND)
 			continue;
-		slowness_get_baseline(&other->slowness, &collector->baselines[count]);
-		peers[count] = &collector->baselines[count];
-		count++;
+		size_t count =
+			monitor_take_rows(state->monitor, tracing->rows, COUNT_OF(tracing->rows));
+		disk_table_take_ios(view->disks[i], tracing->rows, count);
+		report_losses(state, view->disks[i]->info.name, ticks);
 	}
-	if (count)
-		baseline_of_peers(&typical, peers, count);
-	slowness_set_peers(&watched->slowness, count ? &typical : NULL);
 }
 
-void collect(struct collector *collector, struct fleet *fleet, bool learning)
+static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
+			  enum status_detail detail)
 {
-	struct fleet_view view;
+	const struct tracing *tracing = context;
+	const struct monitor *monitor = tracing_monitor(tracing, disk);
 
-	collector->visits++;
-	if (board_file_look_for_readers(fleet->board))
-		tracer_refresh(fleet->tracer);
-	fleet_open_view(fleet, &view);
-	for (size_t i = 0; i < view.count; i++) {
-		monitor_tend(view.disks[i]->monitor);
-		if ((collector->visits + i) % VISITS_A_COMPARISON == 0)
-			find_peers(collector, &view, view.disks[i]);
-		if (collector->visits % VISITS_A_COLLECTION == 0)
-			collect_rows(collector, view.disks[i], learning);
-	}
-	fleet_close_view(&view);
+	json_put_count(object, "tracer", tracer_thread_of(tracing->tracer, monitor));
+	monitor_put_json(object, monitor, detail >= STATUS_FIGURES);
+}
+
+static void describe_host(void *context, json_object *object, enum status_detail detail)
+{
+	const struct tracing *tracing = context;
+
+	json_put_text(object, "kernels", nn_kernels_best()->name);
+	json_put_flag(object, "board_readers", tracing->board->has_readers);
+}
+
+void tracing_init(struct tracing *tracing, struct disk_table *table, const struct helper *helper,
+		  struct tracer *tracer, struct board_file *board)
+{
+	static const struct stage_ops ops = {
+		.state_bytes = sizeof(struct disk_tracing),
+		.attach = attach,
+		.detach = detach,
+		.release = release,
+		.tick = tick,
+		.describe_disk = describe_disk,
+		.describe_host = describe_host,
+	};
+
+	tracing->helper = helper;
+	tracing->tracer = tracer;
+	tracing->board = board;
+	disk_table_add_stage(table, &tracing->stage, &ops, tracing);
 }

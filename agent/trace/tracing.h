@@ -1,20 +1,40 @@
 /*
- * The main thread's rounds of the fleet: all that follows from finished I/O and need not be quick.
+ * The first stage: gives each disk a monitor on a tracer thread, and hands its ended I/Os to the
+ * other stages once a second.
  */
 #ifndef AGENT_TRACE_TRACING_H
 #define AGENT_TRACE_TRACING_H
 
 #include "agent/core/disk_table.h"
+#include "agent/trace/tracer.h"
 
-#define COLLECT_PERIOD_NS (250 * NS_PER_MS)
+/*
+ * The outbox is emptied once a second. So a disk of up to this many IOPS is kept whole, and a
+ * busier one as an unbroken stretch of each second: its history spans seconds however fast it goes.
+ */
+#define TRACING_OUTBOX_IOS 8192
+#define TRACING_BACKLOG_IOS 8192
 
-/* Zero it to start. */
-struct collector {
-	uint64_t visits;
-	struct io rows[FLEET_OUTBOX_IOS];
-	struct baseline baselines[BASELINE_MAX_PEERS];
+struct tracing {
+	struct stage stage;
+	const struct helper *helper;
+	struct tracer *tracer;
+	struct board_file *board;
+	struct io rows[TRACING_OUTBOX_IOS];
 };
 
-void collect(struct collector *collector, struct fleet *fleet, bool learning);
+void tracing_init(struct tracing *tracing, struct disk_table *table, const struct helper *helper,
+		  struct tracer *tracer, struct board_file *board);
+
+struct monitor *tracing_monitor(const struct tracing *tracing, const struct traced_disk *disk);
+
+/* For the thread that adds and removes disks. */
+
+/* Follows a disk to its present paths, and notices I/O that is older than the tracing. */
+int tracing_follow(struct tracing *tracing, struct traced_disk *disk, const struct disk *now,
+		   struct error *err);
+
+/* Tells the board which devices and filesystems lie on which disks. */
+void tracing_link_board(struct tracing *tracing);
 
 #endif

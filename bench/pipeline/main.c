@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/core/disk_table.h"
+#include "agent/trace/tracing.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "model/latency/train/train.h"
@@ -93,7 +93,7 @@ static int64_t run_looks(struct drive *drive, struct monitor *monitor, size_t lo
 		int64_t start_ns = clock_now_ns();
 		monitor_step(monitor);
 		if (look % (NS_PER_S / GAP_NS / IOS_A_LOOK) == 0)
-			monitor_take_rows(monitor, rows, FLEET_OUTBOX_IOS);
+			monitor_take_rows(monitor, rows, TRACING_OUTBOX_IOS);
 		spent_ns += clock_now_ns() - start_ns;
 	}
 	return spent_ns;
@@ -104,8 +104,8 @@ static int give_net(struct drive *drive, struct monitor *monitor, struct io *row
 {
 	struct threshold threshold;
 
-	run_looks(drive, monitor, FLEET_OUTBOX_IOS / IOS_A_LOOK, rows);
-	struct trace trace = {rows, monitor_take_rows(monitor, rows, FLEET_OUTBOX_IOS)};
+	run_looks(drive, monitor, TRACING_OUTBOX_IOS / IOS_A_LOOK, rows);
+	struct trace trace = {rows, monitor_take_rows(monitor, rows, TRACING_OUTBOX_IOS)};
 	if (threshold_fit(&threshold, (struct threshold_method){THRESHOLD_PERCENTILE, 50}, trace,
 			  err) < 0)
 		return -1;
@@ -122,7 +122,7 @@ static int give_net(struct drive *drive, struct monitor *monitor, struct io *row
 static int run(struct error *err)
 {
 	static const struct ring_losses no_losses;
-	static struct io rows[FLEET_OUTBOX_IOS];
+	static struct io rows[TRACING_OUTBOX_IOS];
 	const struct helper helper = {.ring_bytes = RING_BYTES, .losses = &no_losses};
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 
@@ -137,7 +137,7 @@ static int run(struct error *err)
 			      (uint64_t)(clock_now_ns() + 60 * NS_PER_S)};
 	struct monitor *monitor =
 		monitor_new(&helper, NULL, &(struct disk_paths){{0}},
-			    (struct monitor_limits){FLEET_BACKLOG_IOS, FLEET_OUTBOX_IOS}, err);
+			    (struct monitor_limits){TRACING_BACKLOG_IOS, TRACING_OUTBOX_IOS}, err);
 	int result = monitor ? give_net(&drive, monitor, rows, err) : -1;
 	for (size_t round = 0; result == 0 && round < ROUNDS; round++)
 		printf("%.0f\n", (double)NS_PER_S * IOS_A_LOOK * LOOKS_A_ROUND /

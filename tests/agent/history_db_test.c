@@ -7,18 +7,18 @@
 #define HOUR_S INT64_C(3600)
 #define START_S INT64_C(1767225600)
 
-static struct drive_archive *archive;
+static struct history_db *history;
 
 static void open_archive(void)
 {
 	struct error err;
 
 	enter_scratch();
-	archive = drive_archive_open(ARCHIVE_NAME, true, &err);
-	cr_assert_not_null(archive, "%s", err.text);
+	history = history_db_open(HISTORY_DB_NAME, true, &err);
+	cr_assert_not_null(history, "%s", err.text);
 }
 
-TestSuite(drive_archive, .init = open_archive, .fini = leave_scratch);
+TestSuite(history_db, .init = open_archive, .fini = leave_scratch);
 
 static int64_t add(const char *serial, const char *place, bool shared, int64_t hour,
 		   int64_t hours_on)
@@ -30,9 +30,9 @@ static int64_t add(const char *serial, const char *place, bool shared, int64_t h
 	reading_set_text(reading.serial, serial);
 	reading_set_text(reading.place, place);
 	reading_set(&reading, "power_on_hours", (double)hours_on);
-	int64_t drive = drive_archive_find(archive, &reading, shared, &err);
+	int64_t drive = history_db_find(history, &reading, shared, &err);
 	assert_ok(drive);
-	assert_ok(drive_archive_add(archive, drive, &reading, &is_new, &err));
+	assert_ok(history_db_add(history, drive, &reading, &is_new, &err));
 	return drive;
 }
 
@@ -41,7 +41,7 @@ static int64_t ask(const char *sql)
 	sqlite3_stmt *statement;
 	sqlite3 *db;
 
-	sqlite3_open(ARCHIVE_NAME, &db);
+	sqlite3_open(HISTORY_DB_NAME, &db);
 	cr_assert_eq(sqlite3_prepare_v2(db, sql, -1, &statement, NULL), SQLITE_OK);
 	sqlite3_step(statement);
 	int64_t answer = sqlite3_column_int64(statement, 0);
@@ -50,7 +50,7 @@ static int64_t ask(const char *sql)
 	return answer;
 }
 
-Test(drive_archive, a_drive_keeps_its_history_under_a_new_name_and_two_never_share_one)
+Test(history_db, a_drive_keeps_its_history_under_a_new_name_and_two_never_share_one)
 {
 	cr_assert_eq(add("WD-7K93", "/dev/sda", false, 0, 500),
 		     add("WD-7K93", "/dev/sdb", false, 5, 505));
@@ -72,33 +72,33 @@ Test(drive_archive, a_drive_keeps_its_history_under_a_new_name_and_two_never_sha
 	cr_assert_neq(add("it's'; DROP", "", false, 0, 1), old);
 }
 
-Test(drive_archive, old_readings_thin_to_one_a_day_except_a_failed_drives)
+Test(history_db, old_readings_thin_to_one_a_day_except_a_failed_drives)
 {
 	struct error err;
 	int64_t drives[2] = {0};
 
-	assert_ok(drive_archive_begin(archive, &err));
+	assert_ok(history_db_begin(history, &err));
 	for (int64_t hour = 0; hour < 24 * INT64_C(100); hour++) {
 		drives[0] = add("HEALTHY1", "", false, hour, hour);
 		drives[1] = add("FAILED01", "", false, hour, hour);
 	}
-	assert_ok(drive_archive_commit(archive, &err));
-	assert_ok(drive_archive_mark(archive, "FAILED01", "failed", 0, &err));
-	assert_ok(drive_archive_thin(archive, drives[0], &err));
-	assert_ok(drive_archive_thin(archive, drives[1], &err));
+	assert_ok(history_db_commit(history, &err));
+	assert_ok(history_db_mark(history, "FAILED01", "failed", 0, &err));
+	assert_ok(history_db_thin(history, drives[0], &err));
+	assert_ok(history_db_thin(history, drives[1], &err));
 	cr_assert_eq(ask("SELECT count(*) FROM readings WHERE drive = 1"), 336 + 86);
 	cr_assert_eq(ask("SELECT count(*) FROM readings WHERE drive = 2"), 2400);
-	assert_fails(drive_archive_mark(archive, "NOBODY", "failed", 0, &err) < 0, "no drive has");
+	assert_fails(history_db_mark(history, "NOBODY", "failed", 0, &err) < 0, "no drive has");
 }
 
-Test(drive_archive, a_later_schema_or_another_file_is_refused_and_left_alone)
+Test(history_db, a_later_schema_or_another_file_is_refused_and_left_alone)
 {
 	struct error err;
 
 	ask("PRAGMA user_version = 2");
-	assert_fails(!drive_archive_open(ARCHIVE_NAME, true, &err), "version 2");
+	assert_fails(!history_db_open(HISTORY_DB_NAME, true, &err), "version 2");
 	write_text("other", "some other file, which is long enough to have a header");
-	assert_fails(!drive_archive_open("other", true, &err), "not a database");
+	assert_fails(!history_db_open("other", true, &err), "not a database");
 }
 
 Test(smartctl_job, takes_only_disks_and_types_that_a_scan_gives)

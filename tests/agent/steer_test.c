@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "agent/core/events.h"
 #include "agent/steer/flag_record.h"
 #include "agent/steer/policy.h"
@@ -9,12 +12,12 @@
 static const struct md_array mirror = {"md0", "uuid",
 				       .members = {{"sda", 0, true}, {"sdb", 1, true}}, .count = 2};
 
-static struct steer_move decide(const struct md_array *array, struct member_memory *memory,
-				bool slow, bool partner_slow, int64_t now_s)
+static struct steer_decision decide(const struct md_array *array, struct member_memory *memory,
+				    bool slow, bool partner_slow, int64_t now_s)
 {
 	return steer_decide(memory,
-			    &(struct steer_case){array, 0, (bool[]){slow, partner_slow},
-						 now_s * NS_PER_S, GAP_NS, memory->changed_ns});
+			    &(struct steer_input){array, 0, (bool[]){slow, partner_slow},
+						  now_s * NS_PER_S, GAP_NS, memory->changed_ns});
 }
 
 Test(steer, a_slow_member_is_flagged_only_when_that_is_safe)
@@ -53,7 +56,7 @@ Test(steer, a_disk_that_stays_slow_gets_rarer_trials_and_no_quick_changes)
 	int changes = 0, flagged_s = 0;
 
 	for (int64_t s = 1; s <= 3600; s++) {
-		struct steer_move move = decide(&mirror, &memory, true, false, s);
+		struct steer_decision move = decide(&mirror, &memory, true, false, s);
 
 		flagged_s += memory.flagged;
 		if (move.action == STEER_WAIT)
@@ -66,27 +69,36 @@ Test(steer, a_disk_that_stays_slow_gets_rarer_trials_and_no_quick_changes)
 		  flagged_s);
 }
 
-Test(ledger, outlives_the_process_and_refuses_damage, .init = enter_scratch, .fini = leave_scratch)
+Test(flag_record, outlives_the_process_and_refuses_damage, .init = enter_scratch,
+     .fini = leave_scratch)
 {
-	struct ledger ledger, again;
+	struct state_dir dir = {open(".", O_RDONLY | O_DIRECTORY), "state"};
+	struct flag_record flag_record, again;
 	struct error err;
 
-	assert_ok(ledger_load(&ledger, &err));
-	assert_ok(ledger_add(&ledger, &(struct flag_key){"ab-01", 0, 7}, &err));
-	assert_ok(ledger_add(&ledger, &(struct flag_key){"ab-01", 1, 8}, &err));
-	assert_ok(ledger_remove(&ledger, ledger_find(&ledger, "ab-01", 0), &err));
-	assert_ok(ledger_load(&again, &err));
-	cr_assert(again.count == 1 && ledger_find(&again, "ab-01", 1)->disk == 8);
-	write_text(LEDGER_NAME, "array_uuid,slot,disk_hash\nab,one,2\n");
-	assert_fails(ledger_load(&again, &err) < 0, LEDGER_NAME ":2:");
+	assert_ok(flag_record_load(&flag_record, &dir, &err));
+	assert_ok(flag_record_add(&flag_record, &(struct flag_key){"ab-01", 0, 7}, &err));
+	assert_ok(flag_record_add(&flag_record, &(struct flag_key){"ab-01", 1, 8}, &err));
+	assert_ok(
+		flag_record_remove(&flag_record, flag_record_find(&flag_record, "ab-01", 0), &err));
+	assert_ok(flag_record_load(&again, &dir, &err));
+	cr_assert(again.count == 1 && flag_record_find(&again, "ab-01", 1)->disk == 8);
+	write_text(FLAG_RECORD_NAME, "array_uuid,slot,disk_hash\nab,one,2\n");
+	assert_fails(flag_record_load(&again, &dir, &err) < 0, "state/" FLAG_RECORD_NAME ":2:");
+	close(dir.fd);
+	dir.fd = -1;
+	assert_ok(flag_record_load(&again, &dir, &err));
+	assert_fails(flag_record_add(&again, &(struct flag_key){"ab-01", 0, 7}, &err) < 0,
+		     "state could not be written");
 }
 
-Test(pace, is_quick_only_for_a_reader_and_sleeps_without_io)
+Test(poll_interval, is_quick_only_for_a_reader_and_sleeps_without_io)
 {
-	struct pace read = pace_for((struct pace_case){0, true}),
-		    unread = pace_for((struct pace_case){0, false});
-	struct pace stall = pace_for((struct pace_case){30 * NS_PER_S, true, true, true}),
-		    idle = pace_for((struct pace_case){NS_PER_S, true});
+	struct poll_interval read = poll_interval_for((struct poll_activity){0, true}),
+			     unread = poll_interval_for((struct poll_activity){0, false});
+	struct poll_interval stall = poll_interval_for(
+				     (struct poll_activity){30 * NS_PER_S, true, true, true}),
+			     idle = poll_interval_for((struct poll_activity){NS_PER_S, true});
 
 	cr_assert(read.rest_ns <= 250 * NS_PER_US && unread.rest_ns >= 6 * read.rest_ns);
 	cr_assert_leq(stall.rest_ns, NS_PER_MS);

@@ -146,7 +146,7 @@ Test(stream, a_stuck_io_stays_pending_and_holds_up_no_other)
 	cr_assert(row_count == 21 && rows[0].outcome == IO_UNFINISHED &&
 		  rows[0].latency_ns == 1000 * BACKLOG - 100);
 	for (int64_t now_ns = 0; now_ns < 30 * NS_PER_S; now_ns += 10 * NS_PER_MS)
-		stream_each_suspect(stream, now_ns, count_suspect, &audits);
+		stream_each_overdue(stream, now_ns, count_suspect, &audits);
 	cr_assert(window->pending == 1 && audits > 10 && audits < 30, "%d audits", audits);
 	SEND(COMPLETE, 30 * NS_PER_S + 100, 1, .bytes = 512);
 	cr_assert_eq(window_completed(window, 0)->latency_ns, 30 * NS_PER_S);

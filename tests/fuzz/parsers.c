@@ -35,8 +35,9 @@ static void read_trace(const char *text)
 		return;
 	if (threshold_fit(&threshold, (struct threshold_method){THRESHOLD_TANGENT}, trace, &err) ==
 	    0)
-		evaluate_beside_rules(&evaluations, &(struct latency_model){{4, 2, 1000}, threshold},
-				      trace, trace.count / 2, &err);
+		evaluate_beside_rules(&evaluations,
+				      &(struct latency_model){{4, 2, 1000}, threshold}, trace,
+				      trace.count / 2, &err);
 	trace_free(&trace);
 }
 

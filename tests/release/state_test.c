@@ -1,7 +1,7 @@
 /* The files in the state directory of release 0.1.0 that no command prints. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "agent/steer/flag_record.h"
 #include "model/slowness/baseline.h"
@@ -51,15 +51,15 @@ Test(release, the_md_flags_open_whole)
 		{"3f2a9c10-5b7e-41d8-a6c3-0e9d8b7a6f51", 2, 4023233417},
 		{"c0ffee00-1111-4222-8333-444455556666", 1, 7},
 	};
-	struct ledger ledger;
+	struct state_dir dir = {open(DISKS, O_RDONLY | O_DIRECTORY), DISKS};
+	struct flag_record record;
 	struct error err;
 
-	cr_assert_eq(chdir(DISKS), 0);
-	assert_ok(ledger_load(&ledger, &err));
-	cr_assert_eq(ledger.count, COUNT_OF(released));
+	assert_ok(flag_record_load(&record, &dir, &err));
+	cr_assert_eq(record.count, COUNT_OF(released));
 	for (size_t i = 0; i < COUNT_OF(released); i++) {
 		const struct flag_key *found =
-			ledger_find(&ledger, released[i].uuid, released[i].slot);
+			flag_record_find(&record, released[i].uuid, released[i].slot);
 
 		cr_assert_not_null(found);
 		cr_assert_eq(found->disk, released[i].disk);

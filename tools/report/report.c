@@ -96,7 +96,7 @@ static int check_page_path(const struct job *job, struct error *err)
 	const char *inputs[] = {job->trace_path, job->model_path, job->state_dir ? history : NULL};
 
 	if (job->state_dir)
-		snprintf(history, sizeof(history), "%s/" AGENT_FOLDER "/" ARCHIVE_NAME,
+		snprintf(history, sizeof(history), "%s/" STATE_SUBDIR "/" HISTORY_DB_NAME,
 			 job->state_dir);
 	for (size_t i = 0; i < COUNT_OF(inputs); i++)
 		if (inputs[i] && command_check_output(job->page_path, inputs[i], err) < 0)

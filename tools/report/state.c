@@ -154,13 +154,13 @@ static void put_ranking(FILE *page, const struct drive_scan *scan)
 	fputs("</table>\n", page);
 }
 
-static int put_drives(FILE *page, struct drive_archive *archive, struct drive_scan *scan,
+static int put_drives(FILE *page, struct history_db *archive, struct drive_scan *scan,
 		      struct error *err)
 {
 	for (int pass = 0; pass < 2; pass++) {
 		scan->drawing = pass;
 		scan->drives = 0;
-		if (drive_archive_each_day(archive, 0, 0, take_reading, scan, err) < 0 ||
+		if (history_db_each_day(archive, 0, 0, take_reading, scan, err) < 0 ||
 		    finish_drive(scan, err) < 0)
 			return -1;
 	}
@@ -176,7 +176,7 @@ static int put_drives(FILE *page, struct drive_archive *archive, struct drive_sc
 static int put_health(FILE *page, const char *state_dir, const struct risk_models *models,
 		      struct error *err)
 {
-	struct drive_archive *archive = smart_open_history(state_dir, false, err);
+	struct history_db *archive = smart_open_history(state_dir, false, err);
 	struct drive_scan *scan = calloc(1, sizeof(*scan));
 	int result = !archive ? -1 : scan ? 0 : fail_no_memory(err);
 
@@ -189,7 +189,7 @@ static int put_health(FILE *page, const char *state_dir, const struct risk_model
 	for (size_t place = 0; scan && place < MAX_DRAWN; place++)
 		free(scan->drawings[place]);
 	free(scan);
-	drive_archive_close(archive);
+	history_db_close(archive);
 	return result;
 }
 
@@ -217,11 +217,11 @@ static void put_model(FILE *page, const char *folder, const char *name)
 int report_state(FILE *page, const char *state_dir, const struct risk_models *models,
 		 struct error *err)
 {
-	char folder[PATH_MAX], history[PATH_MAX + sizeof(ARCHIVE_NAME)];
+	char folder[PATH_MAX], history[PATH_MAX + sizeof(HISTORY_DB_NAME)];
 	struct dirent **entries;
 
-	snprintf(folder, sizeof(folder), "%s/" AGENT_FOLDER, state_dir);
-	snprintf(history, sizeof(history), "%s/" ARCHIVE_NAME, folder);
+	snprintf(folder, sizeof(folder), "%s/" STATE_SUBDIR, state_dir);
+	snprintf(history, sizeof(history), "%s/" HISTORY_DB_NAME, folder);
 	int count = scandir(folder, &entries, is_latency_model, versionsort), result = 0;
 	if (count < 0)
 		return fail(err, "%s: %m; %s", folder,

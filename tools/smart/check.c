@@ -72,7 +72,7 @@ int smart_check(int argc, char **argv)
 			health_add(&health, HEALTH_UNKNOWN, "the file could not be read");
 		} else {
 			risk_judge(&health, &models, &report.reading, 1);
-			health_explain_silence(&health, &report);
+			health_explain_no_data(&health, &report);
 		}
 		if (as_json)
 			json_object_array_add(all, describe(*path, &report.reading, &health));

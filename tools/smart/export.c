@@ -80,16 +80,16 @@ int smart_export(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
-	struct drive_archive *archive = smart_open_history(state_dir, false, &err);
+	struct history_db *archive = smart_open_history(state_dir, false, &err);
 	int result =
-		archive ? drive_archive_each_day(archive, 0, 0, note_columns, &columns, &err) : -1;
+		archive ? history_db_each_day(archive, 0, 0, note_columns, &columns, &err) : -1;
 	if (result == 0) {
 		fputs("date,serial_number,model,failure", stdout);
 		for (size_t i = 0; i < columns.count; i++)
 			printf(",%s", columns.names[i]);
 		putchar('\n');
-		result = drive_archive_each_day(archive, 0, 0, print_row, &columns, &err);
+		result = history_db_each_day(archive, 0, 0, print_row, &columns, &err);
 	}
-	drive_archive_close(archive);
+	history_db_close(archive);
 	return command_exit(result, &err);
 }

@@ -18,7 +18,7 @@ static const struct usage_text usage = {
 };
 
 struct job {
-	struct drive_archive *archive;
+	struct history_db *archive;
 	struct progress progress;
 	uint64_t seen, added;
 };
@@ -26,10 +26,10 @@ struct job {
 static int take_reading(void *context, const struct reading *reading, struct error *err)
 {
 	struct job *job = context;
-	int64_t drive = drive_archive_find(job->archive, reading, false, err);
+	int64_t drive = history_db_find(job->archive, reading, false, err);
 	bool is_new;
 
-	if (drive < 0 || drive_archive_add(job->archive, drive, reading, &is_new, err) < 0)
+	if (drive < 0 || history_db_add(job->archive, drive, reading, &is_new, err) < 0)
 		return -1;
 	job->added += is_new;
 	progress_show(&job->progress, "importing: %" PRIu64 " readings", ++job->seen);
@@ -47,11 +47,11 @@ int smart_import(int argc, char **argv)
 	if (status != OPTIONS_PARSED)
 		return status;
 	struct job job = {smart_open_history(state_dir, true, &err), progress_begin()};
-	bool failed = !job.archive || drive_archive_begin(job.archive, &err) < 0 ||
+	bool failed = !job.archive || history_db_begin(job.archive, &err) < 0 ||
 		      sources_read(files.items, take_reading, smart_note_skipped, &job, &err) < 0 ||
-		      drive_archive_commit(job.archive, &err) < 0;
+		      history_db_commit(job.archive, &err) < 0;
 	progress_end(&job.progress);
-	drive_archive_close(job.archive);
+	history_db_close(job.archive);
 	if (!failed)
 		log_line("imported %" PRIu64 " new readings, of %" PRIu64, job.added, job.seen);
 	return command_exit(failed ? fail_at(&err, "nothing was imported") : 0, &err);

@@ -37,9 +37,9 @@ int smart_mark(int argc, char **argv)
 	if (date && !parse_date(date, &time_s))
 		return options_complain(&usage, "--date is \"%s\", expected one such as 2026-03-12",
 					date);
-	struct drive_archive *archive = smart_open_history(state_dir, false, &err);
+	struct history_db *archive = smart_open_history(state_dir, false, &err);
 	int result =
-		archive ? drive_archive_mark(archive, operands.items[0], state, time_s, &err) : -1;
-	drive_archive_close(archive);
+		archive ? history_db_mark(archive, operands.items[0], state, time_s, &err) : -1;
+	history_db_close(archive);
 	return command_exit(result, &err);
 }

@@ -44,13 +44,13 @@ static int make_file(const char *state_dir, const char *folder, const char *path
 	return result;
 }
 
-struct drive_archive *smart_open_history(const char *state_dir, bool create, struct error *err)
+struct history_db *smart_open_history(const char *state_dir, bool create, struct error *err)
 {
 	char folder[PATH_MAX], path[PATH_MAX];
 	struct stat file;
 
-	snprintf(folder, sizeof(folder), "%s/" AGENT_FOLDER, state_dir);
-	snprintf(path, sizeof(path), "%s/" AGENT_FOLDER "/" ARCHIVE_NAME, state_dir);
+	snprintf(folder, sizeof(folder), "%s/" STATE_SUBDIR, state_dir);
+	snprintf(path, sizeof(path), "%s/" STATE_SUBDIR "/" HISTORY_DB_NAME, state_dir);
 	if ((create && make_file(state_dir, folder, path) < 0) || lstat(path, &file) < 0)
 		error_format(err, "%s: %m; %s", path,
 			     errno == EACCES ? "use sudo"
@@ -59,7 +59,7 @@ struct drive_archive *smart_open_history(const char *state_dir, bool create, str
 	else if (!S_ISREG(file.st_mode))
 		error_format(err, "%s: is not a regular file", path);
 	else
-		return drive_archive_open(path, false, err);
+		return history_db_open(path, false, err);
 	return NULL;
 }
 

@@ -20,7 +20,7 @@ int smart_eval(int argc, char **argv);
 	{"state-dir", "DIR", "where the history is kept (default " DEFAULT_STATE_DIR ")", OPTION_TEXT, &(state_dir)}
 /* clang-format on */
 
-struct drive_archive *smart_open_history(const char *state_dir, bool create, struct error *err);
+struct history_db *smart_open_history(const char *state_dir, bool create, struct error *err);
 
 /* A comma and a CSV cell. A drive's own text must not become a spreadsheet's formula. */
 void smart_print_text(const char *text);

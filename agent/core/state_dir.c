@@ -1,0 +1,65 @@
+#include "agent/core/state_dir.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/log.h"
+#include "base/quarantine.h"
+
+#define READABLE_BYTES 100
+
+struct state_path state_dir_path(const struct state_dir *dir, const char *file)
+{
+	struct state_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d/%s", dir->fd, file);
+	return path;
+}
+
+bool state_dir_has(const struct state_dir *dir, const char *file)
+{
+	return dir->fd >= 0 && (faccessat(dir->fd, file, F_OK, 0) == 0 || errno != ENOENT);
+}
+
+int state_dir_fail(const struct state_dir *dir, struct error *err)
+{
+	struct state_path prefix = state_dir_path(dir, "");
+	struct error old = *err;
+	const char *at = strstr(old.text, prefix.text);
+
+	if (dir->fd < 0)
+		return fail(err, "%s could not be written when the agent started", dir->name);
+	return at ? fail(err, "%.*s%s/%s", (int)(at - old.text), old.text, dir->name,
+			 at + strlen(prefix.text))
+		  : -1;
+}
+
+struct state_name state_name_for(const char *identity, const char *kind)
+{
+	char readable[READABLE_BYTES + 1] = "";
+	struct state_name name;
+
+	for (size_t i = 0; identity[i] && i < READABLE_BYTES; i++)
+		readable[i] = isalnum((unsigned char)identity[i]) ? identity[i] : '_';
+	snprintf(name.text, sizeof(name.text), "%s-%08lx-%s.safetensors", readable,
+		 crc32_z(0, (const Bytef *)identity, strlen(identity)), kind);
+	return name;
+}
+
+void state_dir_quarantine(const struct state_dir *dir, const char *file, const char *disk_name,
+			  struct error *why)
+{
+	char kept[ASIDE_BYTES];
+
+	state_dir_fail(dir, why);
+	if (set_aside(state_dir_path(dir, file).text, kept) == 0)
+		log_line("%s: cannot use the stored %s; kept it as %s, and learning afresh",
+			 disk_name, why->text, basename(kept));
+	else
+		log_line("%s: cannot use the stored %s, nor set it aside: %m", disk_name,
+			 why->text);
+}

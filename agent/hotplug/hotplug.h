@@ -1,0 +1,39 @@
+/* The hot-plug thread: keeps the disk table in step with the host's disks. */
+#ifndef AGENT_HOTPLUG_HOTPLUG_H
+#define AGENT_HOTPLUG_HOTPLUG_H
+
+#include "agent/core/worker.h"
+#include "agent/disk/selection.h"
+#include "agent/trace/tracing.h"
+
+/* Zero it to start. */
+struct hotplug {
+	struct worker worker;
+	struct inventory inventory;
+	struct selection named, excluded;
+	const char *absent[MAX_RINGS]; /* exclusions that lead to no disk yet */
+	size_t absent_count;
+	struct disk_table *table;
+	struct tracing *tracing;
+	uint64_t stamp; /* of the disks and their counts, at the last look */
+	bool changed;	/* devices have changed since the last scan */
+	int64_t scan_at_ns;
+};
+
+/*
+ * Resolves what the user named, both lists ending in NULL. Fails if that leaves nothing to trace.
+ */
+int hotplug_choose(struct hotplug *hotplug, char *const *named, char *const *excluded,
+		   struct error *err);
+
+/* Adds the chosen disks, failing if one cannot be traced. */
+int hotplug_add_disks(struct hotplug *hotplug, struct disk_table *table, struct tracing *tracing,
+		      struct error *err);
+
+/* Goes on in the background. Stop it through its worker. */
+int hotplug_start(struct hotplug *hotplug, struct error *err);
+
+/* Also empties the disk table. */
+void hotplug_free(struct hotplug *hotplug);
+
+#endif

@@ -1,0 +1,160 @@
+#include "agent/learn/learning.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "agent/learn/model_store.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "model/latency/train/model_selection.h"
+#include "model/trace/trace.h"
+
+#define CALIBRATION_IOS 500
+#define LATER_SHARE 0.3 /* of the history, held back to compare the forecasters on */
+
+/* What it takes for a live score to call a round. */
+#define LOSING_MARGIN 0.05
+#define LOSING_MIN_ERRORS 200
+
+static void put_in_use(struct disk_learning *disk, struct latency_model *model)
+{
+	struct error err;
+
+	if (monitor_offer(disk->monitor, model, &err) < 0)
+		log_line("%s: cannot change the forecaster: %s", disk->info->name, err.text);
+	latency_model_free(disk->model);
+	disk->model = model;
+}
+
+void learning_resume(const struct learning_context *learner, struct disk_learning *disk)
+{
+	const struct learner_settings *settings = &learner->settings;
+	struct error err;
+
+	disk->schedule.period_ns = settings->retrain_ns;
+	if (settings->pinned) {
+		if (monitor_offer(disk->monitor, settings->pinned, &err) < 0)
+			log_line("%s: cannot use the model: %s", disk->info->name, err.text);
+		return;
+	}
+	struct latency_model *stored =
+		settings->rule_only
+			? NULL
+			: model_store_load(learner->state_dir, disk->info, settings->task);
+	if (!stored)
+		return;
+	/* A time given on the command line holds from the start, and needs no I/O to fit. */
+	if (settings->method.kind == THRESHOLD_FIXED)
+		threshold_fit(&stored->threshold, settings->method, (struct trace){0}, &err);
+	put_in_use(disk, stored);
+	schedule_restart(&disk->schedule, stored->net, 0, clock_now_ns());
+	log_line("%s: resumed the stored %s; slow is over %s", disk->info->name,
+		 latency_model_kind(stored), format_duration(stored->threshold.typical_ns).text);
+}
+
+void learning_calibrate(const struct learning_context *learner, struct disk_learning *disk)
+{
+	struct latency_model *rule = NULL;
+	struct threshold threshold;
+	struct trace history;
+	struct error ignored; /* it is tried again at the next look */
+	uint64_t added;
+
+	if (history_added(&disk->history) < CALIBRATION_IOS ||
+	    history_copy(&disk->history, &history, &added, &ignored) < 0)
+		return;
+	if (trace_summarise(history).reads_and_writes >= CALIBRATION_IOS &&
+	    threshold_fit(&threshold, learner->settings.method, history, &ignored) == 0)
+		rule = latency_model_new(learner->settings.task, &threshold);
+	trace_free(&history);
+	if (!rule)
+		return;
+	put_in_use(disk, rule);
+	schedule_restart(&disk->schedule, false, added, clock_now_ns());
+	log_line("%s: calibrated; slow is over %s, and the rule forecasts until a net beats it",
+		 disk->info->name, format_duration(threshold.typical_ns).text);
+}
+
+void learning_observe(struct disk_learning *disk)
+{
+	struct live_score score = monitor_status(disk->monitor).score;
+	struct workload lately;
+
+	bool losing = disk->model->net &&
+		      score.published.misses + score.published.false_alarms >= LOSING_MIN_ERRORS &&
+		      confusion_f1(&score.published) + LOSING_MARGIN < confusion_f1(&score.rule);
+	if (history_take_workload(&disk->history, &lately))
+		schedule_observe(&disk->schedule, &lately, losing);
+}
+
+static void report(const struct disk_learning *disk, const char *why, const struct contest *contest)
+{
+	static const char *const outcomes[] = {"kept the", "promoted a new", "handed back to the"};
+	char scores[96];
+
+	if (contest->runs < CONTEST_MIN_RUNS) {
+		snprintf(scores, sizeof(scores), "too few slow runs to judge by (%" PRIu64 ")",
+			 contest->runs);
+	} else {
+		int length = snprintf(scores, sizeof(scores), "F1 on later I/O: rule %.2f",
+				      contest->rule_f1);
+
+		if (!isnan(contest->old_f1))
+			length += snprintf(scores + length, sizeof(scores) - (size_t)length,
+					   ", old net %.2f", contest->old_f1);
+		if (!isnan(contest->new_f1))
+			snprintf(scores + length, sizeof(scores) - (size_t)length, ", new net %.2f",
+				 contest->new_f1);
+	}
+	log_line("%s: %s %s (%s); %s; slow is over %s", disk->info->name,
+		 outcomes[contest->outcome], latency_model_kind(contest->winner), why, scores,
+		 format_duration(contest->winner->threshold.typical_ns).text);
+}
+
+static bool keep_training(void *context, double done, double loss)
+{
+	const struct learning_context *learner = context;
+
+	return !*learner->stopping;
+}
+
+static int select_model(const struct learning_context *learner, struct disk_learning *disk,
+			uint64_t *added, struct contest *contest, struct error *err)
+{
+	struct train_options options = {TRAIN_EXAMPLES_ON_NODE, disk->rounds + 1, keep_training,
+					(void *)learner};
+	struct trace history;
+
+	if (history_copy(&disk->history, &history, added, err) < 0)
+		return -1;
+	/* Only on what came after the last round, which the net in use cannot have trained on. */
+	size_t judged = (size_t)fmin(LATER_SHARE * (double)history.count,
+				     (double)(*added - disk->schedule.added_at_round));
+	int result = contest_hold(contest, disk->model, learner->settings.method, history,
+				  history.count - judged,
+				  learner->settings.rule_only ? NULL : &options, err);
+	trace_free(&history);
+	return result;
+}
+
+void learning_run_round(const struct learning_context *learner, struct disk_learning *disk,
+			const char *why)
+{
+	uint64_t added = disk->schedule.added_at_round;
+	int64_t started_ns = clock_now_ns();
+	struct contest contest;
+	struct error err;
+
+	if (select_model(learner, disk, &added, &contest, &err) == 0) {
+		if (!learner->settings.rule_only)
+			model_store_save(learner->state_dir, disk->info, contest.winner);
+		put_in_use(disk, contest.winner);
+		disk->promotions += contest.outcome == CONTEST_PROMOTED;
+		report(disk, why, &contest);
+	} else if (!*learner->stopping) {
+		log_line("%s: cannot learn: %s", disk->info->name, err.text);
+	}
+	disk->rounds++;
+	schedule_restart(&disk->schedule, disk->model->net, added, started_ns);
+}

@@ -1,0 +1,49 @@
+/* The steps by which one disk gets its forecaster. They run on the learner thread. */
+#ifndef AGENT_LEARN_LEARNING_H
+#define AGENT_LEARN_LEARNING_H
+
+#include "agent/core/state_dir.h"
+#include "agent/disk/inventory.h"
+#include "agent/learn/history.h"
+#include "agent/learn/schedule.h"
+#include "agent/trace/monitor.h"
+
+struct learner_settings {
+	struct latency_task task;
+	struct threshold_method method;
+	int64_t retrain_ns;
+	bool rule_only;			    /* train no net, and leave any stored one alone */
+	const struct latency_model *pinned; /* if set, every disk uses it and nothing is learned */
+};
+
+struct learning_context {
+	struct learner_settings settings;
+	const struct state_dir *state_dir;
+	const atomic_bool *stopping; /* cuts training short */
+};
+
+/* Other threads may add to the history, and read what is atomic. */
+struct disk_learning {
+	const struct disk *info;
+	struct monitor *monitor;
+	struct history history;
+	struct latency_model *model; /* NULL until it is resumed or calibrated, and when pinned */
+	struct schedule schedule;
+	atomic_bool resumed;
+	atomic_uint rounds, promotions;
+};
+
+/* Puts the pinned or stored model in use, if there is one. */
+void learning_resume(const struct learning_context *learner, struct disk_learning *disk);
+
+/* Starts the disk on the rule, once there is enough I/O to fit a threshold. */
+void learning_calibrate(const struct learning_context *learner, struct disk_learning *disk);
+
+/* Tells the schedule of the latest load and live score. */
+void learning_observe(struct disk_learning *disk);
+
+/* Trains a net, and puts in use and stores whichever forecaster does best on later I/O. */
+void learning_run_round(const struct learning_context *learner, struct disk_learning *disk,
+			const char *why);
+
+#endif

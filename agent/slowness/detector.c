@@ -1,0 +1,120 @@
+#include "agent/slowness/detector.h"
+
+#include "base/clock.h"
+
+void detector_init(struct detector *detector, const struct disk *disk, struct events *events)
+{
+	*detector = (struct detector){PTHREAD_MUTEX_INITIALIZER, disk, events,
+				      .before.verdict_ns = clock_now_ns()};
+}
+
+static struct slowness_state state_of(const struct lasting *lasting)
+{
+	return (struct slowness_state){lasting->slow, lasting->suspect,
+				       isnormal(lasting->ratio) ? lasting->ratio : NAN};
+}
+
+static void announce_start(struct detector *detector)
+{
+	json_object *event = event_new("slow_start", detector->disk->name, detector->disk->id.text);
+
+	detector->since_ns = clock_now_ns();
+	json_put_text(event, "basis", detector->lasting.basis);
+	json_put_figure(event, "ratio", state_of(&detector->lasting).ratio);
+	events_add(detector->events, event);
+}
+
+static void announce_end(const struct detector *detector, const char *reason)
+{
+	json_object *event = event_new("slow_end", detector->disk->name, detector->disk->id.text);
+
+	json_put_text(event, "reason", reason);
+	json_put_figure(event, "duration_s",
+			detector->since_ns
+				? (double)(clock_now_ns() - detector->since_ns) / NS_PER_S
+				: NAN);
+	events_add(detector->events, event);
+}
+
+static struct lasting_tick tick_between(const struct monitor_status *before,
+					const struct monitor_status *now)
+{
+	return (struct lasting_tick){
+		.seconds = (double)(now->verdict_ns - before->verdict_ns) / NS_PER_S,
+		.done = {(double)(now->completed - before->completed),
+			 (double)(now->bytes[IO_READ] - before->bytes[IO_READ]),
+			 (double)(now->bytes[IO_WRITE] - before->bytes[IO_WRITE])},
+		.discards = (double)(now->discards - before->discards),
+		.discard_bytes = (double)(now->bytes[IO_DISCARD] - before->bytes[IO_DISCARD]),
+		.oldest_pending_ns = now->oldest_pending_ns,
+	};
+}
+
+struct slowness_state detector_update(struct detector *detector, const struct io *ios, size_t count,
+				      const struct monitor_status *now)
+{
+	struct lasting *lasting = &detector->lasting;
+
+	pthread_mutex_lock(&detector->lock);
+	struct lasting_tick tick = tick_between(&detector->before, now);
+	tick.seeks = detector->disk->seeks;
+	tick.peers = detector->has_peers ? &detector->peers : NULL;
+	/* With events lost, the load is not known, and neither is what to compare with. */
+	if (!detector->ended && tick.seconds > 0 &&
+	    now->lost - detector->before.lost <= count / 100) {
+		for (size_t i = 0; i < count; i++)
+			lasting_add_io(lasting, &ios[i]);
+		bool changed = lasting_judge(lasting, &tick);
+		if (changed && lasting->slow)
+			announce_start(detector);
+		else if (changed)
+			announce_end(detector, "recovered");
+	}
+	detector->before = *now;
+	struct slowness_state state = state_of(lasting);
+	pthread_mutex_unlock(&detector->lock);
+	return state;
+}
+
+struct slowness_state detector_state(struct detector *detector)
+{
+	pthread_mutex_lock(&detector->lock);
+	struct slowness_state state = state_of(&detector->lasting);
+	pthread_mutex_unlock(&detector->lock);
+	return state;
+}
+
+void detector_end(struct detector *detector, const char *reason)
+{
+	pthread_mutex_lock(&detector->lock);
+	if (detector->lasting.slow)
+		announce_end(detector, reason);
+	detector->ended = true;
+	detector->lasting.slow = false;
+	pthread_mutex_unlock(&detector->lock);
+}
+
+void detector_get_baseline(struct detector *detector, struct baseline *usual)
+{
+	pthread_mutex_lock(&detector->lock);
+	*usual = detector->lasting.usual;
+	pthread_mutex_unlock(&detector->lock);
+}
+
+void detector_resume(struct detector *detector, const struct baseline *usual, bool event_open)
+{
+	pthread_mutex_lock(&detector->lock);
+	if (event_open)
+		announce_end(detector, "the agent was restarted");
+	detector->lasting.usual = *usual;
+	pthread_mutex_unlock(&detector->lock);
+}
+
+void detector_set_peers(struct detector *detector, const struct baseline *typical)
+{
+	pthread_mutex_lock(&detector->lock);
+	detector->has_peers = typical;
+	if (typical)
+		detector->peers = *typical;
+	pthread_mutex_unlock(&detector->lock);
+}

@@ -1,0 +1,47 @@
+#include "agent/space/space.h"
+
+#include "agent/space/disk_space.h"
+
+struct last_measurement {
+	bool taken;
+	uint64_t completed;
+};
+
+/* A disk that has done no I/O is as full as it was, and is left to sleep. */
+static int64_t measure(void *context)
+{
+	struct space_stage *space = context;
+	struct monitor *monitors[MAX_RINGS];
+	struct disk_space results[MAX_RINGS];
+	struct disk_view view;
+	size_t count = 0;
+
+	disk_view_open(&view, space->stage.table);
+	for (size_t i = 0; i < view.count; i++) {
+		struct last_measurement *last = stage_state(&space->stage, view.disks[i]);
+		struct monitor *monitor = tracing_monitor(space->tracing, view.disks[i]);
+		uint64_t completed = monitor_status(monitor).completed;
+
+		if (last->taken && completed == last->completed)
+			continue;
+		*last = (struct last_measurement){true, completed};
+		monitors[count] = monitor;
+		results[count++].name = view.disks[i]->info.name;
+	}
+	disk_space_measure(space->helper, results, count);
+	for (size_t i = 0; i < count; i++)
+		monitor_set_space(monitors[i], results[i].space);
+	disk_view_close(&view);
+	return DISK_SPACE_PERIOD_NS;
+}
+
+void space_init(struct space_stage *space, struct disk_table *table, const struct tracing *tracing,
+		const struct helper *helper)
+{
+	static const struct stage_ops ops = {.state_bytes = sizeof(struct last_measurement)};
+
+	*space = (struct space_stage){.worker = {"blkcast-space", 0, -1, measure, space},
+				      .tracing = tracing,
+				      .helper = helper};
+	disk_table_add_stage(table, &space->stage, &ops, space);
+}

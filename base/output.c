@@ -180,7 +180,7 @@ void output_discard(struct output *out)
 	free(out);
 }
 
-bool output_is_draft(const char *name)
+bool output_is_temporary(const char *name)
 {
 	return fnmatch(DRAFT_NAME("*"), name, 0) == 0;
 }

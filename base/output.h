@@ -28,7 +28,7 @@ void output_discard(struct output *out);
 /* Whether output_open would succeed: ask before long work whose result goes there. */
 int output_check(const char *path, struct error *err);
 
-/* Whether a file name is that of a hidden file, such as a killed process leaves behind. */
-bool output_is_draft(const char *name);
+/* Whether a file name is that of such a hidden file, which a killed process leaves behind. */
+bool output_is_temporary(const char *name);
 
 #endif

@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define MOST 1000
+#define MAX_COPIES 1000
 
-int set_aside(const char *name, char aside[ASIDE_BYTES])
+int quarantine_file(const char *name, char new_name[QUARANTINE_NAME_BYTES])
 {
-	for (int i = 1; i <= MOST; i++) {
-		snprintf(aside, ASIDE_BYTES, "%s.bad%d", name, i);
-		if (access(aside, F_OK) < 0)
-			return rename(name, aside);
+	for (int i = 1; i <= MAX_COPIES; i++) {
+		snprintf(new_name, QUARANTINE_NAME_BYTES, "%s.bad%d", name, i);
+		if (access(new_name, F_OK) < 0)
+			return rename(name, new_name);
 	}
 	errno = EEXIST;
 	return -1;

@@ -4,9 +4,9 @@
 
 #include <limits.h>
 
-#define ASIDE_BYTES (NAME_MAX + 16)
+#define QUARANTINE_NAME_BYTES (NAME_MAX + 16)
 
-/* Renames it NAME.bad1, or the next that is free, and never over another. Sets errno on failure. */
-int set_aside(const char *name, char aside[ASIDE_BYTES]);
+/* Renames it to the first unused name of NAME.bad1, NAME.bad2 and so on. Sets errno on failure. */
+int quarantine_file(const char *name, char new_name[QUARANTINE_NAME_BYTES]);
 
 #endif

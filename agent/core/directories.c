@@ -74,7 +74,7 @@ static void tidy_files(DIR *files, const struct account *account)
 		if (fstatat(dirfd(files), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
 		    !S_ISREG(file.st_mode) || file.st_nlink != 1)
 			continue;
-		if (output_is_draft(entry->d_name))
+		if (output_is_temporary(entry->d_name))
 			unlinkat(dirfd(files), entry->d_name, 0);
 		else if (file.st_uid != account->uid &&
 			 fchownat(dirfd(files), entry->d_name, account->uid, account->gid,

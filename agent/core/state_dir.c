@@ -53,10 +53,10 @@ struct state_name state_name_for(const char *identity, const char *kind)
 void state_dir_quarantine(const struct state_dir *dir, const char *file, const char *disk_name,
 			  struct error *why)
 {
-	char kept[ASIDE_BYTES];
+	char kept[QUARANTINE_NAME_BYTES];
 
 	state_dir_fail(dir, why);
-	if (set_aside(state_dir_path(dir, file).text, kept) == 0)
+	if (quarantine_file(state_dir_path(dir, file).text, kept) == 0)
 		log_line("%s: cannot use the stored %s; kept it as %s, and learning afresh",
 			 disk_name, why->text, basename(kept));
 	else

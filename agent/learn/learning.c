@@ -88,28 +88,29 @@ void learning_observe(struct disk_learning *disk)
 		schedule_observe(&disk->schedule, &lately, losing);
 }
 
-static void report(const struct disk_learning *disk, const char *why, const struct contest *contest)
+static void report(const struct disk_learning *disk, const char *why,
+		   const struct model_selection *selection)
 {
 	static const char *const outcomes[] = {"kept the", "promoted a new", "handed back to the"};
 	char scores[96];
 
-	if (contest->runs < CONTEST_MIN_RUNS) {
+	if (selection->runs < SELECTION_MIN_RUNS) {
 		snprintf(scores, sizeof(scores), "too few slow runs to judge by (%" PRIu64 ")",
-			 contest->runs);
+			 selection->runs);
 	} else {
 		int length = snprintf(scores, sizeof(scores), "F1 on later I/O: rule %.2f",
-				      contest->rule_f1);
+				      selection->rule_f1);
 
-		if (!isnan(contest->old_f1))
+		if (!isnan(selection->old_f1))
 			length += snprintf(scores + length, sizeof(scores) - (size_t)length,
-					   ", old net %.2f", contest->old_f1);
-		if (!isnan(contest->new_f1))
+					   ", old net %.2f", selection->old_f1);
+		if (!isnan(selection->new_f1))
 			snprintf(scores + length, sizeof(scores) - (size_t)length, ", new net %.2f",
-				 contest->new_f1);
+				 selection->new_f1);
 	}
 	log_line("%s: %s %s (%s); %s; slow is over %s", disk->info->name,
-		 outcomes[contest->outcome], latency_model_kind(contest->winner), why, scores,
-		 format_duration(contest->winner->threshold.typical_ns).text);
+		 outcomes[selection->outcome], latency_model_kind(selection->winner), why, scores,
+		 format_duration(selection->winner->threshold.typical_ns).text);
 }
 
 static bool keep_training(void *context, double done, double loss)
@@ -120,7 +121,7 @@ static bool keep_training(void *context, double done, double loss)
 }
 
 static int select_model(const struct learning_context *learner, struct disk_learning *disk,
-			uint64_t *added, struct contest *contest, struct error *err)
+			uint64_t *added, struct model_selection *selection, struct error *err)
 {
 	struct train_options options = {TRAIN_EXAMPLES_ON_NODE, disk->rounds + 1, keep_training,
 					(void *)learner};
@@ -131,9 +132,9 @@ static int select_model(const struct learning_context *learner, struct disk_lear
 	/* Only on what came after the last round, which the net in use cannot have trained on. */
 	size_t judged = (size_t)fmin(LATER_SHARE * (double)history.count,
 				     (double)(*added - disk->schedule.added_at_round));
-	int result = contest_hold(contest, disk->model, learner->settings.method, history,
-				  history.count - judged,
-				  learner->settings.rule_only ? NULL : &options, err);
+	int result = model_selection_run(selection, disk->model, learner->settings.method, history,
+					 history.count - judged,
+					 learner->settings.rule_only ? NULL : &options, err);
 	trace_free(&history);
 	return result;
 }
@@ -143,15 +144,15 @@ void learning_run_round(const struct learning_context *learner, struct disk_lear
 {
 	uint64_t added = disk->schedule.added_at_round;
 	int64_t started_ns = clock_now_ns();
-	struct contest contest;
+	struct model_selection selection;
 	struct error err;
 
-	if (select_model(learner, disk, &added, &contest, &err) == 0) {
+	if (select_model(learner, disk, &added, &selection, &err) == 0) {
 		if (!learner->settings.rule_only)
-			model_store_save(learner->state_dir, disk->info, contest.winner);
-		put_in_use(disk, contest.winner);
-		disk->promotions += contest.outcome == CONTEST_PROMOTED;
-		report(disk, why, &contest);
+			model_store_save(learner->state_dir, disk->info, selection.winner);
+		put_in_use(disk, selection.winner);
+		disk->promotions += selection.outcome == SELECTION_PROMOTED;
+		report(disk, why, &selection);
 	} else if (!*learner->stopping) {
 		log_line("%s: cannot learn: %s", disk->info->name, err.text);
 	}

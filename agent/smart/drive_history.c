@@ -33,7 +33,7 @@ static int read_and_store(struct drive_history *history, const struct reading *n
 
 	if (drive < 0 ||
 	    history_db_each_day(history->db, drive,
-				now->time_s - (int64_t)RISK_JUDGED_DAYS * SECONDS_A_DAY,
+				now->time_s - (int64_t)RISK_HISTORY_DAYS * SECONDS_A_DAY,
 				keep_reading, history, err) < 0 ||
 	    history_db_add(history->db, drive, now, &is_new, err) < 0 ||
 	    history_db_thin(history->db, drive, err) < 0)
@@ -55,9 +55,9 @@ int drive_history_add(struct drive_history *history, const struct reading *now, 
 /* A journal belongs to its database, and would be played into the next one. */
 static void quarantine_history(const struct state_dir *dir)
 {
-	char kept[ASIDE_BYTES], journal[ASIDE_BYTES + 16];
+	char kept[QUARANTINE_NAME_BYTES], journal[QUARANTINE_NAME_BYTES + 16];
 
-	if (set_aside(state_dir_path(dir, HISTORY_DB_NAME).text, kept) < 0) {
+	if (quarantine_file(state_dir_path(dir, HISTORY_DB_NAME).text, kept) < 0) {
 		log_line("the SMART history is damaged, and cannot be set aside: %m");
 		return;
 	}

@@ -9,7 +9,7 @@
 struct drive_history {
 	const struct state_dir *dir;
 	struct history_db *db; /* NULL if it could not be opened */
-	struct reading readings[RISK_JUDGED_DAYS + 3];
+	struct reading readings[RISK_HISTORY_DAYS + 3];
 	size_t count;
 };
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/date.h"
+#include "base/sql.h"
 #include "model/failure/series.h"
 
 #define SCHEMA_VERSION 1
@@ -289,26 +290,19 @@ int history_db_thin(struct history_db *history, int64_t drive, struct error *err
 	return finish(history, history->statements[THIN], err);
 }
 
-static const char *text_of(sqlite3_stmt *row, int column)
-{
-	const unsigned char *text = sqlite3_column_text(row, column);
-
-	return text ? (const char *)text : "";
-}
-
 static const struct reading *reading_in(struct history_db *history, sqlite3_stmt *row)
 {
 	struct reading *reading = &history->reading;
 	char *rest = history->text;
 
 	reading->time_s = sqlite3_column_int64(row, 0);
-	reading_set_text(reading->model, text_of(row, 1));
-	reading_set_text(reading->serial, text_of(row, 2));
+	reading_set_text(reading->model, sql_column_text(row, 1));
+	reading_set_text(reading->serial, sql_column_text(row, 2));
 	reading->kind = (enum drive_kind)(sqlite3_column_int(row, 3) & 3);
 	reading->failed = sqlite3_column_int(row, 5);
 	reading->retired = sqlite3_column_int(row, 6);
 	reading->count = 0;
-	snprintf(history->text, sizeof(history->text), "%s", text_of(row, 4));
+	snprintf(history->text, sizeof(history->text), "%s", sql_column_text(row, 4));
 	for (char *value; (value = strsep(&rest, " "));) {
 		const char *name = strsep(&value, "=");
 

@@ -37,8 +37,8 @@ static void assess(struct round *round, struct smart_drive *drive)
 
 	if (drive_history_add(&round->history, &drive->reading, shared, &err) < 0)
 		note_problem(round, "SMART history is not being kept", &err);
-	risk_judge(&drive->health, round->smart->models, round->history.readings,
-		   round->history.count);
+	risk_assess(&drive->health, round->smart->models, round->history.readings,
+		    round->history.count);
 }
 
 static void publish(struct smart *smart, size_t index, struct smart_drive *drive)

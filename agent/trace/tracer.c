@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/parallel.h"
 
 #define PRIORITY_GAIN 10
 #define TIMER_SLACK_NS 1000
@@ -145,10 +145,7 @@ struct tracer {
 
 size_t tracer_usual_threads(void)
 {
-	cpu_set_t cores;
-	size_t half = sched_getaffinity(0, sizeof(cores), &cores) == 0
-			      ? (size_t)CPU_COUNT(&cores) / 2
-			      : 1;
+	size_t half = parallel_core_count() / 2;
 
 	return half < 1 ? 1 : half < TRACER_MAX_THREADS ? half : TRACER_MAX_THREADS;
 }

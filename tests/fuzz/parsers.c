@@ -53,7 +53,7 @@ static int judge(void *context, const struct reading *reading, struct error *unu
 	pair[0] = pair[1];
 	pair[1] = *reading;
 	bool in_order = pair[0].time_s > 0 && pair[0].time_s < pair[1].time_s;
-	risk_judge(&health, &models, in_order ? pair : pair + 1, in_order ? 2 : 1);
+	risk_assess(&health, &models, in_order ? pair : pair + 1, in_order ? 2 : 1);
 	return 0;
 }
 

@@ -32,7 +32,7 @@ struct drive_scan {
 	/* Of the drive being read. */
 	bool failed;
 	size_t count;
-	struct reading readings[2 * RISK_JUDGED_DAYS];
+	struct reading readings[2 * RISK_HISTORY_DAYS];
 };
 
 static const char *label_of(const struct ranked *drive)
@@ -61,7 +61,7 @@ static void rank(struct drive_scan *scan, const struct reading *readings, size_t
 
 	memcpy(drive.model, now->model, sizeof(drive.model));
 	memcpy(drive.serial, now->serial, sizeof(drive.serial));
-	risk_judge(&drive.health, scan->models, readings, count);
+	risk_assess(&drive.health, scan->models, readings, count);
 	scan->by_level[drive.health.level] += !drive.fate;
 	for (; at && is_worse(&drive, &scan->worst[at - 1]); at--)
 		scan->worst[at] = scan->worst[at - 1];
@@ -89,7 +89,7 @@ static int draw(struct drive_scan *scan, size_t place, const struct reading *rea
 
 static int finish_drive(struct drive_scan *scan, struct error *err)
 {
-	size_t count = scan->count < RISK_JUDGED_DAYS ? scan->count : RISK_JUDGED_DAYS;
+	size_t count = scan->count < RISK_HISTORY_DAYS ? scan->count : RISK_HISTORY_DAYS;
 	const struct reading *readings = scan->readings + scan->count - count;
 
 	if (count == 0)
@@ -114,8 +114,8 @@ static int take_reading(void *context, const struct reading *reading, struct err
 	    finish_drive(scan, err) < 0)
 		return -1;
 	if (scan->count == COUNT_OF(scan->readings)) {
-		scan->count = RISK_JUDGED_DAYS;
-		memcpy(scan->readings, scan->readings + RISK_JUDGED_DAYS,
+		scan->count = RISK_HISTORY_DAYS;
+		memcpy(scan->readings, scan->readings + RISK_HISTORY_DAYS,
 		       sizeof(scan->readings) / 2);
 	}
 	scan->failed |= reading->failed;

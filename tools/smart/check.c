@@ -71,7 +71,7 @@ int smart_check(int argc, char **argv)
 			health = (struct health){.basis = "no data"};
 			health_add(&health, HEALTH_UNKNOWN, "the file could not be read");
 		} else {
-			risk_judge(&health, &models, &report.reading, 1);
+			risk_assess(&health, &models, &report.reading, 1);
 			health_explain_no_data(&health, &report);
 		}
 		if (as_json)

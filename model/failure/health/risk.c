@@ -105,8 +105,8 @@ static void explain(struct health *health, const struct failure_model *model,
 	}
 }
 
-void risk_judge(struct health *health, const struct risk_models *models,
-		const struct reading *readings, size_t count)
+void risk_assess(struct health *health, const struct risk_models *models,
+		 const struct reading *readings, size_t count)
 {
 	struct failure_model *model = count ? models->by_kind[readings[count - 1].kind] : NULL;
 

@@ -5,7 +5,7 @@
 #include "model/failure/blend/model.h"
 #include "model/failure/health/health.h"
 
-#define RISK_JUDGED_DAYS 180 /* enough for a wear trend */
+#define RISK_HISTORY_DAYS 180 /* enough for a wear trend */
 
 /* At most one for each kind of drive. */
 struct risk_models {
@@ -24,7 +24,7 @@ int risk_series(struct series *series, const struct columns *columns,
 		const struct reading *readings, size_t count);
 
 /* Calls health_assess, and then applies the model for that kind of drive, if there is one. */
-void risk_judge(struct health *health, const struct risk_models *models,
-		const struct reading *readings, size_t count);
+void risk_assess(struct health *health, const struct risk_models *models,
+		 const struct reading *readings, size_t count);
 
 #endif

@@ -45,7 +45,7 @@ static int prepare_candidates(struct candidates *candidates, const struct latenc
 		if (evaluate_candidate(candidates, OLD, err) < 0)
 			return -1;
 	}
-	if (!options || candidates->results[RULE].onsets < CONTEST_MIN_RUNS)
+	if (!options || candidates->results[RULE].onsets < SELECTION_MIN_RUNS)
 		return 0;
 	models[NEW] = latency_model_copy(models[RULE], err);
 	int trained = models[NEW] ? latency_train(models[NEW], earlier, options, err) : -1;
@@ -69,7 +69,7 @@ static int pick_winner(const struct candidates *candidates)
 			       *old = &candidates->results[OLD].verdicts;
 	int winner = candidates->models[OLD] ? OLD : RULE;
 
-	if (candidates->results[RULE].onsets < CONTEST_MIN_RUNS) {
+	if (candidates->results[RULE].onsets < SELECTION_MIN_RUNS) {
 		double excess = (double)old->false_alarms - (double)rule->false_alarms;
 
 		return excess > MAX_EXTRA_FALSE_ALARM_SHARE * (double)confusion_total(rule)
@@ -82,9 +82,9 @@ static int pick_winner(const struct candidates *candidates)
 	return f1_of(candidates, NEW) > f1_of(candidates, winner) ? NEW : winner;
 }
 
-int contest_hold(struct contest *contest, const struct latency_model *incumbent,
-		 struct threshold_method method, struct trace history, size_t later,
-		 const struct train_options *options, struct error *err)
+int model_selection_run(struct model_selection *selection, const struct latency_model *incumbent,
+			struct threshold_method method, struct trace history, size_t later,
+			const struct train_options *options, struct error *err)
 {
 	struct candidates candidates = {.history = history, .later = later};
 	int result = prepare_candidates(&candidates, incumbent, method, options, err);
@@ -92,13 +92,13 @@ int contest_hold(struct contest *contest, const struct latency_model *incumbent,
 	if (result == 0) {
 		int winner = pick_winner(&candidates);
 
-		if (candidates.results[RULE].onsets >= CONTEST_MIN_RUNS)
+		if (candidates.results[RULE].onsets >= SELECTION_MIN_RUNS)
 			candidates.models[winner]->filter_share =
 				evaluation_best_share(&candidates.results[winner]);
-		*contest = (struct contest){
-			.outcome = winner == NEW		      ? CONTEST_PROMOTED
-				   : winner == RULE && incumbent->net ? CONTEST_HANDED_BACK
-								      : CONTEST_KEPT,
+		*selection = (struct model_selection){
+			.outcome = winner == NEW		      ? SELECTION_PROMOTED
+				   : winner == RULE && incumbent->net ? SELECTION_BACK_TO_RULE
+								      : SELECTION_KEPT,
 			.winner = candidates.models[winner],
 			.runs = candidates.results[RULE].onsets,
 			.new_f1 = f1_of(&candidates, NEW),

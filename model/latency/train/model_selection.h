@@ -8,10 +8,10 @@
 #include "model/latency/train/train.h"
 
 /* With fewer separate runs than this in the later part, a win would be luck. */
-#define CONTEST_MIN_RUNS 5
+#define SELECTION_MIN_RUNS 5
 
-struct contest {
-	enum { CONTEST_KEPT, CONTEST_PROMOTED, CONTEST_HANDED_BACK } outcome;
+struct model_selection {
+	enum { SELECTION_KEPT, SELECTION_PROMOTED, SELECTION_BACK_TO_RULE } outcome;
 	/* It has the new threshold, and its filter is tuned. The caller frees it. */
 	struct latency_model *winner;
 	uint64_t runs;			/* in the later part */
@@ -22,8 +22,8 @@ struct contest {
  * `later` is the first row of the later part. The incumbent must not have trained past it. With no
  * `options`, no new net is trained.
  */
-int contest_hold(struct contest *contest, const struct latency_model *incumbent,
-		 struct threshold_method method, struct trace history, size_t later,
-		 const struct train_options *options, struct error *err);
+int model_selection_run(struct model_selection *selection, const struct latency_model *incumbent,
+			struct threshold_method method, struct trace history, size_t later,
+			const struct train_options *options, struct error *err);
 
 #endif

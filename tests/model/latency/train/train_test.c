@@ -66,50 +66,51 @@ Test(train, says_why_it_made_no_net)
 	trace_free(&stalling);
 }
 
-static struct contest hold(const struct latency_model *incumbent, struct trace history)
+static struct model_selection select_on(const struct latency_model *incumbent, struct trace history)
 {
-	struct contest contest;
+	struct model_selection selection;
 	struct error err;
 
-	assert_ok(contest_hold(&contest, incumbent, (struct threshold_method){THRESHOLD_TANGENT},
-			       history, history.count * 7 / 10, &quick, &err));
-	return contest;
+	assert_ok(model_selection_run(&selection, incumbent,
+				      (struct threshold_method){THRESHOLD_TANGENT}, history,
+				      history.count * 7 / 10, &quick, &err));
+	return selection;
 }
 
-Test(contest, a_net_is_promoted_only_if_it_wins_on_later_io)
+Test(model_selection, a_net_is_promoted_only_if_it_wins_on_later_io)
 {
 	struct trace history = made_up_trace(40000, 4, true);
 	struct latency_model rule = {LATENCY_TASK_DEFAULTS};
-	struct contest contest = hold(&rule, history);
+	struct model_selection selection = select_on(&rule, history);
 
-	cr_assert(contest.outcome == CONTEST_PROMOTED && contest.winner->net &&
-		  contest.new_f1 > contest.rule_f1);
-	latency_model_free(contest.winner);
+	cr_assert(selection.outcome == SELECTION_PROMOTED && selection.winner->net &&
+		  selection.new_f1 > selection.rule_f1);
+	latency_model_free(selection.winner);
 
 	/* Its later stalls are mild, and like nothing that the net trained on. */
 	for (size_t i = history.count * 7 / 10; i < history.count; i++)
 		history.ios[i].latency_ns = i % 2000 < 600 ? 150000 : 50000;
-	contest = hold(&rule, history);
-	cr_assert(contest.outcome == CONTEST_KEPT && !contest.winner->net &&
-		  contest.new_f1 < contest.rule_f1);
-	latency_model_free(contest.winner);
+	selection = select_on(&rule, history);
+	cr_assert(selection.outcome == SELECTION_KEPT && !selection.winner->net &&
+		  selection.new_f1 < selection.rule_f1);
+	latency_model_free(selection.winner);
 	trace_free(&history);
 }
 
-Test(contest, a_net_survives_a_calm_spell_unless_it_cries_wolf)
+Test(model_selection, a_net_is_kept_on_calm_io_unless_it_gives_false_alarms)
 {
 	struct trace stalling = made_up_trace(10000, 5, true),
 		     calm = made_up_trace(10000, 6, false);
 	struct latency_model *net = quick_model(stalling, 1);
-	struct contest contest = hold(net, calm);
+	struct model_selection selection = select_on(net, calm);
 
-	cr_assert(contest.outcome == CONTEST_KEPT && same_weights(contest.winner, net));
-	latency_model_free(contest.winner);
+	cr_assert(selection.outcome == SELECTION_KEPT && same_weights(selection.winner, net));
+	latency_model_free(selection.winner);
 
 	net->cut = -1e9F;
-	contest = hold(net, calm);
-	cr_assert(contest.outcome == CONTEST_HANDED_BACK && !contest.winner->net);
-	latency_model_free(contest.winner);
+	selection = select_on(net, calm);
+	cr_assert(selection.outcome == SELECTION_BACK_TO_RULE && !selection.winner->net);
+	latency_model_free(selection.winner);
 	latency_model_free(net);
 	trace_free(&stalling);
 	trace_free(&calm);

@@ -130,6 +130,15 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 	fuse_reply_attr(request, &reply, CACHE_SECONDS);
 }
 
+/*
+ * ENOSYS tells the kernel to open and release files without asking. The last close also ends the
+ * connection, and would abort a release that was just being read, which libfuse reports as an error.
+ */
+static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
+{
+	fuse_reply_err(request, ENOSYS);
+}
+
 /* NULL, having refused the request, if the range is not inside the drive. */
 static char *locate(fuse_req_t request, off_t offset, size_t bytes)
 {
@@ -214,6 +223,7 @@ int drive_serve(const struct drive_settings *settings, const char *folder, int r
 		.init = on_init,
 		.lookup = on_lookup,
 		.getattr = on_getattr,
+		.open = on_open,
 		.read = on_read,
 		.write = on_write,
 		.fallocate = on_fallocate,

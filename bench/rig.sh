@@ -72,6 +72,11 @@ make_loop() {
 stop() {
 	kill "$1" 2>/dev/null || true
 	wait "$1" || true
+	forget "$1"
+}
+
+# forget PID: for one that has ended, since its id may be given to another process.
+forget() {
 	for ((i = 0; i < ${#started[@]}; i++)); do
 		[[ ${started[i]} != "$1" ]] || started=("${started[@]:0:i}" "${started[@]:i+1}")
 	done

@@ -3,6 +3,10 @@
 
 JOBS=$ROOT/bench/workloads
 SMALL_FILES_MB=64 # the most that a job needs beyond its one large file
+MIN_IOS=500       # reads and writes in a trace; fewer cannot both train and test a net
+
+# shellcheck source=bench/workloads/filebench.sh
+source "$JOBS/filebench.sh"
 
 free_mb() {
 	df --block-size=1M --output=avail . | tail -n 1
@@ -19,39 +23,60 @@ fill_to() {
 	fio --name=ballast --rw=write --bs=1m --size="${wanted}m" --fallocate=none --end_fsync=1 --output="$WORK/fio.log"
 }
 
-# Sets COMMAND and TOOL: filebench's own workload if it is installed, or else the fio job.
-choose_command() {
-	local script
-	for script in "${FILEBENCH_WORKLOADS:-/usr/local/share/filebench/workloads}/$1.f" "/usr/share/filebench/workloads/$1.f"; do
-		if command -v filebench >/dev/null && [[ -r $script ]]; then
-			# shellcheck disable=SC2016 # filebench's variable
-			sed -e 's/^set $dir=.*/set $dir=./' -e '/^run/d' -e "\$a run $seconds" "$script" >"$WORK/job.f"
-			grep -q '^set .dir=\.$' "$WORK/job.f" || die "$script does not say which directory it writes to"
-			TOOL=filebench COMMAND=(filebench -f "$WORK/job.f")
-			return
+# record_fio NAME TRACE: sets PROBLEM if it fails.
+record_fio() {
+	local command=(fio --output="$WORK/fio.log" "$JOBS/$1.fio")
+	if ! "${command[@]}" --create_only=1 >&2 || ! sync -f .; then
+		PROBLEM="fio could not make its files"
+	elif ! blkcast record "$mount" -o "$2" -- "${command[@]}" >&2; then
+		PROBLEM="fio or its recording failed"
+	fi
+}
+
+# Prints the evaluation and puts it in $WORK/score, or sets PROBLEM. A busy disk that was never slow
+# leaves nothing to forecast, which is a finding and not a failure.
+evaluate() {
+	local ios why
+	ios=$(zgrep -c ',[RW],' "$1") || true
+	if ((ios < MIN_IOS)); then
+		PROBLEM="only $ios reads and writes reached the disk, and scoring needs $MIN_IOS; try more --seconds"
+	elif ! { blkcast eval "$1" && blkcast eval "$1" --json >"$WORK/score"; } 2>"$WORK/why"; then
+		why=$(tail -n 1 "$WORK/why")
+		if [[ $why == *"so there is nothing to "@(learn|score)* ]]; then
+			echo "not scored: $why"
+			jq -n --arg why "$why" '{not_scored: $why}' >"$WORK/score"
+		else
+			PROBLEM="the evaluation failed: $why"
 		fi
-	done
-	TOOL=fio COMMAND=(fio --output="$WORK/fio.log" "$JOBS/$1.fio")
-	"${COMMAND[@]}" --create_only=1 && sync -f .
+	fi
 }
 
 run_workload() {
+	local trace=$traces/$1.csv.gz tool=fio
+	PROBLEM=''
+	find_filebench "$1"
+	[[ -z $SCRIPT ]] || tool=filebench
+	echo "== $1, by $tool, because $CHOICE"
 	mkdir "$1" && cd "$1" || exit 1
-	choose_command "$1"
-	echo "== $1, by $TOOL"
-	blkcast record "$mount" -o "$traces/$1.csv.gz" -- "${COMMAND[@]}" >&2
-	cd .. && rm -r "$1"
-	if blkcast eval "$traces/$1.csv.gz" 2>"$WORK/why"; then
-		blkcast eval "$traces/$1.csv.gz" --json 2>/dev/null >"$WORK/score"
+	if [[ $SCRIPT ]]; then
+		record_filebench "$mount" "$trace" "$seconds"
 	else
-		tail -n 1 "$WORK/why" | tee /dev/stderr | jq -R '{not_scored: .}' >"$WORK/score"
+		record_fio "$1" "$trace"
 	fi
-	jq --arg name "$1" --arg tool $TOOL '{($name): ({$tool} + .)}' "$WORK/score" >>"$WORK/results"
+	cd .. && rm -r "$1"
+	[[ $PROBLEM ]] || evaluate "$trace"
+	if [[ $PROBLEM ]]; then
+		echo "$1 failed: $PROBLEM" >&2
+		failed+=("$1")
+		jq -n --arg why "$PROBLEM" '{failed: true, not_scored: $why}' >"$WORK/score"
+	fi
+	jq --arg name "$1" --arg tool $tool --arg tool_reason "$CHOICE" '{($name): ({$tool, $tool_reason} + .)}' \
+		"$WORK/score" >>"$WORK/results"
 	echo
 }
 
 benchmark() {
-	local folder='' names=() fill='' seconds=30 megabytes=1024 traces='' mount name
+	local folder='' names=() failed=() fill='' seconds=30 megabytes=1024 traces='' mount name
 	while (($#)); do
 		case $1 in
 		--fill | --seconds | --megabytes)
@@ -74,6 +99,10 @@ benchmark() {
 		[[ $name =~ ^[a-z]+$ && $name != common && -r $JOBS/$name.fio ]] || die "there is no workload \"$name\""
 	done
 	mount=$(findmnt --noheadings --first-only --output TARGET --target "$folder")
+	if [[ ${FILEBENCH_WORKLOADS:-} ]]; then
+		[[ -d $FILEBENCH_WORKLOADS ]] || die "FILEBENCH_WORKLOADS: $FILEBENCH_WORKLOADS is not a directory"
+		FILEBENCH_WORKLOADS=$(readlink -f "$FILEBENCH_WORKLOADS")
+	fi
 
 	make_work_dir_as_root
 	traces=${traces:-$WORK}
@@ -87,5 +116,7 @@ benchmark() {
 	for name in "${names[@]}"; do
 		run_workload "$name"
 	done
+	((${#failed[@]} == 0)) || echo "bench/run: these workloads failed: ${failed[*]}" >&2
 	jq -sc add "$WORK/results"
+	((${#failed[@]} == 0))
 }

@@ -132,7 +132,8 @@ static void on_getattr(fuse_req_t request, fuse_ino_t inode, struct fuse_file_in
 
 /*
  * ENOSYS tells the kernel to open and release files without asking. The last close also ends the
- * connection, and would abort a release that was just being read, which libfuse reports as an error.
+ * connection, and would abort a release that was just being read, which libfuse reports as an
+ * error.
  */
 static void on_open(fuse_req_t request, fuse_ino_t inode, struct fuse_file_info *file)
 {

@@ -97,7 +97,7 @@ test_the_workloads_run_in_a_folder_and_leave_it_as_it_was() {
 	mkdir "mnt/a:b c" kept
 	exits 1 "write only to files" "$ROOT/bench/run" workloads "$DISK"
 	exits 1 "MiB free" "$ROOT/bench/run" workloads mnt
-	"$ROOT/bench/run" workloads "mnt/a:b c" --seconds 1 --megabytes 32 --keep kept >out
+	"$ROOT/bench/run" workloads "mnt/a:b c" --seconds 2 --megabytes 32 --keep kept >out
 	tail -n 1 out | jq -e 'keys == ["fileserver", "mixed", "oltp", "random", "varmail", "webserver"]'
 	for trace in kept/*; do
 		(($(zgrep -c ,R, "$trace") > 100 && $(zgrep -c ,W, "$trace") > 10)) || fail "$trace has too little I/O"

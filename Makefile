@@ -163,7 +163,8 @@ $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: $(call objects,$(TESTS) bench/emussd/gc.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
+$(BUILD)/unit-tests: $(call objects,$(TESTS) bench/emussd/gc.c bench/emussd/timing.c \
+	bench/loadgen/policy.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 
 $(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench-inference \

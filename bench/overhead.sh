@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # bench/run overhead
 
-TRACERS=(untraced blkcast biolatency blktrace)
+TRACERS=(untraced blkcast no-reader biolatency blktrace)
 PATH=$PATH:/usr/sbin
 # shellcheck disable=SC2016 # the inner shell expands it
 BLKTRACE=(unshare --mount sh -c 'mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
@@ -33,13 +33,40 @@ is_attached() {
 	(($(bpftool --json link show | jq length) >= $1 + 2))
 }
 
+# Left to itself, an agent would still be on its rule when its turn ends.
+train_net() {
+	echo "training a net on an emulated SSD" >&2
+	start_emulated_ssd
+	EMULATED_SSD=$DISK LOAD_SECONDS=4 blkcast record "$DISK" -o "$WORK/trace.csv" -- \
+		fio --thread "$ROOT/bench/emussd/load.fio" --output=/dev/null
+	stop "$STARTED"
+	blkcast train "$WORK/trace.csv" -o "$WORK/net.safetensors"
+}
+
+# Sets READER, once the agent has had time to notice it.
+start_reader() {
+	rm -f "$WORK/reader"
+	start "$ROOT/build/bench/reader" "$WORK/agent" "$DISK" >"$WORK/reader"
+	READER=$STARTED
+	await test -s "$WORK/reader"
+	sleep 0.3
+}
+
+start_pinned_agent() {
+	start_agent agent "$DISK" --model "$WORK/net.safetensors" 2>>"$WORK/log"
+}
+
+check_the_net_ran() {
+	status_of agent | jq -e '.devices[0].forecaster == "mobilenet"' >/dev/null || die "the agent did not use the pinned net"
+}
+
 # Sets TRACER to its process id, or to nothing. Both BPF tools follow only this disk.
 start_tracer() {
 	local links
 	links=$(bpftool --json link show | jq length)
 	case $1 in
 	untraced) STARTED='' ;;
-	blkcast) start_agent agent "$DISK" 2>>"$WORK/log" ;;
+	blkcast | no-reader) start_pinned_agent ;;
 	biolatency)
 		start biolatency -d "${DISK#/dev/}" >/dev/null
 		await is_attached "$links"
@@ -50,6 +77,7 @@ start_tracer() {
 		;;
 	esac
 	TRACER=$STARTED
+	[[ $1 != blkcast ]] || start_reader
 }
 
 rss_kb() {
@@ -66,7 +94,7 @@ measure() {
 	timed=$JOB
 	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu)) rss=$(rss_kb "$TRACER")
 	before='{}' after='{}'
-	if [[ $1 == blkcast || $1 == biolatency ]]; then
+	if [[ $1 == blkcast || $1 == no-reader || $1 == biolatency ]]; then
 		start "$ROOT/build/bench/bpf_stats" >"$WORK/stats"
 		await test -s "$WORK/stats"
 		before=$(programs)
@@ -78,7 +106,7 @@ measure() {
 	jq -nc --arg tracer "$1" --argjson depth "$2" --argjson timed "$timed" --argjson counted "$JOB" --argjson cpu "$cpu" \
 		--argjson before "$before" --argjson after "$after" --argjson others "$OTHERS" \
 		--argjson rss "$rss" \
-		--argjson lost "$([[ $1 == blkcast ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
+		--argjson lost "$([[ $1 == blkcast || $1 == no-reader ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
 		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9 / ($timed.ios / $timed.iops)), megabytes: ($rss / 1024), probe_ns:
 			([$after | keys[] | select($others[.] | not) | $after[.] - $before[.]] | if length > 0 then add / $counted.ios else null end)}'
 }
@@ -98,9 +126,34 @@ compare_tracers() {
 				measure "$tracer" $depth >"$WORK/one"
 				jq -c ". + {round: $round}" "$WORK/one" >>"$WORK/runs"
 			done
+			[[ $tracer != blkcast ]] || { check_the_net_ran && stop "$READER"; }
 			[[ -z $TRACER ]] || stop "$TRACER"
 		done
 	done
+}
+
+# Prints the share of a core that the agent takes at 20,000 reads a second.
+paced_cores() {
+	local before began
+	before=$(cpu_ns "$1") began=$(date +%s%N)
+	fio --name=load --filename="$DISK" --direct=1 --rw=randread --bs=4k --norandommap --time_based \
+		--runtime=3 --rate_iops=20000 --output=/dev/null
+	jq -n "($(cpu_ns "$1") - $before) / $(($(date +%s%N) - began))"
+}
+
+compare_paced() {
+	local agent
+	start_pinned_agent
+	agent=$STARTED
+	for _ in 1 2 3; do
+		start_reader
+		paced_cores "$agent" >>"$WORK/read"
+		stop "$READER"
+		sleep 0.3 # until the agent has seen the reader go
+		paced_cores "$agent" >>"$WORK/unread"
+	done
+	check_the_net_ran
+	stop "$agent"
 }
 
 # cores_during PID COMMAND...: prints the share of a core that the agent took, apart from and in training.
@@ -135,7 +188,7 @@ scale_to() {
 
 summarise() {
 	jq -n --slurpfile runs "$WORK/runs" --slurpfile scale "$WORK/scale" --slurpfile pipeline "$WORK/pipeline" \
-		--args "$STATISTICS"'
+		--slurpfile read "$WORK/read" --slurpfile unread "$WORK/unread" --args "$STATISTICS"'
 		def spread(n): {median: (median | places(n)), low: (min | places(n)), high: (max | places(n))};
 		def beside($peer; f): . as $run | f / ($runs[] | select(.tracer == $peer and .round == $run.round and .depth == $run.depth) | f);
 		def summary: {
@@ -148,6 +201,7 @@ summarise() {
 		def at($depth): [$ARGS.positional[] as $tracer | {($tracer): ($runs | map(select(.tracer == $tracer and .depth == $depth)) | summary)}] | add;
 		{depth_1: at(1), flat_out: at(32)} |
 		{probe_ns_vs_biolatency: ([.[].blkcast.probe_ns_vs_biolatency.median] | max), lost: ($runs | map(.lost) | max)} + . +
+		{cores_with_a_reader: ($read | median | places(4)), cores_with_no_reader: ($unread | median | places(4))} +
 		{pipeline_ios_per_core_second: ($pipeline | spread(0)), by_disk_count: ($scale | map(map_values(places(4))))}' "${TRACERS[@]}"
 }
 
@@ -160,7 +214,10 @@ print_tables() {
 			(.probe_ns_vs_biolatency | range), .cores, .megabytes]) | @tsv' "$1" |
 			awk -F'\t' '{ printf "%-11s %7s %21s %10s %9s %18s %7s %6s\n", $1, $2, $3, $4, $5, $6, $7, $8 }'
 	done
-	printf '\n%5s %12s %12s %12s %6s\n' DISKS "CORES, IDLE" "AT 20,000/s" "TRAINING" MB
+	jq -r '"\nWith a reader, the probes take at most \(.probe_ns_vs_biolatency) of the time of those of biolatency.",
+		"At 20,000 reads a second the agent takes \(.cores_with_a_reader) of a core with a reader, and \(.cores_with_no_reader) with none.",
+		"\nLearning for itself, with no reader:"' "$1"
+	printf '%5s %12s %12s %12s %6s\n' DISKS "CORES, IDLE" "AT 20,000/s" "TRAINING" MB
 	jq -r '.by_disk_count[] | "\(.disks) \(.idle_cores) \(.busy_cores) \(.training_cores) \(.megabytes | round)"' "$1" |
 		xargs printf '%5s %12s %12s %12s %6s\n'
 	jq -r '"\nblkcast lost \(.lost) events. From a replay, its pipeline takes " +
@@ -169,17 +226,20 @@ print_tables() {
 }
 
 benchmark() {
-	local rounds=9 count
+	local rounds=7 count
 	[[ $# == 0 || ($# == 2 && $1 == --rounds && $2 =~ ^[1-9][0-9]*$) ]] || usage 2 >&2
 	make_work_dir_as_root
 	"$ROOT/packaging/install-packages" libbpf-tools blktrace >&2
+	train_net
 	compare_tracers "${2:-$rounds}"
+	compare_paced
 	for count in 1 8 32; do
 		scale_to $count
 	done
 	bench-pipeline >"$WORK/pipeline"
 	summarise >"$WORK/result"
 	echo "4 KiB random reads from a loop device in memory. Medians of interleaved rounds; ratios within a round."
+	echo "blkcast runs a pinned net with a reader attached, and no-reader is the same agent with none."
 	print_tables "$WORK/result"
 	[[ -z ${NO_BLKTRACE:-} ]] || echo "$NO_BLKTRACE"
 	jq -c . "$WORK/result"

@@ -16,8 +16,7 @@
 #include "base/log.h"
 
 #define FILE_INODE 2
-#define MAX_HELD 1024	   /* the kernel is told to send no more at once */
-#define DISCARD_SPEEDUP 64 /* a discard is answered at once, but holds up what follows */
+#define MAX_HELD 1024 /* the kernel is told to send no more at once */
 #define CACHE_SECONDS 1e6
 
 /* The data is stored at once, and only the answer waits, so one thread serves any queue depth. */
@@ -31,8 +30,7 @@ struct held {
 struct drive {
 	const struct drive_settings *settings;
 	char *data;
-	struct gc gc;
-	int64_t bus_free_ns;
+	struct timing timing;
 	struct held held[MAX_HELD];
 	size_t held_count;
 };
@@ -52,27 +50,13 @@ static void answer(const struct held *held)
 		fuse_reply_write(held->request, held->bytes);
 }
 
-/* Returns how long from now until those bytes have crossed, behind all that came before. */
-static int64_t occupy_bus(struct drive *drive, uint64_t bytes, int64_t now_ns)
+static void answer_in_time(struct drive *drive, off_t offset, struct held held)
 {
-	if (!drive->settings->bandwidth)
-		return 0;
-	if (drive->bus_free_ns < now_ns)
-		drive->bus_free_ns = now_ns;
-	drive->bus_free_ns +=
-		(int64_t)((double)bytes * NS_PER_S / (double)drive->settings->bandwidth);
-	return drive->bus_free_ns - now_ns;
-}
-
-static void answer_in_time(struct drive *drive, struct held held)
-{
+	struct timed_io io = {(uint64_t)offset, held.bytes, !held.read_from, sick};
 	int64_t now_ns = clock_now_ns();
-	int64_t delay_ns = (sick ? drive->settings->sick_latency_ns : drive->settings->latency_ns) +
-			   occupy_bus(drive, held.bytes, now_ns) +
-			   gc_delay_ns(&drive->gc, held.read_from ? 0 : held.bytes, now_ns);
 
-	held.due_ns = now_ns + delay_ns;
-	if (delay_ns > 0 && drive->held_count < MAX_HELD)
+	held.due_ns = timing_due_ns(&drive->timing, io, now_ns);
+	if (held.due_ns > now_ns && drive->held_count < MAX_HELD)
 		drive->held[drive->held_count++] = held;
 	else
 		answer(&held);
@@ -157,7 +141,8 @@ static void on_read(fuse_req_t request, fuse_ino_t inode, size_t bytes, off_t of
 	const char *from = locate(request, offset, bytes);
 
 	if (from)
-		answer_in_time(fuse_req_userdata(request), (struct held){request, 0, from, bytes});
+		answer_in_time(fuse_req_userdata(request), offset,
+			       (struct held){request, 0, from, bytes});
 }
 
 static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, size_t bytes,
@@ -168,19 +153,20 @@ static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, siz
 	if (!to)
 		return;
 	memcpy(to, data, bytes);
-	answer_in_time(fuse_req_userdata(request), (struct held){request, 0, NULL, bytes});
+	answer_in_time(fuse_req_userdata(request), offset, (struct held){request, 0, NULL, bytes});
 }
 
 /* A loop device turns a discard, or a request for zeroes, into this. Whole pages are given back. */
 static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t offset, off_t length,
 			 struct fuse_file_info *file)
 {
+	struct drive *drive = fuse_req_userdata(request);
 	off_t page = sysconf(_SC_PAGESIZE), head = (page - offset % page) % page;
 	char *start = locate(request, offset, (size_t)length);
 
 	if (!start)
 		return;
-	occupy_bus(fuse_req_userdata(request), (uint64_t)length / DISCARD_SPEEDUP, clock_now_ns());
+	timing_discard(&drive->timing, (uint64_t)length, clock_now_ns());
 	head = head < length ? head : length;
 	off_t whole = (length - head) / page * page;
 	memset(start, 0, (size_t)head);
@@ -238,7 +224,7 @@ int drive_serve(const struct drive_settings *settings, const char *folder, int r
 		log_line("cannot reserve the drive's memory: %m");
 		return EXIT_FAILURE;
 	}
-	gc_init(&drive.gc, &settings->gc);
+	timing_init(&drive.timing, &settings->timing, clock_now_ns());
 	struct fuse_session *session =
 		fuse_session_new(&arguments, &operations, sizeof(operations), &drive);
 	if (!session || fuse_session_mount(session, folder) != 0 || write(ready, "", 1) != 1)

@@ -4,14 +4,11 @@
 #ifndef BENCH_EMUSSD_DRIVE_H
 #define BENCH_EMUSSD_DRIVE_H
 
-#include "bench/emussd/gc.h"
+#include "bench/emussd/timing.h"
 
 struct drive_settings {
 	uint64_t bytes;
-	int64_t latency_ns;	 /* added to every I/O */
-	int64_t sick_latency_ns; /* in its place, from SIGUSR1 until SIGUSR2 */
-	uint64_t bandwidth;	 /* bytes a second, shared by all I/O; 0 for no limit */
-	struct gc_settings gc;
+	struct timing_settings timing; /* it is sick from SIGUSR1 until SIGUSR2 */
 };
 
 /*

@@ -112,7 +112,7 @@ static int emulate(const struct drive_settings *settings, struct error *err)
 	if (!mkdtemp(folder))
 		return fail(err, "%s: %m", folder);
 	pid_t child = start_drive(settings, folder, err);
-	int loop = child < 0 ? -1 : open_device(folder, settings->gc.seed, device, err);
+	int loop = child < 0 ? -1 : open_device(folder, settings->timing.gc.seed, device, err);
 	rmdir(folder);
 	if (loop < 0)
 		return -1;
@@ -129,28 +129,50 @@ static int emulate(const struct drive_settings *settings, struct error *err)
 
 int main(int argc, char **argv)
 {
-	struct drive_settings settings = {.bytes = 256 << 20,
-					  .sick_latency_ns = NS_PER_MS,
-					  .gc = {4 << 20, 20 * NS_PER_MS, 1500 * NS_PER_US, 0, 1}};
+	struct drive_settings settings = {
+		.bytes = 256 << 20,
+		.timing = {.sick_latency_ns = NS_PER_MS,
+			   .tail_latency_ns = 5 * NS_PER_MS,
+			   .freeze.lasts_ns = 3 * NS_PER_MS,
+			   .gc = {4 << 20, 20 * NS_PER_MS, 1500 * NS_PER_US, 0, 1}}};
+	struct timing_settings *timing = &settings.timing;
 	const struct option_row table[] = {
 		{"size", "SIZE", "the drive's capacity (default 256MiB)", OPTION_SIZE,
 		 &settings.bytes, 1 << 20, UINT64_C(1) << 40},
 		{"latency", "TIME", "added to every I/O (default 0)", OPTION_DURATION,
-		 &settings.latency_ns, 0, 3600 * NS_PER_S},
+		 &timing->latency_ns, 0, 3600 * NS_PER_S},
 		{"sick-latency", "TIME", "the same, from SIGUSR1 until SIGUSR2 (default 1ms)",
-		 OPTION_DURATION, &settings.sick_latency_ns, 0, 3600 * NS_PER_S},
+		 OPTION_DURATION, &timing->sick_latency_ns, 0, 3600 * NS_PER_S},
+		{"tail-share", "SHARE", "of the I/Os, by offset, that are slow (default 0)",
+		 OPTION_SHARE, &timing->tail_share},
+		{"tail-latency", "TIME", "what those take in place of --latency (default 5ms)",
+		 OPTION_DURATION, &timing->tail_latency_ns, 0, 3600 * NS_PER_S},
+		{"channel-speed", "SIZE", "bytes a second within one I/O (default 0, no limit)",
+		 OPTION_SIZE, &timing->channel_speed, 0, UINT64_C(1) << 40},
+		{"spread", "SHARE",
+		 "vary an I/O's service time, by offset, by up to this share (default 0)",
+		 OPTION_SHARE, &timing->spread},
+		{"channels", "N", "I/Os served at once, while the rest queue (default 0, no limit)",
+		 OPTION_COUNT, &timing->channels, 0, TIMING_MAX_CHANNELS},
 		{"bandwidth", "SIZE", "bytes a second, shared by all I/O (default 0, no limit)",
-		 OPTION_SIZE, &settings.bandwidth, 0, UINT64_C(1) << 40},
+		 OPTION_SIZE, &timing->bandwidth, 0, UINT64_C(1) << 40},
 		{"gc-every", "SIZE", "written between stalls; 0 for none (default 4MiB)",
-		 OPTION_SIZE, &settings.gc.every_bytes, 0, UINT64_C(1) << 40},
+		 OPTION_SIZE, &timing->gc.every_bytes, 0, UINT64_C(1) << 40},
 		{"gc-lasts", "TIME", "the length of a stall (default 20ms)", OPTION_DURATION,
-		 &settings.gc.lasts_ns, 0, 3600 * NS_PER_S},
+		 &timing->gc.lasts_ns, 0, 3600 * NS_PER_S},
 		{"gc-latency", "TIME", "added to each I/O during a stall (default 1.5ms)",
-		 OPTION_DURATION, &settings.gc.latency_ns, 0, 3600 * NS_PER_S},
+		 OPTION_DURATION, &timing->gc.latency_ns, 0, 3600 * NS_PER_S},
 		{"jitter", "SHARE", "vary those three at random by up to this share (default 0)",
-		 OPTION_SHARE, &settings.gc.jitter},
-		{"seed", "N", "for the jitter, and the drive's identity (default 1)", OPTION_COUNT,
-		 &settings.gc.seed},
+		 OPTION_SHARE, &timing->gc.jitter},
+		{"freeze-every", "TIME", "stop serving all I/O this often (default 0, never)",
+		 OPTION_DURATION, &timing->freeze.every_ns, 0, 3600 * NS_PER_S},
+		{"freeze-lasts", "TIME", "the length of a freeze (default 3ms)", OPTION_DURATION,
+		 &timing->freeze.lasts_ns, NS_PER_US, 3600 * NS_PER_S},
+		{"freeze-jitter", "SHARE",
+		 "vary the time between freezes by up to this share (default 0)", OPTION_SHARE,
+		 &timing->freeze.jitter},
+		{"seed", "N", "for all that is random, and the drive's identity (default 1)",
+		 OPTION_COUNT, &timing->gc.seed},
 		{0},
 	};
 	struct text_list operands;
@@ -159,6 +181,9 @@ int main(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
+	if (timing->freeze.every_ns && timing->freeze.every_ns <= timing->freeze.lasts_ns)
+		return options_complain(&usage,
+					"--freeze-every must be longer than --freeze-lasts");
 	if (emulate(&settings, &err) == 0)
 		return EXIT_SUCCESS;
 	log_line("%s", err.text);

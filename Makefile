@@ -65,13 +65,13 @@ SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
 FUZZ := tests/fuzz/parsers.c
 TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
 SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS)
-SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages tests/run tests/vm/boot tests/vm/init \
+SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages tests/run tests/folder-cycles tests/vm/boot tests/vm/init \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
 	$(call find,bench tests,*.sh)
 
 flags_of = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma)$(if $(filter %_avx512.c,$(1)),-mavx512f)
 
-.PHONY: all help deps demo test test-programs bench-programs default-model install deb fuzz lint format clean $(SOURCES:%=tidy/%)
+.PHONY: all help deps demo check test test-programs bench-programs default-model install deb fuzz lint format clean $(SOURCES:%=tidy/%)
 .DELETE_ON_ERROR:
 
 PROGRAMS := $(addprefix $(BUILD)/,blkcast blkcast-emussd blkcast-loadgen)
@@ -85,14 +85,15 @@ help:
 	@echo 'make deb         build the Debian packages, in build/deb/'
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
 	@echo 'sudo make demo   watch the agent learn an emulated SSD'
+	@echo 'make check       run the tests that need no root and little time'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
 	@echo 'make default-model  retrain the built-in failure model, from SMART_DATA'
-	@echo 'make lint        clang-format, clang-tidy, shellcheck, ruff and mypy; needs micromamba'
+	@echo 'make lint        clang-format, clang-tidy, shellcheck, ruff, mypy and include cycles; needs micromamba'
 	@echo 'make fuzz        fuzz the parsers, for FUZZ_SECONDS'
 	@echo 'make format      reformat the C code'
 
 deps:
-	@packaging/install-packages $(PACKAGES) $(if $(filter test lint,$(MAKECMDGOALS))$(if \
+	@packaging/install-packages $(PACKAGES) $(if $(filter check test lint,$(MAKECMDGOALS))$(if \
 		$(filter demo install,$(MAKECMDGOALS)),,all),$(TEST_PACKAGES))
 
 # In `make -j deps test`, nothing may be compiled before the packages are there.
@@ -223,8 +224,17 @@ bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BENCHES:
 test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(SANITIZE),,bench-programs) \
 	$(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
 
-test: | $(AFTER_DEPS)
-	@$(MAKE) --no-print-directory -j$$(nproc) test-programs
+# $(call build_for_tests,SANITIZER...)
+build_for_tests = for sanitizer in '' $(1); do \
+	$(MAKE) --silent --no-print-directory -j$$(nproc) SANITIZE=$$sanitizer test-programs || exit; done
+
+check: | $(AFTER_DEPS)
+	+@$(call build_for_tests,address)
+	@MAKEFLAGS= tests/run quick
+
+# Lint and a test both need ONNX Runtime, and must not fetch it at the same time.
+test: | $(AFTER_DEPS) $(if $(filter lint,$(SUITES)),$(ONNXRUNTIME))
+	+@$(call build_for_tests,address thread)
 	@MAKEFLAGS= tests/run $(SUITES)
 
 FORMATTED = $(call find,agent base bench bpf client examples model tests tools vmlinux,*.[ch])
@@ -232,6 +242,7 @@ FORMATTED = $(call find,agent base bench bpf client examples model tests tools v
 lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 	clang-tidy --quiet bpf/probes.bpf.c -- $(BPF_FLAGS)
 	@clang-format --dry-run --Werror $(FORMATTED)
+	@tests/folder-cycles $(FORMATTED)
 	shellcheck -x $(SCRIPTS)
 	build/conda/ruff/bin/ruff check --quiet $(PYTHON)
 	build/conda/ruff/bin/ruff format --quiet --diff $(PYTHON)

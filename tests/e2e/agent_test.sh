@@ -26,6 +26,7 @@ test_without_root_it_says_what_to_do() {
 
 test_without_btf_or_a_disk_it_says_what_is_missing() {
 	needs_root
+	runs_alone
 	local run=(blkcast run --state-dir state --run-dir run)
 	# shellcheck disable=SC2016 # the inner shell expands them
 	local hide=(unshare --mount sh -c 'mount -t tmpfs none "$0" && exec "$@"')
@@ -54,12 +55,12 @@ test_only_the_helper_stays_root() {
 	same "$(awk '/^CapPrm/ { print $2 }' "/proc/$helper/status")" 0000008000200004
 
 	same "$(grep -h NoNewPrivs /proc/{"$AGENT","$helper"}/status | xargs)" "NoNewPrivs: 1 NoNewPrivs: 1"
-	same "$(find state run -perm /007)" ""
+	prints_nothing find state run -perm /007
 
 	lend_program
 	exits 1 "use sudo, or join the agent's group" as_nobody ./blkcast status --run-dir run
-	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir state --run-dir other
-	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir other --run-dir run
+	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir state --run-dir other --listen off
+	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir other --run-dir run --listen off
 	blkcast status --run-dir run | grep -Eq "^${DISK#/dev/} +fast +rule"
 
 	kill -KILL "$helper"
@@ -102,6 +103,7 @@ test_a_partition_a_link_and_a_mount_lead_to_their_disks() {
 
 test_a_disk_is_followed_to_a_new_name() {
 	needs_root
+	runs_alone
 	local file=$PWD/$'odd "name"\xff.img' id
 	truncate -s 16M "$file"
 	defer detach_loops "$file"
@@ -137,7 +139,7 @@ test_with_no_arguments_loops_are_left_out() {
 	needs_root
 	make_loop 256M
 	start_agent
-	jq -e '.devices | length > 0 and all(.name | startswith("loop") | not)' status.json
+	holds '.devices | length > 0 and all(.name | startswith("loop") | not)' status.json
 	stop_agent
 }
 

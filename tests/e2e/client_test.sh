@@ -9,6 +9,10 @@ client_sees() {
 	[[ $(tail -n 1 seen | cut -d' ' -f2) == "$1" ]]
 }
 
+board_readers_is() {
+	status && holds ".board_readers == $1" status.json
+}
+
 # Sends the agent a signal, after which the client must see `unknown` within a second.
 goes_unknown_after() {
 	local sent
@@ -20,6 +24,8 @@ goes_unknown_after() {
 
 test_a_client_outlives_an_agent_that_is_absent_killed_or_stuck() {
 	needs_root
+	also_under_tsan
+	measures_latency
 	make_loop 16M
 	start "$WATCHER" run "$DISK" >seen
 	local watcher=$STARTED inode
@@ -32,13 +38,13 @@ test_a_client_outlives_an_agent_that_is_absent_killed_or_stuck() {
 	start_agent "$DISK"
 	within 2 client_sees fast
 	same "$(stat -c %i run/board)" "$inode"
-	status && jq -e .board_readers status.json
+	within 2 board_readers_is true
 
 	goes_unknown_after STOP
 	kill -CONT "$AGENT"
 	within 2 client_sees fast
 	halt "$watcher" || same $? 143
-	within 2 eval 'status && jq -e ".board_readers | not" status.json'
+	within 2 board_readers_is false
 	stop_agent
 }
 
@@ -46,6 +52,7 @@ test_a_client_outlives_an_agent_that_is_absent_killed_or_stuck() {
 test_a_client_in_a_container_reads_but_cannot_write() {
 	needs_root
 	plain_build_only
+	measures_latency
 	make_loop 32M
 	mkfs.ext4 -q "$DISK"
 	mount_at "$DISK" data
@@ -83,15 +90,17 @@ test_the_installed_library_serves_c_and_cpp_and_needs_only_libc() {
 	LD_LIBRARY_PATH=stage/opt/b/lib ./cpp
 	LD_LIBRARY_PATH=stage/opt/b/lib ./shared absent use.cpp | cmp - use.cpp
 	same "$(objdump -p $library | awk '$1 == "NEEDED" { print $2 }')" libc.so.6
-	same "$(nm -g --defined-only stage/opt/b/lib/libblkcast.a | awk 'NF == 3 && $3 !~ /^blkcast_/')" ""
+	same "$(nm -g --defined-only stage/opt/b/lib/libblkcast.a | awk 'NF == 3 { print substr($3, 1, 8) }' | sort -u)" blkcast_
 	test -s stage/opt/b/share/man/man3/libblkcast.3
 }
 
 test_both_examples_avoid_a_stalled_disk_and_come_back_to_it() {
 	needs_root
+	also_under_tsan
+	measures_latency
 	local first second examples=$ROOT/$BUILD/examples
 	head -c 2M /dev/urandom >content
-	make_emulated_ssd --size 2M --seed 2
+	make_emulated_ssd --size 2M
 	second=$DISK
 	make_emulated_ssd --size 2M --sick-latency 4s
 	first=$DISK
@@ -113,7 +122,7 @@ test_both_examples_avoid_a_stalled_disk_and_come_back_to_it() {
 	"$examples/busy_replica" get 0 a.sock b.sock 2>tries | cmp -n 4096 - content
 	same "$(xargs <tries)" "a.sock: busy b.sock: answered"
 	# The verdict stays fresh though nothing completes.
-	within 1 disk_is '.pending == 1 and .verdict_age_ns < 5e6'
+	within 1 disk_is '.pending == 1 and (.verdict_age_ns | numbers) < 5e6'
 
 	kill -USR2 "$drive"
 	within 8 disk_is '.state == "fast" and .share == 1'
@@ -126,9 +135,11 @@ test_both_examples_avoid_a_stalled_disk_and_come_back_to_it() {
 test_steering_holds_up_over_retrainings_on_steered_traffic() {
 	needs_root
 	plain_build_only
-	local disks=() seed
-	for seed in 1 2; do
-		make_emulated_ssd --seed $seed --gc-lasts 30ms --gc-latency 30ms
+	measures_latency
+	takes_long
+	local disks=()
+	for _ in 1 2; do
+		make_emulated_ssd --gc-lasts 30ms --gc-latency 30ms
 		disks+=("$DISK" --overwrite "$DISK")
 	done
 	start_agent "${disks[0]}" "${disks[3]}" --retrain 5s
@@ -136,9 +147,9 @@ test_steering_holds_up_over_retrainings_on_steered_traffic() {
 	blkcast-loadgen "${disks[@]}" --policy primary --time 3s --stalled 29ms >alone
 	cat runs alone
 	DISK=${disks[0]}
-	disk_is '.rounds >= 5 and (.lasting_slow | not)'
-	jq -se --slurpfile primary alone '.[-5:] | (map(.stalled) | sort | .[2]) < $primary[0].stalled / 2 and
-		(map(.off_primary) | sort | .[2]) < 0.8' runs
+	disk_is '.rounds >= 5 and .lasting_slow == false'
+	holds -s --slurpfile primary alone '.[-5:] | (map(.stalled | numbers) | sort | .[2] | numbers) < $primary[0].stalled / 2 and
+		(map(.off_primary | numbers) | sort | .[2] | numbers) < 0.8' runs
 	stop_agent
 }
 

@@ -12,23 +12,26 @@ predict() {
 test_each_paper_catches_a_quarter_of_real_failures_and_auto_is_no_worse_than_the_rule() {
 	needs_data
 	plain_build_only
+	takes_long
 	bench-failure "$DATA-2018-train.csv.xz" --test "$DATA-2018-test.csv.xz" --no-papers | tee out
-	tail -n 1 out | jq -e '(.test.methods | [.siadfp, .asldp, .earlybird] | all(.caught_at_1pct >= 0.25)) and
+	tail -n 1 out | holds '(.test.methods | [.siadfp, .asldp, .earlybird] | all(.caught_at_1pct >= 0.25)) and
 		.cross_validated.methods.auto.over_rule_at_1pct >= 0'
 }
 
 test_the_default_model_meets_its_figures_by_the_independent_scorer_and_eval_agrees() {
 	needs_data
 	plain_build_only
+	takes_long
 	predict "$DATA-2018-test.csv.xz" >risks.csv
 	python3 "$SHARED/tools/score-failure" "$DATA-2018-test.csv.xz" risks.csv | tee theirs.json
 	blkcast smart eval "$DATA-2018-test.csv.xz" --model default --json >ours.json
-	jq -e '.model.caught >= 0.3 and .model.false_alarms <= 0.015' theirs.json
+	holds '.model.caught >= 0.3 and (.model.false_alarms | numbers) <= 0.015' theirs.json
 	same "$(jq -c '[(.methods | .rule, .model | .caught_at_1pct, .caught_week_ahead_at_1pct), .alarm_caught, .alarm_false]' ours.json)" \
 		"$(jq -c '[(.rule, .model | .caught_at_1pct, .caught_week_ahead_at_1pct), .model.caught, .model.false_alarms]' theirs.json)"
 }
 
 test_a_risk_is_unchanged_by_later_rows_the_failure_column_and_the_order_of_rows() {
+	takes_long
 	local method
 	nvme_fleet 1 36 50 >fleet.csv
 	awk -F, 'NR == 1 || $1 < "2026-02-05"' fleet.csv >early.csv
@@ -90,6 +93,7 @@ test_old_counts_raise_no_alarm() {
 }
 
 test_packed_counts_are_learned_and_forecast_as_plain_ones() {
+	also_under_tsan
 	nvme_fleet 1 36 40 | awk -F, -v OFS=, '
 		NR == 1 { print "date,serial_number,model,failure,smart_188_raw"; next } { print $1, $2, "ST1", $4, $7 }' >plain.csv
 	awk -F, -v OFS=, 'NR > 1 && NR % 2 { $5 = sprintf("%.0f", $5 * 4295032833) } 1' plain.csv >packed.csv
@@ -107,20 +111,26 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' "$@"
 
 test_predicting_takes_no_more_memory_for_more_days() {
 	plain_build_only
+	takes_long
 	nvme_fleet 1 36 40 >fleet.csv
 	blkcast smart train fleet.csv --method asldp -o model
 	nvme_fleet 2 12 5000 >short.csv
 	nvme_fleet 2 12 25000 >long.csv
-	(($(peak_kb blkcast smart predict long.csv --model model) < $(peak_kb blkcast smart predict short.csv --model model) + 2000))
+	local short long
+	short=$(peak_kb blkcast smart predict short.csv --model model)
+	long=$(peak_kb blkcast smart predict long.csv --model model)
+	((long < short + 2000)) || fail "it took $short kB, and then $long kB"
 }
 
 test_the_benchmark_repeats_every_papers_experiment() {
 	plain_build_only
+	takes_long
 	nvme_fleet 1 36 48 >fleet.csv
 	bench-failure fleet.csv | tee out
 	grep -q LEAKY out
-	tail -n 1 out | jq -e '.siadfp.SiaDFP.f1_by_drive > 0.8 and .earlybird["gru, Early Bird"].f1_ahead_3 > 0.8 and
-		.asldp["retrained forest"].f1 >= 0 and ([.[].claims // {} | length] | add) == 13'
+	tail -n 1 out | holds '.siadfp.SiaDFP.f1_by_drive > 0.8 and .earlybird["gru, Early Bird"].f1_ahead_3 > 0.8 and
+		(.asldp | [.asldp, .["retrained forest"]] | all(.f1 > 0.5 and .false_alarms == 0)) and
+		([.[].claims // {} | length] | add) == 13'
 }
 
 test_what_cannot_be_learned_from_is_refused_with_its_cause() {

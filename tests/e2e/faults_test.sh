@@ -9,7 +9,7 @@ gives_verdicts() {
 	status
 	before=$(jq '.devices[0].completed' status.json)
 	load --number_ios=3000
-	within 5 disk_is ".completed == $before + 3000 and .state == \"fast\" and .verdict_age_ns < 750000000"
+	within 5 disk_is ".completed == $before + 3000 and .state == \"fast\" and (.verdict_age_ns | numbers) < 750000000"
 }
 
 # The first I/Os set the threshold, and the next bring a round, which stores a model.
@@ -34,7 +34,7 @@ test_a_full_state_directory_stops_no_verdict() {
 	learns
 	within 15 grep -q "the model will not survive a restart.*No space" agent.log
 	drive_is /dev/sda '.health == "ok"'
-	jq -e '.smart_problem | test("full")' status.json
+	holds '.smart_problem | test("full")' status.json
 	gives_verdicts
 	rm state/ballast
 	within 5 history_has 1
@@ -91,7 +91,8 @@ test_a_damaged_model_and_history_are_set_aside_and_reported() {
 	(umask 077 && echo earlier >$history.bad1)
 	truncate -s -1 "${model[0]}"
 	head -c 16k /dev/urandom | dd of=$history bs=4k seek=1 conv=notrunc status=none
-	cp "${model[0]}" model && cp $history history
+	cp "${model[0]}" model
+	cp $history history
 
 	start_agent "$DISK" --smart 1s
 	within 10 grep -q "the SMART history is damaged; kept it as smart.sqlite.bad2" agent.log
@@ -101,7 +102,7 @@ test_a_damaged_model_and_history_are_set_aside_and_reported() {
 	cmp model "${model[0]}.bad1"
 	cmp history $history.bad2
 	same "$(<$history.bad1)" earlier
-	same "$(find state -perm /007)" ""
+	prints_nothing find state -perm /007
 	stop_agent
 }
 

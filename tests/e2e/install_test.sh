@@ -6,7 +6,7 @@ source "$(dirname "$0")/../support/shell.sh"
 test_make_install_puts_everything_under_its_prefix() {
 	plain_build_only
 	MAKEFLAGS='' make -s -C "$ROOT" install DESTDIR="$PWD/root" PREFIX=/opt/x
-	same "$(find root ! -type d ! -path 'root/opt/x/*')" ""
+	prints_nothing find root ! -type d ! -path 'root/opt/x/*'
 	grep -qx 'ExecStart=/opt/x/bin/blkcast run .BLKCAST_OPTIONS' root/opt/x/lib/systemd/system/blkcast.service
 	mandoc -T lint -W warning root/opt/x/share/man/man8/blkcast.8
 	mandoc -T ascii root/opt/x/share/man/man8/blkcast.8 | sed 's/.\x08//g' >page
@@ -42,6 +42,8 @@ in_copy() {
 test_the_packages_pass_lintian_and_work_with_no_checkout_or_compiler() {
 	needs_root
 	plain_build_only
+	has_no_deadline
+	takes_long
 	command -v lintian >/dev/null || skip "needs lintian; run \`sudo make deps\`"
 	MAKEFLAGS='' make -s -C "$ROOT" deb DEB_DIR="$PWD/debs" >build.log 2>&1 || fail "$(tail -n 30 build.log)"
 	lintian --allow-root --fail-on error,warning debs/*.deb
@@ -72,7 +74,8 @@ test_the_packages_pass_lintian_and_work_with_no_checkout_or_compiler() {
 		blkcast smart predict day.csv | grep ,A,0
 		blkcast smart predict day.csv --model /usr/share/blkcast/hdd.safetensors | grep ,A,0
 	EOF
-	in_copy timeout 300 sh use
+	# The agent has deadlines of its own, so this part runs at the usual priority.
+	in_copy chrt --other 0 timeout 300 sh use
 }
 
 run_tests "$@"

@@ -15,6 +15,7 @@ has_begun() {
 test_a_hundred_kills_lose_no_reading_and_break_no_model() {
 	needs_root
 	plain_build_only
+	takes_long
 	local round name trainer
 	RANDOM=1
 	nvme_fleet 1 2 400 | grep -e ^date -e NV1-001 | replay sda
@@ -58,7 +59,7 @@ test_a_hundred_kills_lose_no_reading_and_break_no_model() {
 	python3 -c 'import sqlite3; assert sqlite3.connect("state/disks/smart.sqlite").execute("PRAGMA integrity_check").fetchall() == [("ok",)]'
 	compgen -G 'state/disks/*-k5.safetensors' || fail "the agent never stored a model"
 	start_agent "$DISK"
-	same "$(find state -name '*.bad*' -o -name '*.part')" ""
+	prints_nothing find state -name '*.bad*' -o -name '*.part'
 	stop_agent
 }
 

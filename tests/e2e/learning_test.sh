@@ -10,14 +10,17 @@ start_load() {
 
 test_it_learns_within_a_minute_and_resumes_after_a_restart() {
 	needs_root
+	also_under_tsan
+	measures_latency
+	takes_long
 	make_emulated_ssd
 	start_agent "$DISK"
 	disk_is '.forecaster == "rule" and .precision == null'
 	start_load
 	if is_sanitized; then
-		within 240 disk_is '.forecaster == "mobilenet" and .hits > 0'
+		within 60 disk_is '.forecaster == "mobilenet" and .hits > 0'
 	else
-		within 60 disk_is '.forecaster == "mobilenet" and .scored > 25000 and
+		strictly_within 60 disk_is '.forecaster == "mobilenet" and .scored > 25000 and
 			.precision > 0.6 and .recall > 0.6 and .rule.recall > 0'
 	fi
 
@@ -28,10 +31,10 @@ test_it_learns_within_a_minute_and_resumes_after_a_restart() {
 	grep -qF "with $kernels kernels" agent.log
 	stop_agent
 	halt "$LOAD" || true
-	same "$(find state -perm /077)" ""
+	prints_nothing find state -perm /077
 
 	start_agent "$DISK"
-	jq -e '.devices[0] | .forecaster == "mobilenet" and .rounds == 0' status.json
+	holds '.devices[0] | .forecaster == "mobilenet" and .rounds == 0' status.json
 	stop_agent
 
 	# A damaged model is set aside, whole.
@@ -58,7 +61,7 @@ test_a_change_of_workload_brings_a_new_round() {
 	start_agent "$DISK"
 	load --time_based --runtime=7 --rate_iops=2000
 	start fio --thread --name=writes --filename="$DISK" --direct=1 --rw=randwrite --bs=4k --time_based \
-		--runtime=60 --rate_iops=2000 --output=fio.log
+		--runtime=300 --rate_iops=2000 --output=fio.log
 	within 30 grep -q 'the share of writes has changed' agent.log
 	stop_agent
 }
@@ -66,6 +69,7 @@ test_a_change_of_workload_brings_a_new_round() {
 test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {
 	needs_root
 	plain_build_only
+	runs_alone
 	mkdir tmp
 	# As a terminal does it: the signal goes to the whole process group.
 	WORK_PARENT=$PWD/tmp start env --default-signal=INT setsid "$ROOT/bench/demo" >agent.log 2>&1

@@ -8,7 +8,9 @@ needs_prometheus() {
 	local folder=$ROOT/build/prometheus
 	if [[ ! -d $folder ]]; then
 		apt-get -qq download prometheus 2>/dev/null || skip "apt cannot download prometheus"
-		dpkg -x prometheus_*.deb "$folder.$$" && mv "$folder.$$" "$folder"
+		dpkg -x prometheus_*.deb "$folder.$$"
+		# Another test may have got there first.
+		mv -T "$folder.$$" "$folder" || rm -r "$folder.$$"
 	fi
 	PATH=$folder/usr/bin:$PATH
 }
@@ -26,6 +28,7 @@ metric_is() {
 
 test_the_metrics_are_sound_exact_and_safe_from_odd_names() {
 	needs_root
+	also_under_tsan
 	needs_prometheus
 	local port file=$PWD/$'a"b\\c.img'
 	port=$(free_port)
@@ -105,13 +108,15 @@ test_prometheus_scrapes_two_agents_and_names_the_riskiest_disks() {
 	needs_prometheus
 	local host pending=8 targets='' port name
 	for host in east west; do
-		mkdir $host && cd $host
+		mkdir $host
+		cd $host
 		make_loop 16M
 		port=$(free_port) targets+="\"127.0.0.1:$port\","
 		hard_disk sda $host-well 0
 		hard_disk sdb $host-sick $pending
 		PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s --listen "127.0.0.1:$port"
-		cd .. && pending=400
+		cd ..
+		pending=400
 	done
 	cat >prometheus.yml <<-EOF
 		global: {scrape_interval: 1s, evaluation_interval: 1s}
@@ -143,18 +148,21 @@ test_top_fits_80_by_24_follows_a_resize_and_needs_no_root_or_colour() {
 	idle=$DISK
 	make_emulated_ssd --gc-every 1M
 	start_agent "$DISK" "$idle" --group nogroup --rule-only
-	cp "$ROOT/$BUILD/blkcast" "$(command -v fio)" . && chmod 755 . && mv fio $'hog\e[31m'
+	cp "$ROOT/$BUILD/blkcast" "$(command -v fio)" .
+	chmod 755 .
+	mv fio $'hog\e[31m'
 	exits 1 "top needs a terminal" blkcast top --run-dir run
-	EMULATED_SSD=$DISK LOAD_SECONDS=60 start ./$'hog\e[31m' --thread "$ROOT/bench/emussd/load.fio" --output=fio.log
+	EMULATED_SSD=$DISK LOAD_SECONDS=300 start ./$'hog\e[31m' --thread "$ROOT/bench/emussd/load.fio" --output=fio.log
 	defer terminal kill-server
 	terminal new-session -d -x 80 -y 24 \
-		'NO_COLOR=1 LANG=C.UTF-8 setpriv --reuid=65534 --regid=65534 --clear-groups ./blkcast top --run-dir run; echo "ended with $?"; sleep 60'
+		'NO_COLOR=1 LANG=C.UTF-8 setpriv --reuid=65534 --regid=65534 --clear-groups ./blkcast top --run-dir run; echo "ended with $?"; sleep 300'
 	within 10 screen_shows "^.${DISK#/dev/} +[0-9.]+k? +[0-9.]+[um]s +[0-9.]+[um]s .*▁.* (fast|slow) +rule +[0-9]+/[0-9]+ unknown$"
 	screen_shows "^.${idle#/dev/} +0 +- +- +0 +0 .* fast +rule +-/- unknown$"
 	screen_shows "^>${DISK#/dev/}" || terminal send-keys Down
 	within 10 screen_shows "^ hog\?\[31m +$STARTED .* hog\?\[31m +$STARTED "
 	cat screen
-	! terminal capture-pane -pe | grep -q $'\e\\[3[0-7]m' || fail "it uses colour"
+	terminal capture-pane -pe >escapes
+	! grep -q $'\e\\[3[0-7]m' escapes || fail "it uses colour"
 
 	terminal resize-window -x 20 -y 3
 	within 5 screen_shows '^ DISK'
@@ -171,10 +179,11 @@ test_doctor_says_what_is_missing_and_how_to_mend_it() {
 	hard_disk sda well 0
 	echo nonsense >drives/sdb
 	PATH=$PWD/bin:$PATH blkcast doctor | tee out
-	same "$(cut -c1-16 out | grep -v -e account -e disks | xargs)" "ok kernel ok BTF ok privileges ok probes $(grep smartctl out | cut -c1-16 | xargs)"
+	same "$(cut -c1-16 out | grep -v -e account -e disks -e smartctl | xargs)" "ok kernel ok BTF ok privileges ok probes"
 	grep -q '^ok .*/dev/sda: reports its health' out
 	grep -q '^note .*/dev/sdb: .*not JSON' out
-	cp "$ROOT/$BUILD/blkcast" . && chmod 755 .
+	cp "$ROOT/$BUILD/blkcast" .
+	chmod 755 .
 	doctor_fails "privileges .*run blkcast with sudo" setpriv --reuid=65534 ./blkcast
 	# shellcheck disable=SC2016 # the inner shell expands them
 	local hide=(unshare --mount sh -c 'mount -t tmpfs none "$0" && exec "$@"')

@@ -22,16 +22,17 @@ test_every_command_has_help_and_refuses_wrong_usage() {
 
 test_train_predict_and_eval_work_together() {
 	stalling_trace >trace.csv
-	same "$(blkcast train trace.csv -o model --history 8 --run-length 3)" ""
+	prints_nothing blkcast train trace.csv -o model --history 8 --run-length 3
 	blkcast predict model trace.csv >scores.csv
 	same "$(head -n 1 scores.csv)" issue_ns,score,slow
 	cmp <(grep -v ,F, trace.csv | cut -d, -f1) <(cut -d, -f1 scores.csv)
 	same "$(tail -n +2 scores.csv | cut -d, -f3 | sort -u | xargs)" "0 1"
-	! blkcast predict model trace.csv --delay 5ms | cmp -s - scores.csv || fail "--delay does nothing"
+	blkcast predict model trace.csv --delay 5ms >delayed.csv
+	! cmp -s delayed.csv scores.csv || fail "--delay does nothing"
 	exits 1 "cannot write the output" sh -c 'blkcast predict model trace.csv >/dev/full'
 
 	blkcast eval trace.csv --json >eval.json
-	jq -e '.model.average_precision > 0.8 and (.rules | length) == 5 and all(.rules[]; .recall > 0)' eval.json
+	holds '.model.average_precision > 0.8 and (.rules | length) == 5 and all(.rules[]; .recall > 0)' eval.json
 	blkcast eval trace.csv --model model | grep -Eq '^oldest in flight +0\.[0-9]+'
 }
 
@@ -72,6 +73,7 @@ test_input_past_a_limit_is_refused_at_once() {
 }
 
 test_real_traces_are_forecast_better_than_by_any_rule() {
+	takes_long
 	[[ -d $SHARED/data/traces ]] || skip "needs the real traces; see BLKCAST_SHARED in docs/testing.md"
 	local traces=("$SHARED"/data/traces/*.csv.gz) trace
 	! is_sanitized || traces=("$SHARED"/data/traces/nvme-tencent-379.csv.gz)
@@ -82,19 +84,20 @@ test_real_traces_are_forecast_better_than_by_any_rule() {
 
 		# Our scoring must agree with the independent one, which alone labels the last four I/Os.
 		blkcast eval "$trace" --model model --json >ours.json
-		jq -se '.[0] as $ours | .[1] | .threshold_ns == $ours.threshold_ns and
+		holds -s '.[0] as $ours | .[1] | .threshold_ns == $ours.threshold_ns and
 			(.model - $ours.model.average_precision | fabs) < 0.01 and
 			(.best_rule - ([$ours.rules[1:][].average_precision] | max) | fabs) < 0.01' ours.json theirs.json
 	done
 	cat all.json
-	is_sanitized || jq -se '(map(.model) | add / length) as $mean | $mean >= 0.33 and all(.model >= .best_rule - 0.03)' all.json
+	is_sanitized || holds -s '(map(.model) | add / length) as $mean | $mean >= 0.33 and all(.model >= .best_rule - 0.03)' all.json
 }
 
 test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {
 	plain_build_only
+	takes_long
 	stalling_trace >trace.csv
 	"$ROOT/bench/run" forecast trace.csv --no-ablations | tee out
-	tail -n 1 out | jq -e '(.mean | length) == 14 and .mean.mobilenet.ap > 5 * (1 - .mean.mobilenet.never_slow) and .mean.linnos.never_slow > 0.5 and
+	tail -n 1 out | holds '(.mean | length) == 14 and .mean.mobilenet.ap > 5 * (1 - .mean.mobilenet.never_slow) and .mean.linnos.never_slow > 0.5 and
 		.filter.mobilenet["1"].false_removed == 0'
 	blkcast eval trace.csv --arch heimdall | grep -Eq '^heimdall +[01]\.[0-9]+'
 }
@@ -102,9 +105,10 @@ test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {
 # It fails if any score differs. The times that it prints are not looked at.
 test_onnx_runtime_agrees_with_our_layers() {
 	plain_build_only
+	takes_long
 	command -v micromamba >/dev/null || skip "needs micromamba, for ONNX Runtime"
 	stalling_trace >trace.csv
-	"$ROOT/bench/run" inference trace.csv | tail -n 1 | jq -e '.largest_difference < 0.001'
+	"$ROOT/bench/run" inference trace.csv | tail -n 1 | holds '(.largest_difference | numbers) < 0.001'
 }
 
 run_tests "$@"

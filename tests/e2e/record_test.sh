@@ -10,7 +10,7 @@ rows_where() {
 test_it_records_for_as_long_as_the_command_runs() {
 	needs_root
 	make_loop 256M
-	echo mq-deadline >"/sys/block/${DISK#/dev/}/queue/scheduler"
+	set_scheduler mq-deadline
 	local before
 	before=$(kernel_count)
 	blkcast record "$DISK" -o trace.csv.gz -- fio --name=load --filename="$DISK" --direct=1 --rw=randrw \
@@ -57,6 +57,7 @@ test_a_full_disk_leaves_no_trace() {
 # shellcheck disable=SC2016 # the inner shell expands it
 test_a_failed_command_keeps_its_trace_and_a_duration_stops_one() {
 	needs_root
+	runs_alone
 	make_loop 256M
 	exits 1 "sh failed with status 3" blkcast record "$DISK" -o failed.csv -- sh -c 'exit 3'
 	test -s failed.csv
@@ -69,6 +70,7 @@ test_a_failed_command_keeps_its_trace_and_a_duration_stops_one() {
 # shellcheck disable=SC2016 # the dollars are awk's
 test_a_trace_owns_up_to_lost_events_and_unfinished_io() {
 	needs_root
+	also_under_tsan
 	make_loop 256M
 	start blkcast record "$DISK" -o lossy.csv --ring-size 64k 2>agent.log
 	within 10 grep -q recording agent.log
@@ -79,11 +81,14 @@ test_a_trace_owns_up_to_lost_events_and_unfinished_io() {
 	same "$(rows_where lossy.csv '$8 > 7000')" 1
 	blkcast train lossy.csv -o model 2>&1 | grep 'events were lost' || test "${PIPESTATUS[1]}" = 0
 
-	make_emulated_ssd --gc-every 4k --gc-latency 3s
-	start blkcast record "$DISK" -o stuck.csv --duration 2s 2>stuck.log
+	make_emulated_ssd --gc-every 4k --gc-latency 5s
+	start blkcast record "$DISK" -o stuck.csv 2>stuck.log
+	local recorder=$STARTED
 	within 10 grep -q recording stuck.log
-	load --rw=write --number_ios=1
-	wait "$STARTED"
+	start load --rw=write --number_ios=1
+	within 3 awk '{ exit !$2 }' "/sys/block/${DISK#/dev/}/inflight"
+	sleep 0.2
+	halt "$recorder"
 	grep -q '1 I/Os were still in flight' stuck.log
 	same "$(rows_where stuck.csv '$7 == "unfinished" && $2 > 100e6')" 1
 }
@@ -98,14 +103,14 @@ test_the_workloads_run_in_a_folder_and_leave_it_as_it_was() {
 	exits 1 "write only to files" "$ROOT/bench/run" workloads "$DISK"
 	exits 1 "MiB free" "$ROOT/bench/run" workloads mnt
 	"$ROOT/bench/run" workloads "mnt/a:b c" --seconds 2 --megabytes 32 --keep kept >out
-	tail -n 1 out | jq -e 'keys == ["fileserver", "mixed", "oltp", "random", "varmail", "webserver"]'
+	tail -n 1 out | holds 'keys == ["fileserver", "mixed", "oltp", "random", "varmail", "webserver"]'
 	for trace in kept/*; do
 		(($(zgrep -c ,R, "$trace") > 100 && $(zgrep -c ,W, "$trace") > 10)) || fail "$trace has too little I/O"
 	done
 	fullest kept/random.csv.gz '< 0.4'
 	"$ROOT/bench/run" workloads mnt random --seconds 1 --megabytes 32 --keep kept --fill 90
 	fullest kept/random.csv.gz '> 0.65'
-	same "$(find mnt -type f)" ""
+	prints_nothing find mnt -type f
 }
 
 fullest() {

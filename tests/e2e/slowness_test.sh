@@ -13,11 +13,14 @@ start_drive_and_load() {
 }
 
 events_are() {
-	[[ $(blkcast events --run-dir run --once | jq -r .event | xargs) == "$1" ]]
+	blkcast events --run-dir run --once >events.json && [[ $(jq -r .event events.json | xargs) == "$1" ]]
 }
 
 test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 	needs_root
+	also_under_tsan
+	measures_latency
+	takes_long
 	chmod 755 .
 	mkdir -m 777 hooked
 	cat >'my hook' <<-EOF
@@ -34,23 +37,23 @@ test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 	within 20 disk_is '.completed > 10000'
 
 	kill -USR1 "$DRIVE"
-	within 30 events_are slow_start
+	strictly_within 30 events_are slow_start
 	# Retraining on the sick disk would by now have put its threshold at twice 2 ms.
 	sleep 8
-	disk_is '.lasting_slow and .slowness > 1.8 and .share < 0.1 and .threshold_ns < 3e6'
+	disk_is '.lasting_slow and .slowness > 1.8 and (.share | numbers) < 0.1 and (.threshold_ns | numbers) < 3e6'
 
 	kill -USR2 "$DRIVE"
 	within 30 events_are "slow_start slow_end"
 	within 2 grep -q recovered followed
-	jq -se --arg name "${DISK#/dev/}" 'length == 2 and all(.name == $name) and .[0].basis == "baseline"' followed
+	holds -s --arg name "${DISK#/dev/}" 'length == 2 and all(.name == $name) and .[0].basis == "baseline"' followed
 	within 5 test -s hooked/slow_end
 	local user
 	user=$(stat -c %u state/disks)
 	((user != 0))
-	same "$(<hooked/log)" "slow_start ${DISK#/dev/} loop:/emulated-ssd-1 $user slow_start
-slow_end ${DISK#/dev/} loop:/emulated-ssd-1 $user slow_end"
+	same "$(<hooked/log)" "slow_start ${DISK#/dev/} loop:/emulated-ssd-$SSD_SEED $user slow_start
+slow_end ${DISK#/dev/} loop:/emulated-ssd-$SSD_SEED $user slow_end"
 	grep -q 'my hook ran out of time' agent.log
-	[[ ! -e /proc/$(<hooked/slow_start)/fd/1 ]] || fail "what the hook started outlived its time"
+	[[ -s hooked/slow_start && ! -e /proc/$(<hooked/slow_start)/fd/1 ]] || fail "what the hook started outlived its time"
 	stop_agent
 
 	# A restart while it is sick does not make that its normal, and stopping closes the event.
@@ -65,7 +68,9 @@ slow_end ${DISK#/dev/} loop:/emulated-ssd-1 $user slow_end"
 test_a_sick_disk_that_readers_avoid_is_still_found_and_cleared() {
 	needs_root
 	plain_build_only
-	make_emulated_ssd --seed 2 --latency 300us
+	measures_latency
+	takes_long
+	make_emulated_ssd --latency 300us
 	local spare=$DISK drive
 	make_emulated_ssd --latency 300us --sick-latency 1900us
 	drive=$STARTED
@@ -88,6 +93,8 @@ test_a_sick_disk_that_readers_avoid_is_still_found_and_cleared() {
 test_a_heavier_workload_raises_none() {
 	needs_root
 	plain_build_only
+	measures_latency
+	takes_long
 	start_drive_and_load
 	start_agent "$DISK"
 	within 20 disk_is '.completed > 10000'
@@ -103,8 +110,9 @@ test_a_heavier_workload_raises_none() {
 
 test_a_program_that_cannot_run_is_refused_at_the_start() {
 	needs_root
+	also_under_tsan
 	make_loop 16M
-	local run=(blkcast run "$DISK" --state-dir state --run-dir run)
+	local run=(blkcast run "$DISK" --state-dir state --run-dir run --listen off)
 	exits 1 "no shell is used" "${run[@]}" --on-event 'echo hello'
 	install -m 700 /bin/true private
 	exits 1 "the agent's user must be able" "${run[@]}" --on-event private

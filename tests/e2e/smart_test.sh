@@ -53,7 +53,7 @@ test_daily_files_import_as_a_folder_or_a_zip_and_all_or_not_at_all() {
 	printf 'date,serial_number,smart_5_raw\n2018-01-03,B2,1\n2018-01-04,B2,many\n' >days/3.csv
 	exits 1 'nothing was imported: days/3.csv:3: smart_5_raw is "many"' import days
 	same "$(export_history | wc -l)" 3
-	same "$(find state -perm /077)" ""
+	prints_nothing find state -perm /077
 }
 
 test_a_full_disk_loses_no_history() {
@@ -137,7 +137,7 @@ test_the_model_raises_real_drives_before_they_fail_as_their_days_come_in() {
 	within 5 risks_are "$(awk -F, 'NR % 8 == 0 { printf "%.4g\n", $3 }' offline.csv | sort -g | xargs)"
 	blkcast events --run-dir run --once | jq -c 'select(.alarm)' | tee raised.json
 	same "$(jq -r .serial raised.json | sort -u)" "$(awk -F, '$4 { print $2 }' offline.csv | sort -u)"
-	jq -se 'length > 0 and all(.health == "warning" and .risk > 0 and any(.reasons[]; test("the model gives it"))) and
+	holds -s 'length > 0 and all(.health == "warning" and .risk > 0 and any(.reasons[]; test("the model gives it"))) and
 		any(.was == "ok") and any(.reasons[0] | test("change point on 2016"))' raised.json
 	stop_agent
 }
@@ -180,10 +180,10 @@ test_without_smartctl_it_says_so_and_keeps_tracing() {
 	make_loop 16M
 	# shellcheck disable=SC2016 # the inner shell expands them
 	start unshare --mount sh -c 'mount --bind /dev/null "$(command -v smartctl)" 2>/dev/null; exec "$@"' sh \
-		blkcast run "$DISK" --state-dir state --run-dir run 2>agent.log
+		blkcast run "$DISK" --state-dir state --run-dir run --listen off 2>agent.log
 	AGENT=$STARTED
 	within 10 grep -q 'install smartmontools' agent.log
-	disk_is '.health == "unknown"'
+	within 5 disk_is '.health == "unknown"'
 	stop_agent
 }
 

@@ -8,18 +8,21 @@ counts_at_full_speed() {
 	needs_root
 	make_loop 256M
 	local queue=/sys/block/${DISK#/dev/}/queue
-	echo "$1" >"$queue/scheduler"
+	set_scheduler "$1"
 	echo 2 >"$queue/nomerges"
 	defer sh -c "echo 0 >$queue/nomerges"
 	start_agent "$DISK"
 	load --ioengine=libaio --iodepth=32 --number_ios=200000
 	within 3 disk_is ".completed == 200000 and $SOUND"
 
-	start load --ioengine=libaio --iodepth=16 --numjobs=8 --time_based --runtime=4
+	start load --ioengine=libaio --iodepth=16 --numjobs=8 --time_based --runtime=300
+	local loader=$STARTED
+	defer pkill -P "$loader"
 	within 4 disk_is '.threads == 8'
 	sleep 1
 	disk_is '.threads >= 7 and .threads <= 9'
-	wait "$STARTED"
+	pkill -P "$loader"
+	wait "$loader" || true
 	within 4 disk_is '.threads == 0 and .state == "fast" and .pending == 0 and .lost == 0'
 	stop_agent
 }
@@ -90,8 +93,9 @@ test_when_events_outrun_it_it_says_so_answers_unknown_and_does_not_grow() {
 	start_agent "$DISK" --ring-size 64k --rule-only
 	load --number_ios=2000
 	within 5 disk_is '.threshold_ns > 0 and .state == "fast"'
-	start load --ioengine=libaio --iodepth=64 --time_based --runtime=30
+	start load --ioengine=libaio --iodepth=64 --time_based --runtime=120
 	local loader=$STARTED
+	defer pkill -P "$loader"
 	starve_for 4
 	before=$(resident_kb)
 	start nice "$ROOT/$BUILD/tests/programs/watcher" run "$DISK" >states
@@ -107,6 +111,8 @@ test_when_events_outrun_it_it_says_so_answers_unknown_and_does_not_grow() {
 
 test_disks_are_shared_out_over_tracer_threads_and_each_is_counted_exactly() {
 	needs_root
+	also_under_tsan
+	runs_alone
 	local disks=() jobs=()
 	while ((${#disks[@]} < 9)); do
 		make_loop 8M
@@ -130,7 +136,7 @@ test_a_scheduler_that_comes_later_gets_its_submitters_followed() {
 	local helper
 	helper=$(pgrep -P "$AGENT")
 	has_probes "$helper" 3
-	echo mq-deadline >"/sys/block/${DISK#/dev/}/queue/scheduler"
+	set_scheduler mq-deadline
 	load --number_ios=10
 	within 7 has_probes "$helper" 4
 	stop_agent
@@ -142,8 +148,8 @@ has_probes() {
 
 test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 	needs_root
+	takes_long
 	local stall=30
-	! is_sanitized || stall=4
 	make_emulated_ssd --gc-every 4k --gc-lasts 1ms --gc-latency ${stall}s
 	start_agent "$DISK"
 	load --number_ios=1000
@@ -152,7 +158,7 @@ test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 
 	start load --rw=write --number_ios=1
 	within 3 disk_is '.pending == 1'
-	sleep $((stall - 2))
+	sleep $((stall - 4))
 	disk_is '.pending == 1 and .state == "slow" and .lost == 0'
 	wait "$STARTED"
 	within 3 disk_is '.pending == 0 and .completed == 1101 and .lost == 0'
@@ -161,6 +167,7 @@ test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 
 test_a_hang_from_before_the_start_is_unknown_and_not_fast() {
 	needs_root
+	measures_latency
 	make_emulated_ssd --gc-every 4k --gc-latency 4s
 	start load --rw=write --number_ios=1
 	within 3 grep -q 1 "/sys/block/${DISK#/dev/}/inflight"
@@ -172,6 +179,7 @@ test_a_hang_from_before_the_start_is_unknown_and_not_fast() {
 
 test_the_emulated_ssd_keeps_its_data_and_leaves_nothing_behind() {
 	needs_root
+	runs_alone
 	make_emulated_ssd --size 32M
 	fio --name=verify --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 --rw=randwrite \
 		--bsrange=512-128k --verify=crc32c --output=fio.log

@@ -21,7 +21,7 @@ nvme_fleet() {
 }
 
 drive_is() {
-	status && jq -e --arg device "$1" "first(.drives[] | select(.device == \$device) | $2) // false" status.json
+	status && holds --arg device "$1" "first(.drives[] | select(.device == \$device) | $2)" status.json
 }
 
 # replay NAME: turns Backblaze rows, header first, into that drive's reports from smartctl.

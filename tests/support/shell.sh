@@ -21,11 +21,15 @@ skip() {
 	exit $SKIPPED
 }
 
+# The marks. A test calls those that apply to it, and tests/run finds them in its text, to choose
+# its builds and what may run beside it.
+
 needs_root() {
 	((EUID == 0)) || skip "needs root"
 	[[ -r /sys/kernel/btf/vmlinux ]] || skip "needs a kernel with BTF"
 }
 
+# A test that asks runs twice: under AddressSanitizer, and with the plain build.
 is_sanitized() {
 	[[ $BUILD != build ]]
 }
@@ -34,6 +38,24 @@ is_sanitized() {
 plain_build_only() {
 	! is_sanitized || exit $LEFT_OUT
 }
+
+# It is about threads, and runs once more under ThreadSanitizer.
+also_under_tsan() { :; }
+
+# It starts early, and `make check` leaves it out. If it needs no root, it must have no deadline.
+takes_long() { :; }
+
+# It needs root, but may be kept waiting for the processor as long as other tests want it.
+has_no_deadline() { :; }
+
+# It judges how fast a device is, so no test that keeps a core busy may run beside it.
+measures_latency() { :; }
+
+# No other test may make a loop device meanwhile, as when this one frees a name and watches it.
+runs_alone() { :; }
+
+# A test in tests/vm that gains nothing from a second kernel.
+on_one_kernel() { :; }
 
 # Runs a command when the test ends, before those deferred earlier.
 defer() {
@@ -51,17 +73,41 @@ start() {
 	defer halt $STARTED
 }
 
-# within SECONDS COMMAND...: returns once the command succeeds.
-within() {
-	local deadline=$((SECONDS + $1 * ${PATIENCE:-1}))
+# strictly_within SECONDS COMMAND...: returns once the command succeeds, in a time that the product
+# promises. It asks less often as time passes, to leave the cores to what it is waiting for.
+strictly_within() {
+	local deadline=$((SECONDS + $1)) pause_ms=50
 	until "${@:2}" >/dev/null 2>&1; do
 		((SECONDS <= deadline)) || fail "not within $1 s: ${*:2}"
-		sleep 0.1
+		sleep "${pause_ms}e-3"
+		pause_ms=$((pause_ms < 400 ? pause_ms * 3 / 2 : 500))
 	done
+}
+
+# The same, where SECONDS is only what an idle machine needs. A busy one gets several times that.
+within() {
+	strictly_within $(($1 * ${PATIENCE:-5})) "${@:2}"
 }
 
 same() {
 	[[ $1 == "$2" ]] || fail "expected \"$2\", got \"$1\""
+}
+
+# holds [JQ_OPTION...] FILTER [FILE...]: the filter gives answers, and none is false or null.
+# `jq -e` would not do: it succeeds on empty input, and looks at the last answer only.
+holds() {
+	local answers
+	answers=$(jq -c "$@") || return
+	[[ -n $answers && ! $'\n'$answers$'\n' =~ $'\n'(false|null)$'\n' ]] && return
+	echo "does not hold: $*" >&2
+	return 1
+}
+
+# The command succeeds, with no output.
+prints_nothing() {
+	local output
+	output=$("$@") || fail "status $?: $*"
+	same "$output" ""
 }
 
 # exits STATUS WORDS COMMAND...: the command exits so, and says so on standard error.
@@ -86,18 +132,27 @@ make_loop() {
 	truncate -s "$1" "$file"
 	DISK=$(losetup --find --show --partscan "$file")
 	defer detach_loops "$file"
-	echo none >"/sys/block/${DISK#/dev/}/queue/scheduler"
+	set_scheduler none
+	# A loop's scheduler outlasts its file.
+	defer set_scheduler none "$DISK"
 	settle
+}
+
+# set_scheduler NAME [DEVICE]
+set_scheduler() {
+	echo "$1" >"/sys/block/$(basename "${2:-$DISK}")/queue/scheduler"
 }
 
 detach_loops() {
 	losetup --associated "$1" --noheadings --output NAME | xargs -r losetup --detach
 }
 
-# Sets DISK to a new emulated SSD, made with these options.
+# Sets DISK to a new emulated SSD, made with these options. Its seed is its identity, and an agent
+# would take another test's disk with the same seed for its own.
 make_emulated_ssd() {
+	SSD_SEED=$(cksum <<<"$BUILD $TEST ${SSD_SEED:-}" | cut -d' ' -f1)
 	rm -f emussd.out
-	start blkcast-emussd "$@" >emussd.out
+	start blkcast-emussd --seed "$SSD_SEED" "$@" >emussd.out
 	within 10 test -s emussd.out
 	DISK=$(<emussd.out)
 	settle
@@ -137,17 +192,16 @@ stop_agent() {
 
 # Whether a jq condition holds for DISK, as the agent sees it now.
 disk_is() {
-	status && jq -e --arg name "${DISK#/dev/}" \
-		"first(.devices[] | select(.name == \$name) | $1) // false" status.json >/dev/null
+	status && holds --arg name "${DISK#/dev/}" ".devices[] | select(.name == \$name) | $1" status.json
 }
 
 all_disks() {
-	status && jq -e "all(.devices[]; $1)" status.json
+	status && holds ".devices[] | $1" status.json
 }
 
 # Nothing was lost, and nearly every completion was paired with its issue.
 # shellcheck disable=SC2034 # for the test scripts
-SOUND='.lost == 0 and .pending == 0 and .untimed <= .completed / 100'
+SOUND='.lost == 0 and .pending == 0 and (.untimed | numbers) <= .completed / 100'
 
 agent_traces() {
 	status && [[ $(jq -r '[.devices[].name] | sort | join(" ")' status.json) == "$1" ]]
@@ -183,7 +237,7 @@ scrape() {
 
 run_test() {
 	set -euo pipefail
-	WORK=$(mktemp -d)
+	TEST=$1 WORK=$(mktemp -d)
 	cd "$WORK"
 	trap 'finish_test $?' EXIT
 	trap 'exit 130' INT TERM
@@ -200,12 +254,13 @@ finish_test() {
 
 run_tests() {
 	local name result began failures=0 log
+	for name in $(compgen -A function test_); do
+		grep -q "^$name() *[{(]" "$0" || fail "tests/run cannot find $name: start a line of $0 with \"$name() {\""
+	done
 	log=$(mktemp)
 	# shellcheck disable=SC2046 # function names hold no spaces
 	(($#)) || set -- $(compgen -A function test_)
 	for name in "$@"; do
-		# The other tests do and ask the same with either build, and tests/run gives them the sanitized one.
-		[[ -z ${PLAIN_TESTS_ONLY:-} || $(declare -f "$name") =~ plain_build_only|is_sanitized ]] || continue
 		began=$SECONDS
 		(run_test "$name") >"$log" 2>&1
 		case $? in
@@ -214,7 +269,7 @@ run_tests() {
 		"$LEFT_OUT") continue ;;
 		*) result=failed failures=1 ;;
 		esac
-		echo "$result $name ($((SECONDS - began)) s)" | tee -a "${RESULTS:-/dev/null}"
+		echo "$result $name (${KERNEL_RELEASE:-$BUILD}, $((SECONDS - began)) s)" | tee -a "${RESULTS:-/dev/null}"
 		[[ $result == passed ]] || sed 's/^/    /' "$log"
 	done
 	rm -f "$log"

@@ -20,7 +20,7 @@ nvme_with_serial() {
 	return 1
 }
 
-echo "Linux $(uname -r)"
+KERNEL_RELEASE=$(uname -r)
 modules -a nvme virtio_blk
 within 10 nvme_with_serial dual
 within 10 nvme_with_serial single

@@ -79,7 +79,6 @@ test_a_failover_is_not_a_fast_read() {
 	echo round-robin >"/sys/block/${DISK#/dev/}/device/iopolicy"
 	paths=config/nvmet/ports/1/ana_groups/1/ana_state
 
-
 	start flap "$paths"
 	blkcast record "$DISK" -o trace.csv -- fio --name=load --filename="$DISK" --direct=1 \
 		--rw=randread --ioengine=libaio --iodepth=32 --number_ios=5000 --output=fio.log
@@ -88,7 +87,7 @@ test_a_failover_is_not_a_fast_read() {
 	grep -q ,failover, trace.csv
 
 	start_agent
-	jq -e --arg name "${DISK#/dev/}" 'all(.devices[]; .name != $name)' status.json || fail "a network disk is not local"
+	holds --arg name "${DISK#/dev/}" '.devices[].name != $name' status.json || fail "a network disk is not local"
 	stop_agent
 }
 
@@ -211,8 +210,10 @@ test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
 	describe_disks >before
 	stop_agent
 
-	echo "${places[0]}" >$driver/unbind && echo "${places[1]}" >$driver/unbind
-	echo "${places[1]}" >$driver/bind && echo "${places[0]}" >$driver/bind
+	echo "${places[0]}" >$driver/unbind
+	echo "${places[1]}" >$driver/unbind
+	echo "${places[1]}" >$driver/bind
+	echo "${places[0]}" >$driver/bind
 	within 5 test -e "${disks[0]}" -a -e "${disks[1]}"
 	start_agent "${disks[@]}" --history 4 --smart 30m
 	within 10 all_disks '.health != "unknown"'
@@ -237,7 +238,7 @@ test_blkparse_output_reads_as_our_own_recording_does() {
 	same "$(blkcast predict model theirs.txt | wc -l)" "$(blkcast predict model ours.csv | wc -l)"
 	for trace in ours.csv theirs.txt; do
 		blkcast eval $trace --model model --json
-	done | jq -se '.[0].scored == 160 and .[1].scored == 160 and (.[0].positives - .[1].positives | fabs) < 40'
+	done | holds -s '.[0].scored == 160 and .[1].scored == 160 and (.[0].positives - .[1].positives | fabs) < 40'
 }
 
 test_a_ring_overflow_is_recovered_from() {

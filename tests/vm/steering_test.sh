@@ -28,7 +28,7 @@ make_mirror() {
 }
 
 flags_are() {
-	[[ $(cat $MD/dev-loop[01]/state | grep -n write_mostly | cut -c1 | xargs) == "$1" ]]
+	cat $MD/dev-loop{0,1}/state >states && [[ $(grep -n write_mostly states | cut -c1 | xargs) == "$1" ]]
 }
 
 logged() {
@@ -46,6 +46,7 @@ restart() {
 }
 
 test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
+	on_one_kernel
 	make_mirror
 	start_agent /dev/md0 --rule-only --steer-md on
 	within 10 disk_is '.completed > 400'
@@ -81,6 +82,7 @@ test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 }
 
 test_steering_keeps_off_an_array_that_is_not_safe_and_an_operators_flag() {
+	on_one_kernel
 	make_mirror
 	start_agent /dev/md0 --rule-only --steer-md on --steer-gap 1s
 	within 10 disk_is '.completed > 400'
@@ -109,6 +111,7 @@ test_steering_keeps_off_an_array_that_is_not_safe_and_an_operators_flag() {
 
 # tests/vm/boot throttles two drives from the start: one of a pair, and one of another size.
 test_a_disk_is_compared_with_its_own_model_and_no_other() {
+	on_one_kernel
 	local disk jobs=()
 	for disk in $(cd /sys/block && echo nvme*); do
 		grep -qs '^\(peer\|other\)' "/sys/block/$disk/device/serial" || continue

@@ -132,6 +132,7 @@ test_both_examples_avoid_a_stalled_disk_and_come_back_to_it() {
 }
 
 # It counts the reads that meet a stall, which is made far longer than any noise of the machine.
+# shellcheck disable=SC2016 # the dollars are jq's
 test_steering_holds_up_over_retrainings_on_steered_traffic() {
 	needs_root
 	plain_build_only

@@ -72,6 +72,7 @@ test_input_past_a_limit_is_refused_at_once() {
 	exits 1 "unpacks to over 900 times its size" blkcast eval bomb.csv.zst
 }
 
+# shellcheck disable=SC2016 # the dollars are jq's
 test_real_traces_are_forecast_better_than_by_any_rule() {
 	takes_long
 	[[ -d $SHARED/data/traces ]] || skip "needs the real traces; see BLKCAST_SHARED in docs/testing.md"

@@ -16,6 +16,7 @@ events_are() {
 	blkcast events --run-dir run --once >events.json && [[ $(jq -r .event events.json | xargs) == "$1" ]]
 }
 
+# shellcheck disable=SC2016 # the dollars are jq's
 test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 	needs_root
 	also_under_tsan

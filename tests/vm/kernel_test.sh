@@ -54,6 +54,7 @@ flap() {
 }
 
 # The kernel's own NVMe target, over the virtual machine's loopback, can take a path away on demand.
+# shellcheck disable=SC2016 # the dollars are jq's
 test_a_failover_is_not_a_fast_read() {
 	modules -a configfs nvmet-tcp nvme-tcp
 	mount_at none config -t configfs

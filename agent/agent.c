@@ -99,19 +99,24 @@ static void create_stages(struct agent *agent)
 		   (struct smart_services){&agent->helper, &agent->events, state_dir,
 					   &agent->slowness},
 		   settings->smart_period_ns, &settings->risk_models);
+	steer_init(&agent->steer,
+		   (struct steer_services){table, &agent->slowness, &agent->helper, &agent->events,
+					   state_dir},
+		   settings->steer);
 }
 
 static int start_threads(struct agent *agent, struct error *err)
 {
 	const struct agent_settings *settings = agent->settings;
-	struct steer_services for_steering = {&agent->table, &agent->slowness, &agent->helper,
-					      &agent->events, &agent->dirs.state};
+	struct worker *scaled[] = {&agent->slowness.worker, &agent->learner.worker,
+				   &agent->space.worker, &agent->steer.worker};
 
-	if (worker_start(&agent->slowness.worker, err) < 0 ||
-	    worker_start(&agent->learner.worker, err) < 0 ||
-	    worker_start(&agent->space.worker, err) < 0 ||
-	    hotplug_start(&agent->hotplug, err) < 0 ||
-	    steer_start(&agent->steer, for_steering, settings->steer, err) < 0)
+	for (size_t i = 0; i < COUNT_OF(scaled); i++) {
+		scaled[i]->time_scale = (unsigned)settings->time_scale;
+		if (worker_start(scaled[i], err) < 0)
+			return -1;
+	}
+	if (hotplug_start(&agent->hotplug, err) < 0)
 		return -1;
 	return settings->smart_period_ns ? worker_start(&agent->smart.worker, err) : 0;
 }
@@ -162,7 +167,7 @@ static int serve(struct agent *agent, struct error *err)
 		control_serve(agent->control, watch + CONTROL, now_ns);
 		if (now_ns >= tick_ns) {
 			disk_table_tick(&agent->table);
-			tick_ns = now_ns + STAGE_TICK_NS;
+			tick_ns = now_ns + STAGE_TICK_NS / (int64_t)agent->settings->time_scale;
 		}
 	}
 }

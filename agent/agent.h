@@ -20,6 +20,7 @@ struct agent_settings {
 	struct risk_models risk_models;
 	const char *hook; /* an absolute path, or NULL */
 	int64_t hook_time_limit_ns;
+	uint64_t time_scale; /* how many times as fast the stages keep time; 1 but in tests */
 };
 
 /* Returns 0 after SIGINT or SIGTERM. */

@@ -66,6 +66,9 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		{"smart-model", "MODEL",
 		 "a failure model from `smart train`, for its kind of drive;\nmay be given once for each kind",
 		 OPTION_LIST, &given->smart_models},
+		{"time-scale", "N",
+		 "for tests: judge slowness, learn and steer N times as often,\nand divide --retrain and --steer-gap by N (default 1)",
+		 OPTION_COUNT, &settings->time_scale, 1, 10},
 		{0},
 	};
 
@@ -137,6 +140,7 @@ int command_run(int argc, char **argv)
 		.learner = {.task = LATENCY_TASK_DEFAULTS, .retrain_ns = 600 * NS_PER_S},
 		.steer.gap_ns = 30 * NS_PER_S,
 		.hook_time_limit_ns = 10 * NS_PER_S,
+		.time_scale = 1,
 	};
 	struct error err;
 	int status = parse(argc, argv, &given, &settings);

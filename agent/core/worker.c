@@ -10,6 +10,16 @@
 
 #define STOP_PATIENCE_NS (10 * NS_PER_S)
 
+static int64_t scale_of(const struct worker *worker)
+{
+	return worker->time_scale ? worker->time_scale : 1;
+}
+
+int64_t worker_now_ns(const struct worker *worker)
+{
+	return clock_now_ns() * scale_of(worker);
+}
+
 static void *work(void *context)
 {
 	struct worker *worker = context;
@@ -18,7 +28,8 @@ static void *work(void *context)
 	if (worker->nice)
 		setpriority(PRIO_PROCESS, 0, worker->nice);
 	while (!worker->stopping) {
-		struct timespec rest = clock_timespec(worker->run(worker->context));
+		struct timespec rest =
+			clock_timespec(worker->run(worker->context) / scale_of(worker));
 		struct pollfd watch[] = {{worker->wake_fd, POLLIN, 0},
 					 {worker->trigger_fd, POLLIN, 0}};
 		eventfd_t rings;

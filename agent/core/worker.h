@@ -17,6 +17,7 @@ struct worker {
 	int64_t (*run)(void *context); /* returns how long to rest, in nanoseconds */
 	void *context;
 	void (*finish)(void *context); /* optional: the thread's last act */
+	unsigned time_scale;	       /* optional: its own clock runs this many times as fast */
 
 	pthread_t thread;
 	int wake_fd;
@@ -26,6 +27,9 @@ struct worker {
 
 int worker_start(struct worker *worker, struct error *err);
 void worker_wake(struct worker *worker);
+
+/* The worker's own clock, by which its rests are measured. */
+int64_t worker_now_ns(const struct worker *worker);
 
 /* Returns false if the thread is stuck, as on a hung disk. What it uses must then not be freed. */
 bool worker_stop(struct worker *worker);

@@ -48,7 +48,7 @@ static bool run_next_round(struct learner *learner, const struct disk_view *view
 static int64_t visit_disks(void *context)
 {
 	struct learner *learner = context;
-	int64_t now_ns = clock_now_ns();
+	int64_t now_ns = worker_now_ns(&learner->worker);
 	bool observing = now_ns - learner->observed_at_ns >= OBSERVE_NS;
 	struct disk_view view;
 
@@ -142,11 +142,10 @@ void learner_init(struct learner *learner, struct disk_table *table, const struc
 
 	*learner = (struct learner){
 		.worker = {"blkcast-learner", LOWEST_PRIORITY, -1, visit_disks, learner},
-		.context = {*settings, state_dir, &learner->worker.stopping},
+		.context = {*settings, state_dir, &learner->worker},
 		.tracing = tracing,
 		.slowness = slowness,
 		.credit_ns = CPU_SAVINGS_NS,
-		.credited_at_ns = clock_now_ns(),
 	};
 	disk_table_add_stage(table, &learner->stage, &ops, learner);
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "agent/learn/model_store.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "model/latency/train/model_selection.h"
 #include "model/trace/trace.h"
@@ -48,7 +47,7 @@ void learning_resume(const struct learning_context *learner, struct disk_learnin
 	if (settings->method.kind == THRESHOLD_FIXED)
 		threshold_fit(&stored->threshold, settings->method, (struct trace){0}, &err);
 	put_in_use(disk, stored);
-	schedule_restart(&disk->schedule, stored->net, 0, clock_now_ns());
+	schedule_restart(&disk->schedule, stored->net, 0, worker_now_ns(learner->worker));
 	log_line("%s: resumed the stored %s; slow is over %s", disk->info->name,
 		 latency_model_kind(stored), format_duration(stored->threshold.typical_ns).text);
 }
@@ -71,7 +70,7 @@ void learning_calibrate(const struct learning_context *learner, struct disk_lear
 	if (!rule)
 		return;
 	put_in_use(disk, rule);
-	schedule_restart(&disk->schedule, false, added, clock_now_ns());
+	schedule_restart(&disk->schedule, false, added, worker_now_ns(learner->worker));
 	log_line("%s: calibrated; slow is over %s, and the rule forecasts until a net beats it",
 		 disk->info->name, format_duration(threshold.typical_ns).text);
 }
@@ -117,7 +116,7 @@ static bool keep_training(void *context, double done, double loss)
 {
 	const struct learning_context *learner = context;
 
-	return !*learner->stopping;
+	return !learner->worker->stopping;
 }
 
 static int select_model(const struct learning_context *learner, struct disk_learning *disk,
@@ -143,7 +142,7 @@ void learning_run_round(const struct learning_context *learner, struct disk_lear
 			const char *why)
 {
 	uint64_t added = disk->schedule.added_at_round;
-	int64_t started_ns = clock_now_ns();
+	int64_t started_ns = worker_now_ns(learner->worker);
 	struct model_selection selection;
 	struct error err;
 
@@ -153,7 +152,7 @@ void learning_run_round(const struct learning_context *learner, struct disk_lear
 		put_in_use(disk, selection.winner);
 		disk->promotions += selection.outcome == SELECTION_PROMOTED;
 		report(disk, why, &selection);
-	} else if (!*learner->stopping) {
+	} else if (!learner->worker->stopping) {
 		log_line("%s: cannot learn: %s", disk->info->name, err.text);
 	}
 	disk->rounds++;

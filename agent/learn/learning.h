@@ -3,6 +3,7 @@
 #define AGENT_LEARN_LEARNING_H
 
 #include "agent/core/state_dir.h"
+#include "agent/core/worker.h"
 #include "agent/disk/inventory.h"
 #include "agent/learn/history.h"
 #include "agent/learn/schedule.h"
@@ -19,7 +20,7 @@ struct learner_settings {
 struct learning_context {
 	struct learner_settings settings;
 	const struct state_dir *state_dir;
-	const atomic_bool *stopping; /* cuts training short */
+	const struct worker *worker; /* gives the time, and cuts training short when it stops */
 };
 
 /* Other threads may add to the history, and read what is atomic. */

@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #include "agent/disk/stack.h"
-#include "base/clock.h"
 #include "base/log.h"
 
 #define LOOK_NS NS_PER_S
@@ -164,7 +163,7 @@ static void apply(struct steer *steer, const struct target *target, struct steer
 		announce(steer, target, set, move.reason, -1);
 	if (steer->settings.mode == STEER_DRY_RUN || change_flag(steer, target, set, move.reason))
 		known->memory.flagged = set;
-	known->memory.changed_ns = clock_now_ns();
+	known->memory.changed_ns = worker_now_ns(&steer->worker);
 }
 
 static void steer_array(struct steer *steer, const struct md_array *array,
@@ -184,7 +183,7 @@ static void steer_array(struct steer *steer, const struct md_array *array,
 		struct steer_input now = {array,
 					  i,
 					  slow,
-					  clock_now_ns(),
+					  worker_now_ns(&steer->worker),
 					  steer->settings.gap_ns,
 					  last_change_ns(steer, array)};
 
@@ -241,11 +240,9 @@ static void undo_all(void *context)
 	steer_all(context);
 }
 
-int steer_start(struct steer *steer, struct steer_services services, struct steer_settings settings,
-		struct error *err)
+void steer_init(struct steer *steer, struct steer_services services, struct steer_settings settings)
 {
 	steer->worker = (struct worker){"blkcast-steer", 0, -1, steer_all, steer, undo_all};
 	steer->settings = settings;
 	steer->services = services;
-	return worker_start(&steer->worker, err);
 }

@@ -39,8 +39,8 @@ struct steer {
 	size_t count;
 };
 
-/* Stop it through its worker. */
-int steer_start(struct steer *steer, struct steer_services services, struct steer_settings settings,
-		struct error *err);
+/* Start and stop it through its worker. */
+void steer_init(struct steer *steer, struct steer_services services,
+		struct steer_settings settings);
 
 #endif

@@ -70,7 +70,7 @@ give_workload() {
 # has_failed NAME WORDS: both the log and its last line say so.
 has_failed() {
 	grep -q "^$1 failed: .*$2" agent.log || fail "the log does not say that $1 failed with: $2"
-	tail -n 1 agent.log | jq -e --arg name "$1" --arg words "$2" '.[$name] | .failed and (.not_scored | contains($words))'
+	tail -n 1 agent.log | holds --arg name "$1" --arg words "$2" '.[$name] | .failed and (.not_scored | contains($words))'
 }
 
 test_each_workload_that_fails_says_why_and_the_others_still_run() {
@@ -94,7 +94,7 @@ test_each_workload_that_fails_says_why_and_the_others_still_run() {
 	has_failed oltp "which directory"
 	grep -q "^== varmail, by filebench, because it is installed, with .*/prefix/share/.*/varmail.f" agent.log
 	grep -q "^== random, by fio, because filebench has no random.f" agent.log
-	tail -n 1 agent.log | jq -e '.varmail.tool == "filebench" and .random.tool == "fio" and (.random.failed | not)'
+	tail -n 1 agent.log | holds '.varmail.tool == "filebench" and .random.tool == "fio" and (.random.failed | not)'
 	same "$(ls mnt)" lost+found
 }
 
@@ -138,19 +138,20 @@ test_the_emulated_ssd_ends_in_silence() {
 		kill "-${signals[try % 2]}" $!
 		ends_with 0 $!
 	done
-	same "$(sort -u errors)" ""
+	prints_nothing sort -u errors
 }
 
 # Only the agent's own log may be on standard error.
 demo_ended_cleanly() {
 	same "$(grep -v '^blkcast: ' errors)" ""
-	same "$(ls tmp)" ""
+	prints_nothing ls tmp
 	nothing_runs_in_session "$STARTED"
 }
 
 test_the_demo_ends_cleanly_by_itself_and_on_ctrl_c() {
 	needs_root
 	plain_build_only
+	runs_alone
 	mkdir tmp
 	export WORK_PARENT=$PWD/tmp
 	DEMO_SECONDS=1 start setsid "$ROOT/bench/demo" >whole 2>errors

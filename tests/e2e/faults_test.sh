@@ -30,7 +30,7 @@ test_a_full_state_directory_stops_no_verdict() {
 	prepare
 	mount_at none state -t tmpfs -o size=64k,mode=700
 	head -c 64k /dev/zero >state/ballast
-	start_agent "$DISK" --smart 1s --retrain 1s
+	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
 	within 15 grep -q "the model will not survive a restart.*No space" agent.log
 	drive_is /dev/sda '.health == "ok"'
@@ -48,7 +48,7 @@ history_has() {
 test_a_read_only_state_directory_stops_no_verdict() {
 	prepare
 	mount_at none state -t tmpfs -o ro,mode=700
-	start_agent "$DISK" --smart 1s --retrain 1s
+	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	grep -q "Read-only file system.*nothing is kept" agent.log
 	learns
 	within 5 drive_is /dev/sda '.health == "ok"'
@@ -62,7 +62,7 @@ test_a_stalled_state_directory_stops_no_verdict() {
 	mkfs.ext4 -q "$DISK"
 	mount_at "$DISK" state
 	DISK=$traced
-	start_agent "$DISK" --smart 1s --retrain 1s
+	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
 	within 15 disk_is '.rounds > 0'
 	defer fsfreeze --unfreeze "$PWD/state"
@@ -82,7 +82,7 @@ is_stuck() {
 
 test_a_damaged_model_and_history_are_set_aside_and_reported() {
 	prepare
-	start_agent "$DISK" --smart 1s --retrain 1s
+	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
 	within 10 history_has 1
 	within 15 compgen -G 'state/disks/*-k5.safetensors'

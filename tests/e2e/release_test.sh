@@ -70,7 +70,7 @@ test_the_agent_resumes_the_net_and_the_baseline() {
 		--runtime=300 --output=fio.log
 	within 30 disk_is '.lasting_slow and .slowness > 10'
 	stop_agent
-	same "$(find state -name '*.bad*')" ""
+	prints_nothing find state -name '*.bad*'
 	cmp "$RELEASE/state/disks/md-flags.csv" state/disks/md-flags.csv
 }
 

@@ -40,7 +40,7 @@ test_nothing_stays_pending_after_fsyncs_on_ext4() {
 	make_loop 256M
 	mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 "$DISK"
 	mount_at "$DISK" mnt
-	start_agent "$PWD/mnt"
+	start_agent "$PWD/mnt" --time-scale 5
 	fio --name=sync --directory=mnt --size=32M --rw=randwrite --bs=4k --fsync=1 --numjobs=4 \
 		--number_ios=1500 --output=fio.log
 	within 3 disk_is ".completed > 6000 and $SOUND"

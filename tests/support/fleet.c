@@ -11,7 +11,7 @@ static void add_drive(struct sorter *sorter, struct fleet_plan plan, size_t inde
 {
 	static struct reading reading = {.model = "made up", .kind = DRIVE_NVME};
 	bool fails = index % 5 == 0;
-	size_t days = fails ? 25 + random_below(random, TRACING_DAYS - 25) : TRACING_DAYS;
+	size_t days = fails ? 25 + random_below(random, FLEET_DAYS - 25) : FLEET_DAYS;
 	double errors = index % 23 == 1 ? 7 : 0, spare = 100, written = 1e6 * random_unit(random);
 	struct error err;
 
@@ -19,8 +19,8 @@ static void add_drive(struct sorter *sorter, struct fleet_plan plan, size_t inde
 	for (size_t day = 0; day < days; day++) {
 		double harm = fails && day + 9 >= days ? (double)(1 + random_below(random, 5)) : 0;
 
-		errors += plan.sign == TRACING_ERRORS ? harm : 0;
-		spare -= plan.sign == TRACING_SPARE ? harm : 0;
+		errors += plan.sign == FLEET_ERRORS ? harm : 0;
+		spare -= plan.sign == FLEET_SPARE ? harm : 0;
 		written += 1000 + 500 * random_unit(random);
 		reading.time_s = (int64_t)(FIRST_DAY + day) * SECONDS_A_DAY;
 		reading.failed = fails && day + 1 == days;
@@ -36,7 +36,7 @@ static void add_drive(struct sorter *sorter, struct fleet_plan plan, size_t inde
 void made_up_fleet(struct cohort *cohort, struct fleet_plan plan)
 {
 	static const struct columns columns = {
-		TRACING_COLUMNS,
+		FLEET_COLUMNS,
 		{"available_spare", "data_units_written", "media_errors", "temperature"}};
 	struct random random = {plan.seed};
 	struct error err;

@@ -5,10 +5,10 @@
 #include "model/failure/train/train.h"
 #include "tests/support/support.h"
 
-#define TRACING_DAYS 70
+#define FLEET_DAYS 70
 
 /* The columns, in order. Failing drives lose spare, or gain errors, in their last 8 days. */
-enum { TRACING_SPARE, TRACING_WRITTEN, TRACING_ERRORS, TRACING_HEAT, TRACING_COLUMNS };
+enum { FLEET_SPARE, FLEET_WRITTEN, FLEET_ERRORS, FLEET_HEAT, FLEET_COLUMNS };
 
 struct fleet_plan {
 	uint64_t seed;

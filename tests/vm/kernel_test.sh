@@ -200,7 +200,7 @@ test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
 		disks+=("$DISK")
 	done
 	mapfile -t disks < <(printf '%s\n' "${disks[@]}" | sort)
-	start_agent "${disks[@]}" --history 4 --smart 30m --retrain 1s
+	start_agent "${disks[@]}" --history 4 --smart 30m --retrain 3s --time-scale 3
 	for DISK in "${disks[@]}"; do
 		read_blocks 600
 		within 5 disk_is '.threshold_ns > 0'

@@ -4,6 +4,8 @@
 source "$(dirname "$0")/guest.sh"
 
 MD=/sys/block/md0/md
+# Far more than the noise of a busy host adds, so that a healthy member never looks slow.
+HEALTHY_MS=4
 
 set_delay() {
 	echo "0 65536 delay /dev/${BACKING[$1]} 0 $2" | dmsetup reload "delay$1"
@@ -14,7 +16,7 @@ make_mirror() {
 	BACKING=(vda vdb)
 	local i
 	for i in 0 1; do
-		echo "0 65536 delay /dev/${BACKING[i]} 0 0" | dmsetup create "delay$i" --noudevsync
+		echo "0 65536 delay /dev/${BACKING[i]} 0 $HEALTHY_MS" | dmsetup create "delay$i" --noudevsync
 		defer dmsetup remove --retry "delay$i" --noudevsync
 		losetup --direct-io=on "/dev/loop$i" "/dev/dm-$i"
 		defer losetup --detach "/dev/loop$i"
@@ -39,16 +41,20 @@ reads_from_the_first() {
 	awk '{ print $3 }' /sys/block/loop0/stat
 }
 
+watch_mirror() {
+	start_agent /dev/md0 --rule-only --time-scale 3 --steer-gap 90s "$@"
+}
+
 restart() {
 	halt "$AGENT" || true
 	: >agent.log
-	start_agent /dev/md0 --rule-only "$@"
+	watch_mirror "$@"
 }
 
 test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	on_one_kernel
 	make_mirror
-	start_agent /dev/md0 --rule-only --steer-md on
+	watch_mirror --steer-md on
 	within 10 disk_is '.completed > 400'
 	set_delay 0 40
 	within 30 flags_are 1
@@ -57,7 +63,7 @@ test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	before=$(reads_from_the_first)
 	dd if=/dev/md0 of=/dev/null bs=1M count=24 iflag=direct status=none
 	(($(reads_from_the_first) - before < 4096)) || fail "md still reads from the slow member"
-	set_delay 0 0
+	set_delay 0 $HEALTHY_MS
 	within 30 flags_are ""
 	within 2 logged 'steer_clear.*recovered'
 	blkcast events --run-dir run --once | jq -cM 'select(.pause_us) | {event, pause_us}' >/dev/console
@@ -84,12 +90,12 @@ test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 test_steering_keeps_off_an_array_that_is_not_safe_and_an_operators_flag() {
 	on_one_kernel
 	make_mirror
-	start_agent /dev/md0 --rule-only --steer-md on --steer-gap 1s
+	watch_mirror --steer-md on --steer-gap 3s
 	within 10 disk_is '.completed > 400'
 	echo writemostly >$MD/dev-loop0/state
 	set_delay 0 40
 	within 30 logged 'someone else has already flagged it'
-	restart --steer-md on --steer-gap 1s
+	restart --steer-md on --steer-gap 3s
 	within 30 logged 'someone else has already flagged it'
 	flags_are 1
 

@@ -8,8 +8,8 @@ static struct cohort taught, other;
 static void begin(void)
 {
 	enter_scratch();
-	made_up_fleet(&taught, (struct fleet_plan){1, 100, TRACING_SPARE});
-	made_up_fleet(&other, (struct fleet_plan){2, 100, TRACING_SPARE});
+	made_up_fleet(&taught, (struct fleet_plan){1, 100, FLEET_SPARE});
+	made_up_fleet(&other, (struct fleet_plan){2, 100, FLEET_SPARE});
 }
 
 static void finish(void)
@@ -26,16 +26,16 @@ static void assert_causal(struct failure_model *model, struct failure_model *sto
 			  const struct series *drive)
 {
 	static struct series_writer writer;
-	float whole[TRACING_DAYS], alone;
+	float whole[FLEET_DAYS], alone;
 
 	cr_assert_eq(failure_model_score(model, drive, 0, whole), 0);
 	series_restart(&writer, drive->width);
 	for (size_t row = 0; row < drive->rows; row++) {
-		double values[TRACING_COLUMNS];
+		double values[FLEET_COLUMNS];
 
 		if (!drive->dates[row].reported)
 			continue;
-		for (size_t c = 0; c < TRACING_COLUMNS; c++)
+		for (size_t c = 0; c < FLEET_COLUMNS; c++)
 			values[c] = series_cell(drive, (ptrdiff_t)row, c)->value;
 		series_forget(&writer);
 		cr_assert_eq(series_append(&writer, drive->dates[row].day, values), 0);
@@ -143,13 +143,13 @@ Test(methods, siadfp_selects_what_shifts_and_samples_as_the_paper_says)
 	size_t failing = 0;
 
 	siadfp_select(&net, &taught, &options);
-	cr_assert(net.count == 2 && net.tracks[0].column == TRACING_SPARE &&
-		  net.tracks[1].column == TRACING_SPARE);
+	cr_assert(net.count == 2 && net.tracks[0].column == FLEET_SPARE &&
+		  net.tracks[1].column == FLEET_SPARE);
 	cr_assert_eq(siadfp_sample(&windows, &net, &taught, &options), 0);
 	for (size_t i = 0; i < windows.count; i++)
 		failing += windows.items[i].drive->failed;
 	cr_assert_float_eq((double)failing, 20 * SIADFP_LEAD_DAYS, 10);
-	cr_assert_float_eq((double)(windows.count - failing), 80 * TRACING_DAYS / 4.0, 80);
+	cr_assert_float_eq((double)(windows.count - failing), 80 * FLEET_DAYS / 4.0, 80);
 	free(windows.items);
 }
 
@@ -159,8 +159,8 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 	struct cohort few, more;
 	struct error err;
 
-	made_up_fleet(&few, (struct fleet_plan){3, 30, TRACING_SPARE});
-	made_up_fleet(&more, (struct fleet_plan){4, 200, TRACING_SPARE});
+	made_up_fleet(&few, (struct fleet_plan){3, 30, FLEET_SPARE});
+	made_up_fleet(&more, (struct fleet_plan){4, 200, FLEET_SPARE});
 	struct failure_model *model = trained_model(&few, &method_asldp, options);
 	cr_assert_lt(detected_by_model(model, &other), 0.5, "six failures should be too few");
 	for (size_t i = 0; i < 2; i++) {
@@ -193,6 +193,6 @@ Test(methods, auto_keeps_the_rule_only_where_nothing_beats_it)
 				 round ? "rule" : "boosted");
 		cross_validation_free(&validation);
 		cohort_free(&taught);
-		made_up_fleet(&taught, (struct fleet_plan){5, 100, TRACING_ERRORS});
+		made_up_fleet(&taught, (struct fleet_plan){5, 100, FLEET_ERRORS});
 	}
 }

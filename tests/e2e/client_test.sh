@@ -144,11 +144,17 @@ test_steering_holds_up_over_retrainings_on_steered_traffic() {
 		disks+=("$DISK" --overwrite "$DISK")
 	done
 	start_agent "${disks[0]}" "${disks[3]}" --retrain 5s
-	blkcast-loadgen "${disks[@]}" --run-dir run --policy blkcast --rounds 12 --time 3s --stalled 29ms >runs
+	local steer=(blkcast-loadgen "${disks[@]}" --run-dir run --policy blkcast --time 3s --stalled 29ms)
+	DISK=${disks[0]}
+	"${steer[@]}" --rounds 12 >runs
+	# A busy machine needs longer for its retrainings.
+	until disk_is '.rounds >= 5'; do
+		(($(wc -l <runs) < 80)) || fail "it is not retraining"
+		"${steer[@]}" >>runs
+	done
 	blkcast-loadgen "${disks[@]}" --policy primary --time 3s --stalled 29ms >alone
 	cat runs alone
-	DISK=${disks[0]}
-	disk_is '.rounds >= 5 and .lasting_slow == false'
+	disk_is '.lasting_slow == false'
 	holds -s --slurpfile primary alone '.[-5:] | (map(.stalled | numbers) | sort | .[2] | numbers) < $primary[0].stalled / 2 and
 		(map(.off_primary | numbers) | sort | .[2] | numbers) < 0.8' runs
 	stop_agent

@@ -3,27 +3,52 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
+# start_load [SECONDS]
 start_load() {
-	EMULATED_SSD=$DISK LOAD_SECONDS=300 start fio --thread "$ROOT/bench/emussd/load.fio" --output=fio.log
+	EMULATED_SSD=$DISK LOAD_SECONDS=${1:-600} start fio --thread "$ROOT/bench/emussd/load.fio" --output=fio.log
 	LOAD=$STARTED
 }
 
 test_it_learns_within_a_minute_and_resumes_after_a_restart() {
 	needs_root
-	also_under_tsan
+	plain_build_only
 	measures_latency
 	takes_long
 	make_emulated_ssd
 	start_agent "$DISK"
 	disk_is '.forecaster == "rule" and .precision == null'
 	start_load
-	if is_sanitized; then
-		within 60 disk_is '.forecaster == "mobilenet" and .hits > 0'
-	else
-		strictly_within 60 disk_is '.forecaster == "mobilenet" and .scored > 25000 and
-			.precision > 0.6 and .recall > 0.6 and .rule.recall > 0'
-	fi
+	strictly_within 60 disk_is '.forecaster == "mobilenet" and .scored > 25000 and
+		.precision > 0.6 and .recall > 0.6 and .rule.recall > 0'
+	keeps_its_net
+}
 
+# A sanitized agent needs most of a core for the full load, so that comes in bursts: one for each
+# round to learn from. A light load goes on meanwhile, so that tracing and training overlap.
+test_a_net_is_trained_put_in_use_and_resumed_under_the_sanitizers() {
+	needs_root
+	also_under_tsan
+	measures_latency
+	takes_long
+	local rounds
+	make_emulated_ssd
+	start_agent "$DISK"
+	disk_is '.forecaster == "rule" and .precision == null'
+	start fio --thread --name=light --filename="$DISK" --direct=1 --rw=randread --time_based --runtime=900 \
+		--rate_iops=50 --output=light.log
+	for ((rounds = 0; rounds < 8; rounds++)); do
+		start_load 8
+		wait "$LOAD"
+		within 60 disk_is ".rounds > $rounds"
+		! disk_is '.forecaster == "mobilenet"' || break
+	done
+	start_load
+	within 20 disk_is '.forecaster == "mobilenet" and .hits > 0'
+	keeps_its_net
+}
+
+# For an agent that has just learned one.
+keeps_its_net() {
 	local kernels=portable
 	! grep -qw avx2 /proc/cpuinfo || kernels=avx2+fma
 	! grep -qw avx512f /proc/cpuinfo || kernels=avx512

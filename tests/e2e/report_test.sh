@@ -42,7 +42,7 @@ test_a_trace_with_no_slow_run_still_gets_a_report() {
 	blkcast report calm.csv -o calm.html
 	grep -q 'no net was trained' calm.html
 	same "$(grep -c '<svg' calm.html) $(grep -Eci '["ML ]-?(nan|inf)' calm.html)" "2 0"
-	exits 1 "would replace" blkcast report calm.csv -o calm.csv
+	exits 1 "would overwrite" blkcast report calm.csv -o calm.csv
 	exits 1 "run the agent" blkcast report --state-dir absent -o calm.html
 	exits 2 "expected a TRACE or --state-dir" blkcast report -o calm.html
 }
@@ -64,14 +64,14 @@ test_a_state_directorys_report_ranks_drives_and_shows_why() {
 	grep -q 'pending sectors 0 to 144 in 9 days; change point on 2026-01-23' seen
 	same "$(grep -c '<title>SiaDFP' health.html)" 3
 
-	exits 1 "would replace" blkcast report --state-dir state -o state/disks/smart.sqlite
+	exits 1 "would overwrite" blkcast report --state-dir state -o state/disks/smart.sqlite
 	blkcast smart mark '<b>C-sick' retired --state-dir state
 	blkcast report --state-dir state -o health.html
 	same "$(grep -o '<td class="[a-z]*"' health.html | cut -d'"' -f2 | xargs)" "warning warning ok retired"
 
 	nvme_fleet 2 36 40 >fleet.csv
 	blkcast smart train fleet.csv --method siadfp -o nvme
-	exits 1 "would replace" blkcast report --state-dir state --smart-model nvme -o nvme
+	exits 1 "would overwrite" blkcast report --state-dir state --smart-model nvme -o nvme
 	blkcast report --state-dir state --smart-model nvme -o health.html
 	same "$(grep -c '<title>SiaDFP' health.html) $(grep -c 'second opinion' health.html)" "4 3"
 }

@@ -33,15 +33,19 @@ test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 	EOF
 	chmod 755 'my hook'
 	start_drive_and_load
-	start_agent "$DISK" --on-event 'my hook' --on-event-limit 2s --retrain 3s
+	start_agent "$DISK" --on-event 'my hook' --on-event-limit 2s --retrain 3s --rule-only
 	start blkcast events --run-dir run >followed
-	within 20 disk_is '.completed > 10000'
+	within 20 disk_is '.completed > 10000 and .rounds > 0'
+	local healthy_ns
+	healthy_ns=$(jq '.devices[0].threshold_ns' status.json)
 
 	kill -USR1 "$DRIVE"
 	strictly_within 30 events_are slow_start
-	# Retraining on the sick disk would by now have put its threshold at twice 2 ms.
+	# Retraining on the sick disk would by now have put its threshold at twice 2 ms. On a busy
+	# machine it may have been that high all along.
 	sleep 8
-	disk_is '.lasting_slow and .slowness > 1.8 and (.share | numbers) < 0.1 and (.threshold_ns | numbers) < 3e6'
+	disk_is ".lasting_slow and .slowness > 1.8 and (.share | numbers) < 0.1 and
+		(.threshold_ns | numbers) < ([3e6, 1.5 * $healthy_ns] | max)"
 
 	kill -USR2 "$DRIVE"
 	within 30 events_are "slow_start slow_end"

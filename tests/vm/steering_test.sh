@@ -51,6 +51,23 @@ restart() {
 	watch_mirror "$@"
 }
 
+# tests/vm/boot throttles two drives from the start: one of a pair, and one of another size.
+test_a_disk_is_compared_with_its_own_model_and_no_other() {
+	on_one_kernel
+	local disk jobs=()
+	for disk in $(cd /sys/block && echo nvme*); do
+		grep -qs '^\(peer\|other\)' "/sys/block/$disk/device/serial" || continue
+		jobs+=(--name="$disk" --filename="/dev/$disk")
+	done
+	start_agent --rule-only
+	start fio --thread --direct=1 --rw=randread --time_based --runtime=900 --rate_iops=60 --output=fio.log "${jobs[@]}"
+	nvme_with_serial peer-slow
+	within 30 disk_is .lasting_slow
+	sleep 10
+	same "$(blkcast events --run-dir run --once | jq -r '"\(.name) \(.basis)"')" "${DISK#/dev/} peers"
+	stop_agent
+}
+
 test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	on_one_kernel
 	make_mirror
@@ -113,23 +130,6 @@ test_steering_keeps_off_an_array_that_is_not_safe_and_an_operators_flag() {
 	within 5 logged 'the array is degraded'
 	stop_agent
 	! logged steer_set || fail "a flag was set"
-}
-
-# tests/vm/boot throttles two drives from the start: one of a pair, and one of another size.
-test_a_disk_is_compared_with_its_own_model_and_no_other() {
-	on_one_kernel
-	local disk jobs=()
-	for disk in $(cd /sys/block && echo nvme*); do
-		grep -qs '^\(peer\|other\)' "/sys/block/$disk/device/serial" || continue
-		jobs+=(--name="$disk" --filename="/dev/$disk")
-	done
-	start_agent --rule-only
-	start fio --thread --direct=1 --rw=randread --time_based --runtime=900 --rate_iops=60 --output=fio.log "${jobs[@]}"
-	nvme_with_serial peer-slow
-	within 30 disk_is .lasting_slow
-	sleep 10
-	same "$(blkcast events --run-dir run --once | jq -r '"\(.name) \(.basis)"')" "${DISK#/dev/} peers"
-	stop_agent
 }
 
 export MDADM_NO_UDEV=1

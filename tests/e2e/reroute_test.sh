@@ -3,23 +3,26 @@
 # shellcheck source=tests/support/shell.sh
 source "$(dirname "$0")/../support/shell.sh"
 
+# Its emulated SSDs have fixed seeds.
 reroute() {
+	runs_alone
 	"$ROOT/bench/run" reroute --rounds 1 --time 40ms --warm-up 0 "$@" >printed 2>agent.log
 	tail -n 1 printed >result
 }
 
+# shellcheck disable=SC2016 # the dollars are jq's
 test_every_case_reports_every_policy() {
 	needs_root
 	plain_build_only
 	reroute
 	same "$(jq -r '.cases | keys | join(" ")' result)" "busy freezes hard-disk jittered-stalls mixed-sizes"
-	jq -e '[del(.cases), .cases[]] | all(.blkcast.not_steering as $unsteered |
+	holds '[del(.cases), .cases[]] | all(.blkcast.not_steering as $unsteered |
 		keys - [$unsteered] == ["blkcast", "blkcast+hedge", "blkcast-rule", "hedge", "ideal",
 			"least-outstanding", "least-outstanding+hedge", "peak-ewma"] and
 		(.[$unsteered] | .moved == 0 and .extra_reads == 0 and .mean_vs_not_steering == 1) and
 		(map(.all_reads.reads) | unique | length == 1) and
 		all(.[]; .mean_us > 0 and .p95_us <= .p99_us and .p99_us <= .p999_us and .p99_vs_not_steering > 0))' result
-	jq -e 'del(.cases) | all(.[][
+	holds 'del(.cases) | all(.[][
 		"mean_us", "p95_us", "p99_us", "extra_reads", "over_1ms", "off_primary", "mean_vs_primary", "mean_us_min", "mean_us_max"
 	]; type == "number")' result
 	same "$(jq -r .cases.busy.blkcast.not_steering result)" in-turn

@@ -9,7 +9,7 @@ AGENT_POLICIES=(blkcast-rule blkcast blkcast+hedge)
 # most finely, so they run in every round, and the rest in every third.
 describe_case() {
 	local steady=(--gc-every 0)
-	unsteered=primary rounds=21 time=400ms nets=2 close=() first=() second=() load=()
+	unsteered=primary rounds=21 time=400ms both_learn=true close=() first=() second=() load=()
 	case $1 in
 	stalls)
 		about="5,000 reads a second; each disk has a writer, and stalls for 20 ms after every 4 MiB"
@@ -28,7 +28,7 @@ describe_case() {
 		about="600 reads a second; an SSD of 0.5 ms, with 2% at 5 ms, is preferred to a hard disk of 12 ms"
 		first=("${steady[@]}" --channels 8 --latency 500us --tail-share 0.02 --tail-latency 5ms)
 		second=("${steady[@]}" --channels 2 --latency 12ms --spread 0.5)
-		load=(--writes 0 --reads 600 --primary-channels 8 --secondary-channels 2) rounds=12 time=1s nets=1
+		load=(--writes 0 --reads 600 --primary-channels 8 --secondary-channels 2) rounds=12 time=1s both_learn=false
 		;;
 	busy)
 		about="two equal disks that serve one read at a time, in 0 to 6 ms, are read in turn at 88% load"
@@ -39,7 +39,7 @@ describe_case() {
 	mixed-sizes)
 		about="3,000 reads a second of 4 KiB (60%), 32 KiB (30%) and 256 KiB (10%), on disks with two channels"
 		first=("${steady[@]}" --channels 2 --latency 100us --channel-speed 200MiB --spread 0.2)
-		load=(--writes 0 --reads 3000 --primary-channels 2 --secondary-channels 2 --size={4k,4k,4k,4k,4k,4k,32k,32k,32k,256k}) nets=1
+		load=(--writes 0 --reads 3000 --primary-channels 2 --secondary-channels 2 --size={4k,4k,4k,4k,4k,4k,32k,32k,32k,256k}) both_learn=false
 		;;
 	esac
 	((${#second[@]})) || second=("${first[@]}")
@@ -106,16 +106,21 @@ forecasters() {
 	status_of "$1" | jq -r '[.devices[].forecaster] | join(", ")'
 }
 
-# A second copy that is seldom read may never get a net, so `nets` says how many to wait for.
+has_its_nets() {
+	status_of "$name-net" | jq -e --arg first "${devices[0]#/dev/}" --argjson both "$both_learn" \
+		'all(.devices[] | select($both or .name == $first); .forecaster == "mobilenet")' >/dev/null
+}
+
+# Where the second copy is seldom read, it may never get a net, and is not waited for.
 await_nets() {
-	local seed=3
-	until status_of "$name-net" | jq -e "[.devices[] | select(.forecaster == \"mobilenet\")] | length >= $nets" >/dev/null; do
+	local seed=3 policy=$unsteered
+	! $both_learn || policy=in-turn
+	until has_its_nets; do
 		if ((SECONDS >= warm_up_seconds)); then
 			echo "$name: going on after $SECONDS s of warm-up, though the forecasters are: $(forecasters "$name-net")"
 			return
 		fi
-		blkcast-loadgen "${load[@]}" --policy "$( ((nets == 2)) && echo in-turn || echo "$unsteered")" \
-			--seed $((seed++)) --time 2s >/dev/null
+		blkcast-loadgen "${load[@]}" --policy "$policy" --seed $((seed++)) --time 2s >/dev/null
 	done
 }
 
@@ -136,7 +141,7 @@ report() {
 }
 
 run_case() {
-	local name=$1 about unsteered rounds time nets close first second load policy devices=() schedule=()
+	local name=$1 about unsteered rounds time both_learn close first second load policy devices=() schedule=()
 	describe_case "$name"
 	rounds=${given_rounds:-$rounds}
 	local policies=("$unsteered") tuning_rounds=$((rounds < 3 ? rounds : 3))

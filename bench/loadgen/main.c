@@ -253,6 +253,60 @@ static int add_contestants(struct plan *plan, const struct text_list *names, boo
 	return OPTIONS_PARSED;
 }
 
+/* The options that need more work before they are part of the plan. */
+struct given {
+	struct text_list replicas, policies, occasional, overwritten, sizes;
+};
+
+static int parse(int argc, char **argv, struct plan *plan, struct given *given)
+{
+	const struct option_row table[] = {
+		{"policy", "NAME", "one to run; may be repeated", OPTION_LIST, &given->policies},
+		{"occasional", "NAME", "the same, but only in every third round", OPTION_LIST,
+		 &given->occasional},
+		{"overwrite", "PATH",
+		 "where a background writer DESTROYS data, in 64 KiB writes;\ngive one for each replica",
+		 OPTION_LIST, &given->overwritten},
+		{"reads", "N", "a second (default 5000)", OPTION_COUNT, &plan->load.reads_a_second,
+		 1, 1000000},
+		{"readers", "N", "that share them, each knowing only its own (default 1)",
+		 OPTION_COUNT, &plan->load.readers, 1, MAX_READERS},
+		{"size", "SIZE", "of a read (default 4k); if repeated, each is drawn as often",
+		 OPTION_LIST, &given->sizes},
+		{"prefer-in-turn", NULL, "prefer each replica in turn, and not always the primary",
+		 OPTION_FLAG, &plan->load.prefer_in_turn},
+		{"tenant-reads", "N", "a second on each disk, unsteered and unmeasured (default 0)",
+		 OPTION_COUNT, &plan->load.tenant_reads_a_second, 0, 1000000},
+		{"writes", "N", "a second, for each writer (default 250)", OPTION_COUNT,
+		 &plan->load.writes_a_second, 0, 100000},
+		{"time", "TIME", "the length of one run (default 2s)", OPTION_DURATION,
+		 &plan->run_ns, NS_PER_MS, 600 * NS_PER_S},
+		{"lead-in", "TIME", "unmeasured load before it (default 50ms)", OPTION_DURATION,
+		 &plan->lead_in_ns, 0, 600 * NS_PER_S},
+		{"totals", NULL, "end with each policy's reads of all rounds together, as round 0",
+		 OPTION_FLAG, &plan->totals},
+		{"primary-channels", "N",
+		 "for ideal: the I/Os that it serves at once (default 0, no limit)", OPTION_COUNT,
+		 &plan->load.channels[0]},
+		{"secondary-channels", "N", "likewise", OPTION_COUNT, &plan->load.channels[1]},
+		{"rounds", "N", "runs of each policy (default 1)", OPTION_COUNT, &plan->rounds, 1,
+		 100000},
+		{"hedge-delay", "TIME",
+		 "for fixed hedges (default: the measured p90 with no steering)", OPTION_DURATION,
+		 &plan->hedge_delay_ns},
+		{"stalled", "TIME", "report the share of reads that took longer (default 1ms)",
+		 OPTION_DURATION, &plan->stalled_ns},
+		{"run-dir", "DIR", "the agent's", OPTION_TEXT, &plan->run_dir},
+		{"rule-run-dir", "DIR", "that of an agent run with --rule-only", OPTION_TEXT,
+		 &plan->rule_run_dir},
+		{"seed", "N", "for arrival times and offsets (default 1)", OPTION_COUNT,
+		 &plan->seed},
+		{0},
+	};
+
+	return options_parse(&usage, table, argc, argv, &given->replicas);
+}
+
 int main(int argc, char **argv)
 {
 	struct plan plan = {.load = {.reads_a_second = 5000,
@@ -265,71 +319,28 @@ int main(int argc, char **argv)
 			    .stalled_ns = NS_PER_MS,
 			    .lead_in_ns = 50 * NS_PER_MS,
 			    .run_ns = 2 * NS_PER_S};
-	struct text_list replicas, policies = {0}, occasional = {0}, overwritten = {0}, sizes = {0};
-	const struct option_row table[] = {
-		{"policy", "NAME", "one to run; may be repeated", OPTION_LIST, &policies},
-		{"occasional", "NAME", "the same, but only in every third round", OPTION_LIST,
-		 &occasional},
-		{"overwrite", "PATH",
-		 "where a background writer DESTROYS data, in 64 KiB writes;\ngive one for each replica",
-		 OPTION_LIST, &overwritten},
-		{"reads", "N", "a second (default 5000)", OPTION_COUNT, &plan.load.reads_a_second,
-		 1, 1000000},
-		{"readers", "N", "that share them, each knowing only its own (default 1)",
-		 OPTION_COUNT, &plan.load.readers, 1, MAX_READERS},
-		{"size", "SIZE", "of a read (default 4k); if repeated, each is drawn as often",
-		 OPTION_LIST, &sizes},
-		{"prefer-in-turn", NULL, "prefer each replica in turn, and not always the primary",
-		 OPTION_FLAG, &plan.load.prefer_in_turn},
-		{"tenant-reads", "N", "a second on each disk, unsteered and unmeasured (default 0)",
-		 OPTION_COUNT, &plan.load.tenant_reads_a_second, 0, 1000000},
-		{"writes", "N", "a second, for each writer (default 250)", OPTION_COUNT,
-		 &plan.load.writes_a_second, 0, 100000},
-		{"time", "TIME", "the length of one run (default 2s)", OPTION_DURATION,
-		 &plan.run_ns, NS_PER_MS, 600 * NS_PER_S},
-		{"lead-in", "TIME", "unmeasured load before it (default 50ms)", OPTION_DURATION,
-		 &plan.lead_in_ns, 0, 600 * NS_PER_S},
-		{"totals", NULL, "end with each policy's reads of all rounds together, as round 0",
-		 OPTION_FLAG, &plan.totals},
-		{"primary-channels", "N",
-		 "for ideal: the I/Os that it serves at once (default 0, no limit)", OPTION_COUNT,
-		 &plan.load.channels[0]},
-		{"secondary-channels", "N", "likewise", OPTION_COUNT, &plan.load.channels[1]},
-		{"rounds", "N", "runs of each policy (default 1)", OPTION_COUNT, &plan.rounds, 1,
-		 100000},
-		{"hedge-delay", "TIME",
-		 "for fixed hedges (default: the measured p90 with no steering)", OPTION_DURATION,
-		 &plan.hedge_delay_ns},
-		{"stalled", "TIME", "report the share of reads that took longer (default 1ms)",
-		 OPTION_DURATION, &plan.stalled_ns},
-		{"run-dir", "DIR", "the agent's", OPTION_TEXT, &plan.run_dir},
-		{"rule-run-dir", "DIR", "that of an agent run with --rule-only", OPTION_TEXT,
-		 &plan.rule_run_dir},
-		{"seed", "N", "for arrival times and offsets (default 1)", OPTION_COUNT,
-		 &plan.seed},
-		{0},
-	};
+	struct given given = {0};
 	struct error err;
-	int status = options_parse(&usage, table, argc, argv, &replicas);
+	int status = parse(argc, argv, &plan, &given);
 
 	if (status != OPTIONS_PARSED)
 		return status;
-	if (!policies.count || overwritten.count > REPLICAS)
+	if (!given.policies.count || given.overwritten.count > REPLICAS)
 		return options_complain(&usage,
 					"expected a --policy, and --overwrite at most twice");
-	plan.contestants = calloc((size_t)policies.count + (size_t)occasional.count,
+	plan.contestants = calloc((size_t)given.policies.count + (size_t)given.occasional.count,
 				  sizeof(*plan.contestants));
 	if (!plan.contestants) {
 		log_line("out of memory");
 		return EXIT_FAILURE;
 	}
-	status = parse_sizes(&plan.load, &sizes);
+	status = parse_sizes(&plan.load, &given.sizes);
 	if (status == OPTIONS_PARSED)
-		status = add_contestants(&plan, &policies, false);
+		status = add_contestants(&plan, &given.policies, false);
 	if (status == OPTIONS_PARSED)
-		status = add_contestants(&plan, &occasional, true);
+		status = add_contestants(&plan, &given.occasional, true);
 	if (status == OPTIONS_PARSED)
-		status = run_plan(&plan, replicas.items, overwritten.items, &err) < 0
+		status = run_plan(&plan, given.replicas.items, given.overwritten.items, &err) < 0
 				 ? EXIT_FAILURE
 				 : EXIT_SUCCESS;
 	if (status == EXIT_FAILURE)

@@ -79,10 +79,11 @@ is_among() {
 }
 
 # candidates POLICY MEDIAN_US P95_US: the settings that its user would try, given the unsteered reads.
+# On busy disks, hedges feed the queue that set them off, and only the longest delay is safe.
 candidates() {
 	case $1 in
 	peak-ewma) echo "$1"@{2ms,20ms,200ms,10s} ;;
-	hedge | least-outstanding+hedge) echo "$1"@{$(($2 * 3 / 2)),$(($2 * 3)),"$3"}us ;;
+	hedge | least-outstanding+hedge) echo "$1"@{$(($2 * 3 / 2)),$(($2 * 3)),"$3",$(($3 * 5))}us ;;
 	ideal) echo "$1"@{0,"$2",$(($2 * 10))}us ;;
 	esac
 }

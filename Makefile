@@ -36,7 +36,7 @@ HARDENING := -fPIC -fno-semantic-interposition -fstack-protector-strong -fstack-
 SANITIZER_address := -O2 -fno-var-tracking -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 SANITIZER_fuzz := $(filter-out -fno-var-tracking,$(SANITIZER_address)) -fsanitize=fuzzer-no-link -w
-SANITIZER_thread := -O2 -fno-var-tracking -fsanitize=thread
+SANITIZER_thread := -Wno-tsan -O2 -fno-var-tracking -fsanitize=thread
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZER_$(SANITIZE)) -pthread
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
@@ -50,7 +50,7 @@ objects = $(1:%.c=$(BUILD)/%.o)
 
 X86_ONLY := $(call find,model,*_avx*.c)
 CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
-	$(call find,agent base model,*.c))
+	$(call find,agent base model,*.c)) client/estimate.c client/head.c
 COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
@@ -64,7 +64,7 @@ CLIENT := $(wildcard client/*.c)
 SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
 FUZZ := tests/fuzz/parsers.c
 TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
-SOURCES := $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS)
+SOURCES := $(sort $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS))
 SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages tests/run tests/folder-cycles tests/vm/boot tests/vm/init \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
 	$(call find,bench tests,*.sh)
@@ -99,7 +99,7 @@ deps:
 # In `make -j deps test`, nothing may be compiled before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-build/bpf/probes.bpf.o: bpf/probes.bpf.c bpf/event.h vmlinux/vmlinux.h | $(AFTER_DEPS)
+build/bpf/probes.bpf.o: bpf/probes.bpf.c bpf/event.h bpf/counters.h vmlinux/vmlinux.h | $(AFTER_DEPS)
 	@command -v $(CLANG) >/dev/null && command -v $(BPFTOOL) >/dev/null || \
 		{ echo 'clang or bpftool is missing: run `sudo make deps`' >&2; exit 1; }
 	@mkdir -p $(@D)

@@ -25,7 +25,7 @@ struct agent {
 	int signals;
 	struct helper helper;
 	struct directories dirs;
-	struct board_file board;
+	struct readers readers;
 	struct tracer *tracer;
 	struct events events;
 	struct disk_table table;
@@ -63,7 +63,8 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
 	    directories_open(&agent->dirs, settings->state_dir, settings->run_dir, account, err) <
 		    0 ||
-	    board_file_open(&agent->board, agent->dirs.run, account->readers, err) < 0 ||
+	    readers_open(&agent->readers, &agent->helper, agent->dirs.run, account->readers, err) <
+		    0 ||
 	    http_listen(&agent->http, &settings->listen, err) < 0)
 		return -1;
 	/* Or it would keep busy whichever filesystem it was started from. */
@@ -89,7 +90,7 @@ static void create_stages(struct agent *agent)
 	const struct state_dir *state_dir = &agent->dirs.state;
 	struct disk_table *table = &agent->table;
 
-	tracing_init(&agent->tracing, table, &agent->helper, agent->tracer, &agent->board);
+	tracing_init(&agent->tracing, table, &agent->helper, agent->tracer, &agent->readers);
 	space_init(&agent->space, table, &agent->tracing, &agent->helper);
 	processes_init(&agent->processes, table, &agent->tracing);
 	slowness_init(&agent->slowness, table, &agent->tracing, &agent->events, state_dir);
@@ -198,7 +199,7 @@ static void stop(struct agent *agent)
 	}
 	hotplug_free(&agent->hotplug);
 	tracer_stop(agent->tracer);
-	board_file_close(&agent->board);
+	readers_close(&agent->readers);
 	events_free(&agent->events);
 	helper_stop(&agent->helper);
 	directories_close(&agent->dirs);
@@ -217,7 +218,8 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	agent->settings = settings;
 	agent->http.listener = -1;
-	agent->sources = (struct status_sources){&agent->table, &agent->events, clock_now_ns()};
+	agent->sources = (struct status_sources){&agent->table, &agent->events, &agent->readers,
+						 clock_now_ns()};
 	agent->events = (struct events)EVENTS_INITIALIZER;
 	disk_table_init(&agent->table);
 	agent->signals = -1;

@@ -12,6 +12,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "bpf/counters.h"
 #include "bpf/event.h"
 
 #define SUBMITTER_BITS 15
@@ -36,6 +37,17 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } rings SEC(".maps");
+
+/* Frozen once loaded, so that those who are given it can only read it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_RINGS);
+	__type(key, __u32);
+	__type(value, struct disk_counters);
+} counters SEC(".maps");
+
+bool counting; /* only while a reader is attached */
 
 struct slot slots[SLOT_COUNT];
 
@@ -123,6 +135,29 @@ static __always_inline void emit(__u32 index, struct event *event)
 	bpf_ringbuf_submit(record, 0);
 }
 
+/*
+ * A time is stored before the total that makes it count. Two CPUs can pick the same place for
+ * theirs, which leaves one time a lap old; the totals stay exact.
+ */
+static __always_inline void count(__u32 index, const struct event *event, __u32 length)
+{
+	struct disk_counters *disk = bpf_map_lookup_elem(&counters, &index);
+	__u32 op = event->op & 1;
+
+	/* An empty flush, and the second end of a flushed write, were never issued. */
+	if (!disk || event->op != op || length == 0)
+		return;
+	if (event->kind == EVENT_ISSUE) {
+		*counters_next_issue(disk) = event->time_ns;
+		__sync_fetch_and_add(&disk->totals.issued[op], counters_amount(1, length));
+	} else if (event->kind == EVENT_PARTIAL) {
+		__sync_fetch_and_add(&disk->totals.ended[op], counters_amount(0, event->bytes));
+	} else {
+		*counters_next_completion(disk) = event->time_ns;
+		__sync_fetch_and_add(&disk->totals.ended[op], counters_amount(1, length));
+	}
+}
+
 static __always_inline int report(const struct request *rq, enum event_kind kind, __u32 bytes,
 				  bool failed)
 {
@@ -144,6 +179,8 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 		.kind = kind,
 		.failed = failed,
 	};
+	if (counting)
+		count(ring, &event, rq->__data_len);
 	emit(ring, &event);
 	return 0;
 }

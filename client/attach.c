@@ -1,4 +1,4 @@
-/* All of the library that makes system calls. */
+/* Opening a client, and keeping it attached to whichever agent is running. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,25 +14,24 @@
 #define DEFAULT_RUN_DIR "/run/blkcast"
 #define KEEPER_PERIOD_S 1
 
-/* In two steps, so that a failure to map leaves the old board in place under any lookup. */
-static bool map_over(const struct board *board, int fd)
+/* In two steps, so that a failure to map leaves the old mapping in place under any lookup. */
+bool blkcast_map_over(const void *place, size_t bytes, int fd)
 {
-	void *fresh = mmap(NULL, sizeof(*board), PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+	void *fresh = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
 
 	if (fresh == MAP_FAILED)
 		return false;
-	if (mremap(fresh, sizeof(*board), sizeof(*board), MREMAP_MAYMOVE | MREMAP_FIXED, board) !=
-	    MAP_FAILED)
+	if (mremap(fresh, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, place) != MAP_FAILED)
 		return true;
-	munmap(fresh, sizeof(*board));
+	munmap(fresh, bytes);
 	return false;
 }
 
 /*
- * The read lock tells the agent that someone wants fresh verdicts. Unlike a connection, it outlasts
- * a restart of the agent and a fork of this process.
+ * The read lock tells the agent that someone wants the counters kept. Unlike a connection, it
+ * outlasts a restart of the agent and a fork of this process.
  */
-static int attach(struct blkcast *client)
+static int attach_board(struct blkcast *client)
 {
 	struct flock reader = {.l_type = F_RDLCK};
 	struct stat held, named;
@@ -44,7 +43,7 @@ static int attach(struct blkcast *client)
 	if (fd < 0)
 		return -errno;
 	if (fstat(fd, &named) < 0 || named.st_size < (off_t)sizeof(struct board) ||
-	    !map_over(client->board, fd)) {
+	    !blkcast_map_over(client->board, sizeof(struct board), fd)) {
 		close(fd);
 		return -ENOENT;
 	}
@@ -55,7 +54,15 @@ static int attach(struct blkcast *client)
 	return 0;
 }
 
-/* For an agent that starts after us, or whose run directory is made anew. */
+static int attach(struct blkcast *client)
+{
+	int result = attach_board(client);
+
+	blkcast_attach_counters(client);
+	return result;
+}
+
+/* For an agent that starts after us, starts again, or whose run directory is made anew. */
 static void *keep_attached(void *context)
 {
 	struct blkcast *client = context;
@@ -102,21 +109,32 @@ static int64_t clock_offset_ns(void)
 	return offset_ns;
 }
 
+static void *map_zeroes(size_t bytes)
+{
+	void *zeroes = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return zeroes == MAP_FAILED ? NULL : zeroes;
+}
+
+static char *join(const char *directory, const char *name)
+{
+	char *path;
+
+	return asprintf(&path, "%s/%s", directory, name) < 0 ? NULL : path;
+}
+
 static int prepare(struct blkcast *client, const char *run_dir)
 {
-	void *blank =
-		mmap(NULL, sizeof(struct board), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (blank == MAP_FAILED)
-		return -ENOMEM;
-	client->board = blank;
 	/* The program may change directory before the keeper next looks. */
-	char *here = *run_dir == '/' ? NULL : getcwd(NULL, 0), *path;
-	int length = asprintf(&path, "%s/%s/" BOARD_NAME, here ? here : "", run_dir);
+	char *here = *run_dir == '/' ? NULL : getcwd(NULL, 0);
+
+	client->run_dir = join(here ? here : "", run_dir);
 	free(here);
-	if (length < 0)
+	client->path = client->run_dir ? join(client->run_dir, BOARD_NAME) : NULL;
+	client->board = map_zeroes(sizeof(struct board));
+	client->counters = map_zeroes(COUNTERS_BYTES);
+	if (!client->path || !client->board || !client->counters)
 		return -ENOMEM;
-	client->path = path;
 	client->clock_offset_ns = clock_offset_ns();
 	int result = attach(client);
 	return result < 0 && result != -ENOENT ? result : start_keeper(client);
@@ -153,50 +171,9 @@ void blkcast_close(struct blkcast *client)
 		munmap((void *)client->board, sizeof(struct board));
 	if (client->fd >= 0)
 		close(client->fd);
+	if (client->counters)
+		munmap((void *)client->counters, COUNTERS_BYTES);
+	free(client->run_dir);
 	free(client->path);
 	free(client);
-}
-
-/* Each btrfs subvolume has a device number of its own. The agent knows only the filesystem's. */
-static uint64_t device_of_mount(uint64_t mount_id, uint64_t otherwise)
-{
-	FILE *mounts = fopen("/proc/self/mountinfo", "re");
-	char *line = NULL, *rest;
-	size_t room = 0;
-
-	while (mounts && getline(&line, &room, mounts) > 0) {
-		if (strtoull(line, &rest, 10) != mount_id || !(rest = strchr(rest + 1, ' ')))
-			continue;
-		unsigned major = (unsigned)strtoul(rest, &rest, 10);
-		otherwise = makedev(major, (unsigned)strtoul(rest + 1, NULL, 10));
-		break;
-	}
-	free(line);
-	if (mounts)
-		fclose(mounts);
-	return otherwise;
-}
-
-static int find(int fd, const char *path, int flags, struct blkcast_disk *disk)
-{
-	struct statx file;
-
-	disk->device = 0;
-	if (statx(fd, path, flags, STATX_TYPE | STATX_MNT_ID, &file) < 0)
-		return -errno;
-	disk->device = S_ISBLK(file.stx_mode) ? makedev(file.stx_rdev_major, file.stx_rdev_minor)
-					      : makedev(file.stx_dev_major, file.stx_dev_minor);
-	if (major(disk->device) == 0 && file.stx_mask & STATX_MNT_ID)
-		disk->device = device_of_mount(file.stx_mnt_id, disk->device);
-	return 0;
-}
-
-int blkcast_find_path(const char *path, struct blkcast_disk *disk)
-{
-	return find(AT_FDCWD, path, 0, disk);
-}
-
-int blkcast_find_fd(int fd, struct blkcast_disk *disk)
-{
-	return find(fd, "", AT_EMPTY_PATH, disk);
 }

@@ -1,5 +1,5 @@
 /*
- * libblkcast: asks the blkcast agent which disks are slow right now. See libblkcast(3).
+ * libblkcast: asks the blkcast agent how long a read would take on each disk. See libblkcast(3).
  *
  * Every function may be called from any thread. Only blkcast_open, blkcast_close and the two
  * blkcast_find functions make system calls; the rest take no lock and never wait.
@@ -57,19 +57,26 @@ enum blkcast_state blkcast_read(const struct blkcast *client, struct blkcast_dis
 				struct blkcast_verdict *verdict);
 
 /*
- * The index of the replica to read. That is `preferred` unless it is being avoided, and always when
- * nothing is known. `count` is at least 1.
+ * How long a read of that size would take if it were sent now; -1 if that is not known. A size of 0
+ * stands for the commonest on that disk.
+ */
+int64_t blkcast_expected_ns(const struct blkcast *client, struct blkcast_disk disk, size_t bytes);
+
+/*
+ * The index of the replica to read. That is `preferred` unless another is expected to be clearly
+ * quicker, and always when nothing is known. `count` is at least 1.
  */
 size_t blkcast_pick(const struct blkcast *client, const struct blkcast_disk *replicas, size_t count,
 		    size_t preferred);
 
-/*
- * Whether to take a read that a peer on another host could serve instead. A disk that has been slow
- * gets its reads back a few at a time, so ask for each one.
- */
+/* The same, for a read of that size, where blkcast_pick assumes the commonest. */
+size_t blkcast_pick_sized(const struct blkcast *client, const struct blkcast_disk *replicas,
+			  size_t count, size_t preferred, size_t bytes);
+
+/* Whether to take a read that a peer on another host could serve instead. Ask for each one. */
 int blkcast_admit(const struct blkcast *client, struct blkcast_disk disk);
 
-/* How long to wait on a small read from that disk before asking for a hedge; -1 if not known. */
+/* How long to wait on a read of the commonest size before asking for a hedge; -1 if not known. */
 int64_t blkcast_hedge_delay_ns(const struct blkcast *client, struct blkcast_disk disk);
 
 /* Once that time is up: the replica for a second read, or `first` if no other would do better. */

@@ -1,8 +1,8 @@
 /*
- * The board: the file in the run directory through which the agent publishes verdicts. It keeps its
- * inode across restarts and never shrinks. Each verdict is one word, and the device table has a
- * generation number, so a writer that dies at any point leaves nothing that a reader could misread
- * or would wait for.
+ * The board: the file in the run directory through which the agent publishes what it knows of each
+ * disk. It keeps its inode across restarts and never shrinks. Reports are written in turn to two
+ * places, and all that a reader uses is checked afterwards against a number. So a writer that dies
+ * at any point leaves nothing that a reader could misread or would wait for.
  */
 #ifndef CLIENT_BOARD_H
 #define CLIENT_BOARD_H
@@ -12,57 +12,83 @@
 #include <stdint.h>
 #include <sys/sysmacros.h>
 
+#include "client/head.h"
+
 #define BOARD_NAME "board"
-#define BOARD_FORMAT UINT64_C(0x01747361636b6c62) /* "blkcast" and the version, 1 */
+#define BOARD_FORMAT UINT64_C(0x02747361636b6c62) /* "blkcast" and the version, 2 */
 #define BOARD_SLOTS 1024
 #define BOARD_LINK_BITS 14
 #define BOARD_LINKS (1 << BOARD_LINK_BITS)
 
-/* Three missed heartbeats. Even an idle disk's verdict is renewed at each. */
+/* Three missed heartbeats. Even an idle disk's report is renewed at each. */
 #define BOARD_HEARTBEAT_NS INT64_C(250000000)
 #define BOARD_STALE_NS (3 * BOARD_HEARTBEAT_NS)
 
-#define BOARD_FULL_SHARE 128
+/*
+ * The agent's socket, beside the board. It answers this request with `counters_id`, as 16
+ * hexadecimal digits, and a descriptor that maps a struct disk_counters for each slot.
+ */
+#define CONTROL_SOCKET "agent.sock"
+#define COUNTERS_REQUEST "counters"
+#define COUNTERS_BYTES (BOARD_SLOTS * sizeof(struct disk_counters))
+
+struct board_report {
+	int64_t time_ns; /* CLOCK_MONOTONIC */
+	int64_t threshold_ns;
+	uint8_t state; /* enum blkcast_state */
+	uint8_t lasting;
+
+	/* What follows holds only with this. */
+	uint8_t has_snapshot;
+	uint8_t read_class;   /* the commonest size of read */
+	float slow_ns;	      /* for such a read */
+	uint64_t reads_seen;  /* by the agent, ever */
+	uint64_t counters_id; /* of the counters that the snapshot's totals are from; 0 for none */
+	uint64_t head_id;     /* of the head that its `hidden` is for; 0 for none */
+	struct snapshot snapshot;
+};
 
 struct board_slot {
-	_Alignas(64) _Atomic uint64_t verdict; /* see board_pack */
-	_Atomic int64_t threshold_ns;
+	/* Report n is at n % 2. The first is the newest whole one, and the second the newest begun.
+	 */
+	_Alignas(64) _Atomic uint64_t published, begun;
+	_Atomic uint64_t head_id; /* 0 while the head is being written */
+	_Alignas(64) struct board_report reports[2];
+	_Alignas(64) struct head head;
 };
 
 struct board {
 	_Atomic uint64_t format;
 	_Atomic uint64_t generation;  /* odd while `links` is changing */
 	_Atomic int64_t heartbeat_ns; /* CLOCK_MONOTONIC; 0 once the agent has stopped */
-	struct board_slot slots[BOARD_SLOTS];
+	_Atomic uint64_t counters_id; /* new for each run of the agent; 0 if it shares none */
 
 	/*
 	 * From a device number to the disks beneath it, by open addressing: a link is the number in
 	 * its upper half and a slot in its lower, and 0 ends a search.
 	 */
-	_Atomic uint64_t links[BOARD_LINKS];
+	_Alignas(64) _Atomic uint64_t links[BOARD_LINKS];
+	struct board_slot slots[BOARD_SLOTS]; /* those never used are a hole in the file */
 };
 
-struct board_verdict {
-	uint64_t time_us; /* wraps after twelve days, which the heartbeat does not */
-	unsigned state;	  /* enum blkcast_state */
-	unsigned share;	  /* of its usual reads that the disk should get, out of BOARD_FULL_SHARE */
-	unsigned wait;	  /* the latency that it shows now: log2 of nanoseconds, in quarters */
-	bool lasting;
-};
-
-#define BOARD_TIME_MASK ((UINT64_C(1) << 40) - 1)
-
-static inline uint64_t board_pack(struct board_verdict verdict)
+/* For a slot's one writer. */
+static inline void board_put_report(struct board_slot *slot, const struct board_report *report)
 {
-	return (verdict.time_us & BOARD_TIME_MASK) | (uint64_t)verdict.state << 40 |
-	       (uint64_t)verdict.lasting << 42 | (uint64_t)verdict.share << 48 |
-	       (uint64_t)verdict.wait << 56;
+	uint64_t number = atomic_load_explicit(&slot->published, memory_order_relaxed) + 1;
+
+	atomic_store_explicit(&slot->begun, number, memory_order_relaxed);
+	atomic_thread_fence(memory_order_release);
+	slot->reports[number % 2] = *report;
+	atomic_store_explicit(&slot->published, number, memory_order_release);
 }
 
-static inline struct board_verdict board_unpack(uint64_t word)
+/* `id` is one that the slot has never had. */
+static inline void board_put_head(struct board_slot *slot, const struct head *head, uint64_t id)
 {
-	return (struct board_verdict){word & BOARD_TIME_MASK, word >> 40 & 3, word >> 48 & 255,
-				      (unsigned)(word >> 56), word >> 42 & 1};
+	atomic_store_explicit(&slot->head_id, 0, memory_order_relaxed);
+	atomic_thread_fence(memory_order_release);
+	slot->head = *head;
+	atomic_store_explicit(&slot->head_id, id, memory_order_release);
 }
 
 /* As the kernel packs it. Device numbers are the same in every namespace. */

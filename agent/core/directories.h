@@ -4,11 +4,11 @@
 
 #include "agent/core/account.h"
 #include "agent/core/state_dir.h"
+#include "client/board.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/blkcast"
 #define STATE_SUBDIR "disks" /* the only part of the state directory that the agent's user owns */
 #define DEFAULT_RUN_DIR "/run/blkcast"
-#define CONTROL_SOCKET "agent.sock" /* in the run directory */
 
 struct directories {
 	int run, state_lock; /* descriptors, or -1 */

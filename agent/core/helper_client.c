@@ -127,6 +127,25 @@ int helper_route(const struct helper *helper, uint32_t ring, const struct disk_p
 		       err);
 }
 
+int helper_counters_fd(const struct helper *helper, struct error *err)
+{
+	struct helper_reply reply;
+	int fd = -1;
+
+	return helper_ask(helper, &(struct helper_request){.job = JOB_COUNTERS}, &reply, &fd, err) <
+			       0
+		       ? -1
+		       : fd;
+}
+
+int helper_set_counting(const struct helper *helper, bool counting, struct error *err)
+{
+	return command(
+		helper,
+		&(struct helper_request){.job = counting ? JOB_START_COUNTING : JOB_STOP_COUNTING},
+		err);
+}
+
 int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, struct error *err)
 {
 	return command(helper,

@@ -47,7 +47,9 @@ static int load(struct probes *probes, struct error *err)
 	int pattern = make_ring(probes);
 	bool loaded = pattern >= 0 &&
 		      bpf_map__set_inner_map_fd(skeleton->maps.rings, pattern) == 0 &&
-		      probes_bpf__load(skeleton) == 0 && probes_bpf__attach(skeleton) == 0;
+		      probes_bpf__load(skeleton) == 0 &&
+		      bpf_map_freeze(bpf_map__fd(skeleton->maps.counters)) == 0 &&
+		      probes_bpf__attach(skeleton) == 0;
 	if (pattern >= 0)
 		close(pattern);
 	if (!loaded)
@@ -89,6 +91,18 @@ int probes_losses_fd(const struct probes *probes, struct error *err)
 	int fd = dup(bpf_map__fd(probes->skeleton->maps.losses));
 
 	return fd < 0 ? fail(err, "cannot share the loss counters: %m") : fd;
+}
+
+int probes_counters_fd(const struct probes *probes, struct error *err)
+{
+	int fd = dup(bpf_map__fd(probes->skeleton->maps.counters));
+
+	return fd < 0 ? fail(err, "cannot share the counters: %m") : fd;
+}
+
+void probes_set_counting(struct probes *probes, bool counting)
+{
+	__atomic_store_n(&probes->skeleton->bss->counting, counting, __ATOMIC_SEQ_CST);
 }
 
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err)

@@ -13,6 +13,10 @@ void probes_detach(struct probes *probes);
 /* A descriptor that maps a struct ring_losses for each ring. The caller closes it. */
 int probes_losses_fd(const struct probes *probes, struct error *err);
 
+/* The same for a struct disk_counters for each ring. It can be mapped only for reading. */
+int probes_counters_fd(const struct probes *probes, struct error *err);
+void probes_set_counting(struct probes *probes, bool counting);
+
 /* Makes a ring, which no disk feeds yet. Returns its descriptor, which the caller closes. */
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err);
 int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err);

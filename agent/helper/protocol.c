@@ -9,7 +9,7 @@ union one_descriptor {
 	struct cmsghdr header;
 };
 
-int message_send(int socket, const void *message, size_t size, int fd)
+ssize_t message_send(int socket, const void *message, size_t size, int fd)
 {
 	union one_descriptor control = {{0}};
 	struct iovec data = {(void *)message, size};
@@ -23,7 +23,7 @@ int message_send(int socket, const void *message, size_t size, int fd)
 		envelope.msg_control = &control;
 		envelope.msg_controllen = sizeof(control);
 	}
-	return sendmsg(socket, &envelope, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? -1 : 0;
+	return sendmsg(socket, &envelope, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 ssize_t message_receive(int socket, void *message, size_t size, int *fd)

@@ -24,6 +24,9 @@ enum helper_job {
 	JOB_CLOSE_RING,	   /* ring */
 	JOB_ROUTE,	   /* ring, paths */
 	JOB_AUDIT,	   /* ring, request */
+	JOB_COUNTERS,	   /* the reply has their descriptor */
+	JOB_START_COUNTING,
+	JOB_STOP_COUNTING,
 	JOB_SMARTCTL, /* name: a device, or none to scan; member: its type. The reply has a pipe */
 	JOB_FS_SPACE, /* name: a mount point */
 	JOB_NVME_SPACE, /* name: a namespace, such as nvme0n1 */
@@ -51,8 +54,8 @@ struct helper_reply {
 	struct error error;
 };
 
-/* One message, and a descriptor unless `fd` is -1. It never waits. */
-int message_send(int socket, const void *message, size_t size, int fd);
+/* One message, and a descriptor unless `fd` is -1. It never waits. Returns as send does. */
+ssize_t message_send(int socket, const void *message, size_t size, int fd);
 
 /*
  * Returns the size sent, which may exceed `size`; 0 when the peer has gone. `*fd` is -1 if none

@@ -149,6 +149,14 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	case JOB_AUDIT:
 		result = probes_audit(server->probes, request->ring, request->request, err);
 		break;
+	case JOB_COUNTERS:
+		result = probes_counters_fd(server->probes, err);
+		break;
+	case JOB_START_COUNTING:
+	case JOB_STOP_COUNTING:
+		probes_set_counting(server->probes, request->job == JOB_START_COUNTING);
+		result = 0;
+		break;
 	case JOB_SMARTCTL:
 		result = start_smartctl(server, request, err);
 		break;
@@ -162,7 +170,8 @@ static void do_job(struct server *server, const struct helper_request *request, 
 		result = fail(err, "the helper has no such job");
 	}
 	answer(asker, &reply, result,
-	       request->job == JOB_OPEN_RING || request->job == JOB_SMARTCTL);
+	       request->job == JOB_OPEN_RING || request->job == JOB_COUNTERS ||
+		       request->job == JOB_SMARTCTL);
 }
 
 static void serve_requests(struct server *server)

@@ -113,7 +113,7 @@ static void rescan(struct hotplug *hotplug)
 	 * Walking every device is the costly part of a scan, and a quiet host with no reader can
 	 * skip it.
 	 */
-	if (hotplug->changed || hotplug->tracing->board->has_readers)
+	if (hotplug->changed || hotplug->tracing->readers->attached)
 		tracing_link_board(hotplug->tracing);
 	hotplug->changed = false;
 }
@@ -135,7 +135,7 @@ static bool may_have_changed(struct hotplug *hotplug)
 {
 	uint64_t stamp = inventory_stamp(), before = hotplug->stamp;
 	bool busy =
-		hotplug->changed || hotplug->absent_count || hotplug->tracing->board->has_readers;
+		hotplug->changed || hotplug->absent_count || hotplug->tracing->readers->attached;
 
 	for (size_t i = 0; i < hotplug->table->count; i++) {
 		struct monitor_status status =

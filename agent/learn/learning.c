@@ -1,6 +1,5 @@
 #include "agent/learn/learning.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -14,7 +13,7 @@
 
 /* What it takes for a live score to call a round. */
 #define LOSING_MARGIN 0.05
-#define LOSING_MIN_ERRORS 200
+#define LOSING_MIN_LATE_READS 200
 
 static void put_in_use(struct disk_learning *disk, struct latency_model *model)
 {
@@ -77,12 +76,11 @@ void learning_calibrate(const struct learning_context *learner, struct disk_lear
 
 void learning_observe(struct disk_learning *disk)
 {
-	struct live_score score = monitor_status(disk->monitor).score;
+	struct dodging_score dodged = monitor_status(disk->monitor).dodged;
+	bool losing = dodged.late_reads >= LOSING_MIN_LATE_READS &&
+		      dodged.published + LOSING_MARGIN < dodged.rule;
 	struct workload lately;
 
-	bool losing = disk->model->net &&
-		      score.published.misses + score.published.false_alarms >= LOSING_MIN_ERRORS &&
-		      confusion_f1(&score.published) + LOSING_MARGIN < confusion_f1(&score.rule);
 	if (history_take_workload(&disk->history, &lately))
 		schedule_observe(&disk->schedule, &lately, losing);
 }
@@ -93,19 +91,19 @@ static void report(const struct disk_learning *disk, const char *why,
 	static const char *const outcomes[] = {"kept the", "promoted a new", "handed back to the"};
 	char scores[96];
 
-	if (selection->runs < SELECTION_MIN_RUNS) {
-		snprintf(scores, sizeof(scores), "too few slow runs to judge by (%" PRIu64 ")",
-			 selection->runs);
+	if (!selection->had_evidence) {
+		snprintf(scores, sizeof(scores), "too few slow runs to compare them on");
 	} else {
-		int length = snprintf(scores, sizeof(scores), "F1 on later I/O: rule %.2f",
-				      selection->rule_f1);
+		int length =
+			snprintf(scores, sizeof(scores), "lateness dodged on later I/O: rule %.2f",
+				 selection->rule_dodged);
 
-		if (!isnan(selection->old_f1))
+		if (!isnan(selection->old_dodged))
 			length += snprintf(scores + length, sizeof(scores) - (size_t)length,
-					   ", old net %.2f", selection->old_f1);
-		if (!isnan(selection->new_f1))
+					   ", old net %.2f", selection->old_dodged);
+		if (!isnan(selection->new_dodged))
 			snprintf(scores + length, sizeof(scores) - (size_t)length, ", new net %.2f",
-				 selection->new_f1);
+				 selection->new_dodged);
 	}
 	log_line("%s: %s %s (%s); %s; slow is over %s", disk->info->name,
 		 outcomes[selection->outcome], latency_model_kind(selection->winner), why, scores,
@@ -129,10 +127,10 @@ static int select_model(const struct learning_context *learner, struct disk_lear
 	if (history_copy(&disk->history, &history, added, err) < 0)
 		return -1;
 	/* Only on what came after the last round, which the net in use cannot have trained on. */
-	size_t judged = (size_t)fmin(LATER_SHARE * (double)history.count,
-				     (double)(*added - disk->schedule.added_at_round));
+	size_t compared = (size_t)fmin(LATER_SHARE * (double)history.count,
+				       (double)(*added - disk->schedule.added_at_round));
 	int result = model_selection_run(selection, disk->model, learner->settings.method, history,
-					 history.count - judged,
+					 history.count - compared,
 					 learner->settings.rule_only ? NULL : &options, err);
 	trace_free(&history);
 	return result;

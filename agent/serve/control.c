@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/helper/protocol.h"
 #include "agent/serve/control_address.h"
 #include "base/units.h"
 
@@ -113,9 +114,11 @@ static bool send_reply(const struct control *control, struct client *client)
 		if (!client->reply)
 			return client->progress.follow;
 		const char *rest = client->reply + client->sent;
-		ssize_t sent = send(client->fd, rest, strlen(rest), MSG_NOSIGNAL);
+		ssize_t sent = message_send(client->fd, rest, strlen(rest),
+					    client->progress.fd ? *client->progress.fd : -1);
 		if (sent < 0)
 			return errno == EAGAIN;
+		client->progress.fd = NULL;
 		client->sent += (size_t)sent;
 		if (!rest[sent]) {
 			free(client->reply);

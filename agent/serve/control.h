@@ -20,6 +20,7 @@ struct control_progress {
 	uint64_t calls;
 	uint64_t cursor; /* for the answerer's own use */
 	bool follow;	 /* set it to be asked again later, when there is nothing to send now */
+	const int *fd; /* set it to send a descriptor, which stays the answerer's, with the piece */
 };
 
 /* Returns the next piece of the reply, to be freed, or NULL if there is none. */

@@ -1,5 +1,6 @@
 #include "agent/serve/requests.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static char *status_text(const struct status_sources *sources, enum status_detail detail)
@@ -12,6 +13,17 @@ static char *status_text(const struct status_sources *sources, enum status_detai
 	return copy;
 }
 
+static char *counters_text(const struct readers *readers, struct control_progress *progress)
+{
+	char *text;
+
+	if (!readers->counters ||
+	    asprintf(&text, "%016" PRIx64, (uint64_t)readers->board.board->counters_id) < 0)
+		return NULL;
+	progress->fd = &readers->counters_fd;
+	return text;
+}
+
 char *requests_answer(void *context, const char *request, struct control_progress *progress)
 {
 	const struct status_sources *sources = context;
@@ -21,6 +33,8 @@ char *requests_answer(void *context, const char *request, struct control_progres
 	if (for_top || strcmp(request, "status") == 0)
 		return first ? status_text(sources, for_top ? STATUS_PROCESSES : STATUS_BRIEF)
 			     : NULL;
+	if (strcmp(request, COUNTERS_REQUEST) == 0)
+		return first ? counters_text(sources->readers, progress) : NULL;
 	bool only_new = strcmp(request, "events new") == 0;
 	progress->follow = only_new || strcmp(request, "events") == 0;
 	if (!progress->follow && strcmp(request, "events once") != 0)

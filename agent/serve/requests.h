@@ -1,4 +1,6 @@
-/* What the agent answers on its socket: "status", "top", "events", "events new" and "events once".
+/*
+ * What the agent answers on its socket: "status", "top", "events", "events new", "events once" and
+ * "counters".
  */
 #ifndef AGENT_SERVE_REQUESTS_H
 #define AGENT_SERVE_REQUESTS_H

@@ -4,10 +4,12 @@
 
 #include "agent/core/disk_table.h"
 #include "agent/core/events.h"
+#include "agent/trace/readers.h"
 
 struct status_sources {
 	struct disk_table *table;
 	struct events *events;
+	const struct readers *readers;
 	int64_t started_ns;
 };
 

@@ -1,5 +1,7 @@
 #include "agent/trace/assessment.h"
 
+#include "model/latency/snapshot.h"
+
 #define BEHIND_NS (10 * NS_PER_MS) /* a verdict on events older than this is not news */
 #define IDLE_NS (50 * NS_PER_MS)
 #define GAP_SPAN 64
@@ -9,8 +11,8 @@ struct forecasts {
 	struct forecast published, rule;
 };
 
-static struct forecasts ask(struct forecaster *forecaster, const struct stream *stream,
-			    struct assess_context now)
+static struct forecasts ask(struct board_report *report, struct forecaster *forecaster,
+			    const struct stream *stream, struct assess_context now)
 {
 	static const struct forecasts unknown = {.published.verdict = VERDICT_UNKNOWN};
 	static const struct forecasts idle = {.published.verdict = VERDICT_FAST};
@@ -18,17 +20,33 @@ static struct forecasts ask(struct forecaster *forecaster, const struct stream *
 	const struct window *window = stream_window(stream);
 	const struct window_completed *last = window_completed(window, 0);
 	int64_t quiet_ns = now.now_ns - counts->last_event_ns;
-
-	if (!now.caught_up && quiet_ns > BEHIND_NS)
-		return unknown;
-	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
-		return counts->completed == 0 && now.busy_before ? unknown : idle;
-	if (!forecaster || counts->doubtful || counts->unreported)
-		return unknown;
 	/* With events still unread, the window is true only of the last one's time. */
 	int64_t at_ns = now.caught_up && quiet_ns > 0 ? now.now_ns : counts->last_event_ns + 1;
-	return (struct forecasts){forecaster_ask(forecaster, window, at_ns),
-				  forecaster_ask_rule(forecaster, window, at_ns)};
+	struct forecasts forecasts = unknown;
+
+	if (forecaster)
+		forecasts = (struct forecasts){
+			forecaster_look(forecaster, window, at_ns, &report->snapshot),
+			forecaster_ask_rule(forecaster, window, at_ns)};
+	else
+		snapshot_take(&report->snapshot, window, at_ns);
+	bool behind = !now.caught_up && quiet_ns > BEHIND_NS;
+	bool blind = counts->completed == 0 && now.busy_before;
+	report->has_snapshot = !behind && !blind && !counts->doubtful;
+	if (behind)
+		return unknown;
+	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
+		return blind ? unknown : idle;
+	return counts->doubtful || counts->unreported ? unknown : forecasts;
+}
+
+/* The usual latency follows a disk that stays slow, and its threshold does not. */
+static float slow_read_ns(const struct board_report *report, const struct latency_model *model)
+{
+	float limit_ns = estimate_limit_ns(report->snapshot.usual_ns[report->read_class]);
+	float threshold_ns = model ? (float)model->threshold.by_class_ns[report->read_class] : 0;
+
+	return model && (report->lasting || threshold_ns > limit_ns) ? threshold_ns : limit_ns;
 }
 
 static int64_t recent_gap_ns(const struct window *window, int64_t now_ns)
@@ -38,46 +56,32 @@ static int64_t recent_gap_ns(const struct window *window, int64_t now_ns)
 	return then ? (now_ns - then->issue_ns) / GAP_SPAN : 0;
 }
 
-struct assessment assess_disk(struct assessor *assessor, const struct stream *stream,
-			      struct assess_context now)
+struct assessment assess_disk(struct board_report *report, struct forecaster *forecaster,
+			      const struct stream *stream, struct assess_context now)
 {
+	const struct latency_model *model = forecaster ? forecaster_model(forecaster) : NULL;
 	const struct stream_counts *counts = stream_counts(stream);
 	const struct window *window = stream_window(stream);
 	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
-	const struct window_completed *last = window_completed(window, 0);
-	struct forecasts forecasts = ask(assessor->forecaster, stream, now);
+	struct forecasts forecasts = ask(report, forecaster, stream, now);
 	bool slow = forecasts.published.verdict == VERDICT_SLOW;
-	int64_t age_ns =
-		oldest && oldest->issue_ns < now.now_ns ? now.now_ns - oldest->issue_ns : 0;
 
-	struct admission_evidence evidence = {
-		.forecast_slow = slow || forecasts.published.next_slow,
-		.overdue = forecasts.rule.score,
-		.lasting = now.lasting,
-		.wait_ns = last && last->latency_ns > age_ns ? last->latency_ns : age_ns,
-		.unread_ns = now.now_ns - counts->last_read_ns,
-	};
-	if (assessor->forecaster)
-		evidence.fast_streak =
-			admission_fast_streak(&assessor->admission, window,
-					      &forecaster_model(assessor->forecaster)->threshold);
-	double share = admission_share(&assessor->admission, evidence, now.now_ns);
-
-	struct poll_activity activity = {
-		.quiet_ns = now.now_ns - counts->last_event_ns,
-		.has_readers = now.has_readers,
-		.slow = slow || forecasts.rule.score > SUSPICIOUS_RATIO,
-		.changing =
-			window->pending || admission_is_easing(&assessor->admission, now.now_ns),
-		.gap_ns = recent_gap_ns(window, now.now_ns),
-	};
+	report->time_ns = now.now_ns;
+	report->threshold_ns = model ? model->threshold.typical_ns : 0;
+	report->state = (uint8_t)forecasts.published.verdict;
+	report->lasting = now.lasting;
+	report->read_class = (uint8_t)window->profile.commonest_read;
+	report->slow_ns = slow_read_ns(report, model);
+	report->reads_seen = window->profile.completions[IO_READ];
 	return (struct assessment){
-		.verdict = forecasts.published.verdict,
 		.said = (slow ? SAID_SLOW : 0) |
 			(forecasts.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),
-		.share = share,
-		.wait_ns = evidence.wait_ns,
-		.oldest_pending_ns = counts->doubtful ? 0 : age_ns,
-		.poll_interval = poll_interval_for(activity),
+		.oldest_pending_ns = oldest && oldest->issue_ns < now.now_ns && !counts->doubtful
+					     ? now.now_ns - oldest->issue_ns
+					     : 0,
+		.poll_interval = poll_interval_for(
+			(struct poll_activity){now.now_ns - counts->last_event_ns,
+					       slow || forecasts.rule.score > SUSPICIOUS_RATIO,
+					       recent_gap_ns(window, now.now_ns)}),
 	};
 }

@@ -26,6 +26,15 @@ static int open_own_file(int run_dir)
 	return openat(run_dir, BOARD_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
+static int grow(int fd)
+{
+	struct stat file;
+
+	if (fstat(fd, &file) < 0)
+		return -1;
+	return file.st_size < (off_t)sizeof(struct board) ? ftruncate(fd, sizeof(struct board)) : 0;
+}
+
 /* Leaves the generation odd. It may be so already, if the last agent was killed at this point. */
 static void begin_relinking(struct board *board)
 {
@@ -39,9 +48,8 @@ int board_file_open(struct board_file *file, int run_dir, gid_t readers, struct 
 	struct statfs home;
 
 	if (fd >= 0 && fchown(fd, (uid_t)-1, readers) == 0 && fchmod(fd, 0640) == 0 &&
-	    !(errno = posix_fallocate(fd, 0, sizeof(struct board))))
-		board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE,
-			     MAP_SHARED | MAP_POPULATE, fd, 0);
+	    grow(fd) == 0 && !(errno = posix_fallocate(fd, 0, offsetof(struct board, slots))))
+		board = mmap(NULL, sizeof(struct board), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (board == MAP_FAILED) {
 		error_format(err, "cannot make the " BOARD_NAME " in the run directory: %m");
 		if (fd >= 0)
@@ -54,8 +62,7 @@ int board_file_open(struct board_file *file, int run_dir, gid_t readers, struct 
 	file->board = board;
 	file->fd = fd;
 	begin_relinking(file->board);
-	for (size_t i = 0; i < BOARD_SLOTS; i++)
-		file->board->slots[i].verdict = 0;
+	file->board->counters_id = 0;
 	file->board->format = BOARD_FORMAT;
 	return 0;
 }
@@ -69,27 +76,30 @@ void board_file_close(struct board_file *file)
 	close(file->fd);
 }
 
-bool board_file_look_for_readers(struct board_file *file)
+bool board_file_has_readers(const struct board_file *file)
 {
 	struct flock lock = {.l_type = F_WRLCK};
-	bool found = fcntl(file->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 
-	return !atomic_exchange(&file->has_readers, found) && found;
+	return fcntl(file->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-void board_file_publish(struct board_file *file, uint32_t slot, struct board_verdict verdict,
-			int64_t threshold_ns, int64_t now_ns)
+int board_file_reserve(struct board_file *file, uint32_t slot, struct error *err)
+{
+	errno = posix_fallocate(file->fd, (char *)&file->board->slots[slot] - (char *)file->board,
+				sizeof(struct board_slot));
+	return errno ? fail(err, "no room for it on the " BOARD_NAME " in the run directory: %m")
+		     : 0;
+}
+
+void board_file_publish(struct board_file *file, uint32_t slot, const struct board_report *report)
 {
 	struct board *board = file->board;
 	int64_t beat_ns = atomic_load_explicit(&board->heartbeat_ns, memory_order_relaxed);
 
-	verdict.time_us = (uint64_t)now_ns / 1000;
-	atomic_store_explicit(&board->slots[slot].threshold_ns, threshold_ns, memory_order_relaxed);
-	atomic_store_explicit(&board->slots[slot].verdict, board_pack(verdict),
-			      memory_order_release);
+	board_put_report(&board->slots[slot], report);
 	/* Seldom, since every lookup reads this cache line. */
-	if (llabs(now_ns - beat_ns) > BOARD_HEARTBEAT_NS / 4)
-		atomic_store_explicit(&board->heartbeat_ns, now_ns, memory_order_release);
+	if (llabs(report->time_ns - beat_ns) > BOARD_HEARTBEAT_NS / 4)
+		atomic_store_explicit(&board->heartbeat_ns, report->time_ns, memory_order_release);
 }
 
 struct linker {

@@ -11,7 +11,6 @@
 struct board_file {
 	struct board *board;
 	int fd;
-	atomic_bool has_readers;
 };
 
 /* While still root: the file is root's, so only this descriptor and mapping can write to it. */
@@ -20,12 +19,13 @@ int board_file_open(struct board_file *file, int run_dir, gid_t readers, struct 
 /* Readers see `unknown` from then on. */
 void board_file_close(struct board_file *file);
 
-/* Updates `has_readers`, and returns whether the first has just come. */
-bool board_file_look_for_readers(struct board_file *file);
+bool board_file_has_readers(const struct board_file *file);
 
-/* For the tracer. It is a few stores. */
-void board_file_publish(struct board_file *file, uint32_t slot, struct board_verdict verdict,
-			int64_t threshold_ns, int64_t now_ns);
+/* Before a slot is used, as a write to a hole in a full filesystem would be fatal. */
+int board_file_reserve(struct board_file *file, uint32_t slot, struct error *err);
+
+/* For the tracer. It is a copy of a few cache lines. */
+void board_file_publish(struct board_file *file, uint32_t slot, const struct board_report *report);
 
 /* Says which slot each traced disk has, and links every device and filesystem above them. */
 struct board_entry {

@@ -14,18 +14,25 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 #define BATCH_EVENTS 256
 #define BATCHES_A_STEP 16 /* then the other disks get their turn */
 #define MAX_AUDITS 1024
+#define RANKED_A_STEP 32 /* reads, for the live score; on a busy disk they are a sample */
+#define ALIGN_ATTEMPTS 4
 
 #define SWEEP_NS (50 * NS_PER_MS)
 
 struct monitor {
 	const struct helper *helper;
-	struct board_file *board;
+	struct readers *readers;
 	uint32_t ring_index;
 	struct ring ring;
 	uint64_t drops_seen;
 	struct stream *stream;
-	struct assessor assessor;
+	struct forecaster *forecaster; /* NULL until the disk is calibrated */
+	struct board_report report;    /* the last, with the totals of the window's own counters */
 	struct live_scorer scorer;
+	struct live_dodging dodging;
+	struct dodging_score dodged;
+	uint32_t reads_in_step, rank_every;
+	int64_t next_score_ns;
 	uint32_t rows_dropped;
 	int64_t next_sweep_ns;
 
@@ -38,14 +45,31 @@ struct monitor {
 	SEQLOCK_FOR(struct monitor_status, status);
 };
 
-static void on_row(void *context, const struct io *io, uint8_t said)
+/* What had been said when an I/O was issued. */
+union note {
+	struct {
+		uint8_t said;
+		struct read_ranks ranks;
+	};
+	uint32_t bits;
+};
+
+static void on_row(void *context, const struct io *io, uint32_t bits)
 {
 	struct monitor *monitor = context;
+	union note note = {.bits = bits};
 	struct io row = *io;
 
-	if (monitor->assessor.forecaster)
-		live_scorer_count(&monitor->scorer, forecaster_model(monitor->assessor.forecaster),
-				  io, said);
+	if (note.ranks.published && io->outcome == IO_OK)
+		live_dodging_count(
+			&monitor->dodging, note.ranks,
+			lateness_of(io->latency_ns,
+				    profile_usual_ns(&stream_window(monitor->stream)->profile,
+						     IO_READ, io->bytes)),
+			io->issue_ns);
+	if (monitor->forecaster)
+		live_scorer_count(&monitor->scorer, forecaster_model(monitor->forecaster), io,
+				  note.said);
 	if (__builtin_add_overflow(row.lost, monitor->rows_dropped, &row.lost))
 		row.lost = UINT32_MAX;
 	/* A dropped row is two events. */
@@ -65,10 +89,13 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 	int fd = helper_open_ring(monitor->helper, &monitor->ring_index, err);
 	if (fd < 0 || ring_open(&monitor->ring, fd, monitor->helper->ring_bytes, err) < 0)
 		return -1;
+	if (monitor->readers &&
+	    board_file_reserve(&monitor->readers->board, monitor->ring_index, err) < 0)
+		return -1;
 	return monitor_route(monitor, paths, err);
 }
 
-struct monitor *monitor_new(const struct helper *helper, struct board_file *board,
+struct monitor *monitor_new(const struct helper *helper, struct readers *readers,
 			    const struct disk_paths *paths, struct monitor_limits limits,
 			    struct error *err)
 {
@@ -79,8 +106,9 @@ struct monitor *monitor_new(const struct helper *helper, struct board_file *boar
 		return NULL;
 	}
 	monitor->helper = helper;
-	monitor->board = board;
+	monitor->readers = readers;
 	monitor->space = IO_SPACE_UNKNOWN;
+	monitor->rank_every = 1;
 	if (start(monitor, paths, limits, err) < 0) {
 		monitor_free(monitor);
 		return NULL;
@@ -98,7 +126,7 @@ void monitor_free(struct monitor *monitor)
 		helper_close_ring(monitor->helper, monitor->ring_index, &ignored);
 	ring_close(&monitor->ring);
 	stream_free(monitor->stream);
-	forecaster_free(monitor->assessor.forecaster);
+	forecaster_free(monitor->forecaster);
 	forecaster_free(monitor->offered);
 	forecaster_free(monitor->retired);
 	queue_free(&monitor->outbox);
@@ -118,6 +146,43 @@ static void note_drops(struct monitor *monitor, uint64_t drops)
 	monitor->drops_seen = drops;
 }
 
+static const struct head *head_of(const struct monitor *monitor)
+{
+	return monitor->forecaster ? latency_model_head(forecaster_model(monitor->forecaster))
+				   : NULL;
+}
+
+/* As a reader would have worked it out from the last report, by the head and by the rule. */
+static void estimate_read(const struct monitor *monitor, uint32_t bytes, int64_t now_ns,
+			  float slowdowns[2])
+{
+	const struct snapshot *snapshot = &monitor->report.snapshot;
+	struct estimate_query query = {now_ns, (float)bytes,
+				       estimate_usual_ns(snapshot->usual_ns, bytes)};
+	struct disk_now disk;
+
+	blkcast_estimate_disk(&disk, snapshot, &stream_window(monitor->stream)->counters, now_ns);
+	slowdowns[0] =
+		blkcast_estimate_ns(head_of(monitor), snapshot, &disk, &query) / query.usual_ns;
+	slowdowns[1] = blkcast_estimate_ns(NULL, snapshot, &disk, &query) / query.usual_ns;
+}
+
+static union note note_for(struct monitor *monitor, const struct event *issue)
+{
+	int64_t now_ns = (int64_t)issue->time_ns;
+	union note note = {.bits = 0};
+	float slowdowns[2];
+
+	note.said = live_scorer_said_at(&monitor->scorer, now_ns - DEFAULT_DELAY_NS);
+	if (issue->op == IO_READ && ++monitor->reads_in_step % monitor->rank_every == 0 &&
+	    monitor->report.has_snapshot && monitor->report.reads_seen) {
+		estimate_read(monitor, issue->bytes, now_ns, slowdowns);
+		note.ranks = (struct read_ranks){live_dodging_rank(slowdowns[0]),
+						 live_dodging_rank(slowdowns[1])};
+	}
+	return note;
+}
+
 /* Returns whether it reached the end of the ring. */
 static bool drain(struct monitor *monitor)
 {
@@ -131,11 +196,7 @@ static bool drain(struct monitor *monitor)
 			if (event->after_loss)
 				note_drops(monitor, read_drops(monitor));
 			stream_take(monitor->stream, event,
-				    event->kind == EVENT_ISSUE
-					    ? live_scorer_said_at(&monitor->scorer,
-								  (int64_t)event->time_ns -
-									  DEFAULT_DELAY_NS)
-					    : 0);
+				    event->kind == EVENT_ISSUE ? note_for(monitor, event).bits : 0);
 		}
 		if (count == BATCH_EVENTS)
 			continue;
@@ -147,31 +208,71 @@ static bool drain(struct monitor *monitor)
 	return false;
 }
 
-static void adopt_offer(struct monitor *monitor)
+static struct counter_totals read_totals(const struct disk_counters *counters)
+{
+	struct counter_totals totals;
+
+	for (size_t op = 0; op < 2; op++) {
+		totals.issued[op] = __atomic_load_n(&counters->totals.issued[op], __ATOMIC_ACQUIRE);
+		totals.ended[op] = __atomic_load_n(&counters->totals.ended[op], __ATOMIC_ACQUIRE);
+	}
+	return totals;
+}
+
+/*
+ * Drains the ring, and finds the probes' totals for the same events: those that stood both before
+ * and after. If they never stand still, they are off by the few events of one short drain.
+ */
+static bool drain_to_totals(struct monitor *monitor, struct counter_totals *totals)
+{
+	const struct disk_counters *counters = &monitor->readers->counters[monitor->ring_index];
+
+	*totals = read_totals(counters);
+	for (int attempt = 0; attempt < ALIGN_ATTEMPTS; attempt++) {
+		struct counter_totals before = *totals;
+
+		if (!drain(monitor))
+			return false;
+		*totals = read_totals(counters);
+		if (memcmp(&before, totals, sizeof(before)) == 0)
+			break;
+	}
+	return true;
+}
+
+static void adopt_offer(struct monitor *monitor, int64_t now_ns)
 {
 	if (!atomic_load_explicit(&monitor->offered, memory_order_relaxed) || monitor->retired)
 		return;
-	struct forecaster *before = monitor->assessor.forecaster;
-	monitor->assessor.forecaster = atomic_exchange(&monitor->offered, NULL);
+	struct forecaster *before = monitor->forecaster;
+	monitor->forecaster = atomic_exchange(&monitor->offered, NULL);
 	/* A score that stands beside the word "mobilenet" must not be the rule's. */
 	if (before &&
-	    !forecaster_model(before)->net != !forecaster_model(monitor->assessor.forecaster)->net)
+	    !forecaster_model(before)->net != !forecaster_model(monitor->forecaster)->net) {
 		live_scorer_clear(&monitor->scorer);
+		memset(&monitor->dodging, 0, sizeof(monitor->dodging));
+		monitor->next_score_ns = 0;
+	}
 	monitor->retired = before;
+	monitor->report.head_id = head_of(monitor) ? (uint64_t)now_ns : 0;
+	if (monitor->readers && head_of(monitor))
+		board_put_head(&monitor->readers->board.board->slots[monitor->ring_index],
+			       head_of(monitor), monitor->report.head_id);
 }
 
-static void publish(struct monitor *monitor, const struct assessment *assessment,
-		    struct assess_context now)
+static void publish_status(struct monitor *monitor, const struct assessment *assessment)
 {
+	const struct board_report *report = &monitor->report;
 	const struct stream_counts *counts = stream_counts(monitor->stream);
-	const struct forecaster *forecaster = monitor->assessor.forecaster;
+	const struct forecaster *forecaster = monitor->forecaster;
 	const struct latency_model *model = forecaster ? forecaster_model(forecaster) : NULL;
-	struct board_verdict posted = {
-		.state = assessment->verdict,
-		.share = (unsigned)(assessment->share * BOARD_FULL_SHARE),
-		.wait = (unsigned)(4 * window_log((float)assessment->wait_ns)),
-		.lasting = now.lasting,
-	};
+	float usual_ns = report->snapshot.usual_ns[report->read_class], slowdowns[2];
+
+	estimate_read(monitor, 4096U << report->read_class, report->snapshot.time_ns, slowdowns);
+	if (report->time_ns >= monitor->next_score_ns) {
+		monitor->dodged = live_dodging_score(&monitor->dodging);
+		monitor->next_score_ns = report->time_ns + BOARD_HEARTBEAT_NS;
+	}
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
@@ -179,26 +280,50 @@ static void publish(struct monitor *monitor, const struct assessment *assessment
 		.lost = counts->lost,
 		.discards = counts->discards,
 		.oldest_pending_ns = assessment->oldest_pending_ns,
-		.share = assessment->share,
+		.expected_ns =
+			report->has_snapshot && report->reads_seen ? usual_ns * slowdowns[0] : NAN,
+		.share = report->has_snapshot
+				 ? estimate_share(usual_ns * slowdowns[0], report->slow_ns)
+				 : 1,
 		.pending = stream_window(monitor->stream)->pending,
-		.threads = stream_threads(monitor->stream, now.now_ns),
+		.threads = stream_threads(monitor->stream, report->time_ns),
 		.space = atomic_load_explicit(&monitor->space, memory_order_relaxed),
-		.verdict = assessment->verdict,
-		.verdict_ns = now.now_ns,
-		.threshold_ns = model ? model->threshold.typical_ns : 0,
+		.verdict = report->state,
+		.verdict_ns = report->time_ns,
+		.threshold_ns = report->threshold_ns,
 		.forecaster = latency_model_kind(model),
 		.kernels = model && model->net ? forecaster_kernels(forecaster) : NULL,
 		.score = live_scorer_sum(&monitor->scorer),
+		.dodged = monitor->dodged,
 		.totals = monitor->scorer.totals,
 	};
 
-	if (monitor->board)
-		board_file_publish(monitor->board, monitor->ring_index, posted, status.threshold_ns,
-				   now.now_ns);
 	memcpy(status.bytes, counts->bytes, sizeof(status.bytes));
 	seqlock_write(monitor->status, &status, sizeof(status));
+}
+
+static struct assessment look(struct monitor *monitor, struct assess_context *now)
+{
+	uint64_t counters_id = monitor->readers ? monitor->readers->counting_id : 0;
+	struct counter_totals totals = {{0}};
+
+	monitor->reads_in_step = 0;
+	now->caught_up = counters_id ? drain_to_totals(monitor, &totals) : drain(monitor);
+	monitor->rank_every = 1 + monitor->reads_in_step / RANKED_A_STEP;
+	adopt_offer(monitor, now->now_ns);
+	struct assessment assessment =
+		assess_disk(&monitor->report, monitor->forecaster, monitor->stream, *now);
+	if (monitor->readers) {
+		struct board_report posted = monitor->report;
+
+		posted.counters_id = now->caught_up ? counters_id : 0;
+		posted.snapshot.totals = totals;
+		board_file_publish(&monitor->readers->board, monitor->ring_index, &posted);
+	}
 	/* Scored from when a reader could first have seen it, not from when the work began. */
-	live_scorer_publish(&monitor->scorer, assessment->said, clock_now_ns());
+	live_scorer_publish(&monitor->scorer, assessment.said, clock_now_ns());
+	publish_status(monitor, &assessment);
+	return assessment;
 }
 
 static bool queue_audit(void *context, uint64_t request)
@@ -208,18 +333,14 @@ static bool queue_audit(void *context, uint64_t request)
 
 struct monitor_wakeup monitor_step(struct monitor *monitor)
 {
-	adopt_offer(monitor);
 	stream_set_space(monitor->stream,
 			 atomic_load_explicit(&monitor->space, memory_order_relaxed));
 	struct assess_context now = {
 		.now_ns = clock_now_ns(),
 		.busy_before = monitor->busy_before,
 		.lasting = monitor->lasting,
-		.has_readers = monitor->board && monitor->board->has_readers,
 	};
-	now.caught_up = drain(monitor);
-	struct assessment assessment = assess_disk(&monitor->assessor, monitor->stream, now);
-	publish(monitor, &assessment, now);
+	struct assessment assessment = look(monitor, &now);
 	if (!now.caught_up)
 		return (struct monitor_wakeup){MONITOR_AT_ONCE, -1};
 

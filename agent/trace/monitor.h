@@ -7,9 +7,10 @@
 #define AGENT_TRACE_MONITOR_H
 
 #include "agent/core/helper_client.h"
-#include "agent/trace/board_file.h"
 #include "agent/trace/histogram.h"
+#include "agent/trace/live_dodging.h"
 #include "agent/trace/live_score.h"
+#include "agent/trace/readers.h"
 #include "model/latency/net/forecaster.h"
 
 struct monitor;
@@ -20,8 +21,8 @@ struct monitor_limits {
 	size_t outbox;	/* for monitor_take_rows; beyond it, rows are dropped and counted */
 };
 
-/* Starts tracing those paths. The helper and the board, which may be NULL, must outlive it. */
-struct monitor *monitor_new(const struct helper *helper, struct board_file *board,
+/* Starts tracing those paths. The helper and `readers`, which may be NULL, must outlive it. */
+struct monitor *monitor_new(const struct helper *helper, struct readers *readers,
 			    const struct disk_paths *paths, struct monitor_limits limits,
 			    struct error *err);
 void monitor_free(struct monitor *monitor);
@@ -48,7 +49,7 @@ struct monitor_status {
 	uint64_t completed, errors, untimed, lost;
 	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
 	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
-	double share;		   /* see admission.h */
+	double expected_ns, share; /* for the commonest read; the first is NaN if not known */
 	uint32_t pending, threads;
 	uint16_t space;
 	enum verdict verdict;
@@ -56,6 +57,7 @@ struct monitor_status {
 	int64_t threshold_ns; /* 0 until there is a forecaster */
 	const char *forecaster, *kernels;
 	struct live_score score;
+	struct dodging_score dodged;
 	struct score_totals totals;
 };
 

@@ -55,11 +55,14 @@ void monitor_put_json(json_object *device, const struct monitor *monitor, bool w
 	json_put_text(device, "state",
 		      verdict_name(age_ns > BOARD_STALE_NS ? VERDICT_UNKNOWN : now.verdict));
 	json_put_count(device, "verdict_age_ns", (uint64_t)age_ns);
+	json_put_figure(device, "expected_ns", round(now.expected_ns));
 	json_put_figure(device, "share", now.share);
 	json_put_text(device, "forecaster", now.forecaster);
 	json_put_text(device, "kernels", now.kernels);
 	json_put_count(device, "threshold_ns", (uint64_t)now.threshold_ns);
 	json_put_count(device, "scored", confusion_total(&now.score.published));
+	json_put_figure(device, "dodged", now.dodged.published);
+	json_put_figure(rule, "dodged", now.dodged.rule);
 	put_score(device, &now.score.published);
 	put_score(rule, &now.score.rule);
 	json_object_object_add(device, "rule", rule);

@@ -26,7 +26,7 @@ struct request {
 
 struct row {
 	struct io io;
-	uint8_t note;
+	uint32_t note;
 };
 
 struct stream {
@@ -175,7 +175,7 @@ static uint16_t work_ahead(const struct window *window, int64_t now_ns)
 }
 
 static void take_issue(struct stream *stream, struct request **link, const struct event *event,
-		       uint8_t note)
+		       uint32_t note)
 {
 	if (*link && (*link)->requeued && (*link)->pending.op == event->op) {
 		(*link)->requeued = false;
@@ -216,8 +216,6 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	};
 	stream->counts.unreported = 0;
 	stream->counts.bytes[event->op] += event->bytes;
-	if (event->op == IO_READ)
-		stream->counts.last_read_ns = now_ns;
 	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &row->io);
 }
@@ -245,7 +243,7 @@ static void take_completion(struct stream *stream, struct request **link, const 
 		count_lost(stream, 1);
 }
 
-void stream_take(struct stream *stream, const struct event *event, uint8_t note)
+void stream_take(struct stream *stream, const struct event *event, uint32_t note)
 {
 	struct request **link = find(stream, event->request), *request = *link;
 	int64_t time_ns = (int64_t)event->time_ns, *last_ns = &stream->counts.last_event_ns;

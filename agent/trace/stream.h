@@ -14,7 +14,7 @@
 struct stream;
 
 /* `note` is what came with the I/O's issue event. */
-typedef void stream_row_fn(void *context, const struct io *io, uint8_t note);
+typedef void stream_row_fn(void *context, const struct io *io, uint32_t note);
 
 /*
  * An I/O still in flight after `backlog` later ones (a power of two) is handed on as unfinished,
@@ -23,7 +23,7 @@ typedef void stream_row_fn(void *context, const struct io *io, uint8_t note);
 struct stream *stream_new(size_t backlog, stream_row_fn *on_row, void *context);
 void stream_free(struct stream *stream);
 
-void stream_take(struct stream *stream, const struct event *event, uint8_t note);
+void stream_take(struct stream *stream, const struct event *event, uint32_t note);
 
 /* Says that events were dropped at this point. What is in flight becomes doubtful. */
 void stream_break(struct stream *stream, uint64_t dropped);
@@ -44,7 +44,7 @@ struct stream_counts {
 	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
 	uint32_t doubtful;   /* pending since before a break, and perhaps long gone */
 	uint32_t unreported; /* lost since the last row, so that no row says so yet */
-	int64_t last_event_ns, last_read_ns;
+	int64_t last_event_ns;
 };
 
 const struct stream_counts *stream_counts(const struct stream *stream);

@@ -37,7 +37,7 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	struct disk_tracing *state = stage_state(&tracing->stage, disk);
 
 	state->paths = disk->info.paths;
-	state->monitor = monitor_new(tracing->helper, tracing->board, &state->paths, limits, err);
+	state->monitor = monitor_new(tracing->helper, tracing->readers, &state->paths, limits, err);
 	if (!state->monitor)
 		return -1;
 	check_for_older_io(state->monitor, disk->info.name);
@@ -80,7 +80,7 @@ void tracing_link_board(struct tracing *tracing)
 		entries[i] = (struct board_entry){
 			table->disks[i]->info.name,
 			monitor_board_slot(tracing_monitor(tracing, table->disks[i]))};
-	if (board_file_link(tracing->board, entries, table->count, &err) < 0)
+	if (board_file_link(&tracing->readers->board, entries, table->count, &err) < 0)
 		log_line("some devices are missing from the board: %s", err.text);
 }
 
@@ -102,7 +102,7 @@ static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 {
 	struct tracing *tracing = context;
 
-	if (board_file_look_for_readers(tracing->board))
+	if (readers_check(tracing->readers))
 		tracer_refresh(tracing->tracer);
 	for (size_t i = 0; i < view->count; i++) {
 		struct disk_tracing *state = stage_state(&tracing->stage, view->disks[i]);
@@ -132,11 +132,11 @@ static void describe_host(void *context, json_object *object, enum status_detail
 	const struct tracing *tracing = context;
 
 	json_put_text(object, "kernels", nn_kernels_best()->name);
-	json_put_flag(object, "board_readers", tracing->board->has_readers);
+	json_put_flag(object, "board_readers", tracing->readers->attached);
 }
 
 void tracing_init(struct tracing *tracing, struct disk_table *table, const struct helper *helper,
-		  struct tracer *tracer, struct board_file *board)
+		  struct tracer *tracer, struct readers *readers)
 {
 	static const struct stage_ops ops = {
 		.state_bytes = sizeof(struct disk_tracing),
@@ -150,6 +150,6 @@ void tracing_init(struct tracing *tracing, struct disk_table *table, const struc
 
 	tracing->helper = helper;
 	tracing->tracer = tracer;
-	tracing->board = board;
+	tracing->readers = readers;
 	disk_table_add_stage(table, &tracing->stage, &ops, tracing);
 }

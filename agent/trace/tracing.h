@@ -19,12 +19,12 @@ struct tracing {
 	struct stage stage;
 	const struct helper *helper;
 	struct tracer *tracer;
-	struct board_file *board;
+	struct readers *readers;
 	struct io rows[TRACING_OUTBOX_IOS];
 };
 
 void tracing_init(struct tracing *tracing, struct disk_table *table, const struct helper *helper,
-		  struct tracer *tracer, struct board_file *board);
+		  struct tracer *tracer, struct readers *readers);
 
 struct monitor *tracing_monitor(const struct tracing *tracing, const struct traced_disk *disk);
 

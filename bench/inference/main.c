@@ -30,8 +30,7 @@ static void compare(void *context, size_t index, const struct window *window, in
 		agreement->worst = gap <= agreement->worst ? agreement->worst
 				   : isnan(gap)		   ? INFINITY
 							   : gap;
-		agreement->differing +=
-			own.verdict != theirs.verdict || own.next_slow != theirs.next_slow;
+		agreement->differing += own.verdict != theirs.verdict;
 	}
 	agreement->count++;
 }

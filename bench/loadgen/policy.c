@@ -100,6 +100,12 @@ static size_t choose_by_agent(struct router *router, const struct request *reque
 	return blkcast_pick(router->client, router->disks, REPLICAS, request->preferred);
 }
 
+static size_t choose_by_agent_and_size(struct router *router, const struct request *request)
+{
+	return blkcast_pick_sized(router->client, router->disks, REPLICAS, request->preferred,
+				  request->bytes);
+}
+
 static const struct policy policies[] = {
 	{"primary", choose_primary},
 	{"in-turn", choose_in_turn},
@@ -110,6 +116,7 @@ static const struct policy policies[] = {
 	{"ideal", choose_ideal},
 	{"blkcast-rule", choose_by_agent, HEDGE_NEVER, AGENT_RULE_ONLY},
 	{"blkcast", choose_by_agent, HEDGE_NEVER, AGENT_LEARNING},
+	{"blkcast-sized", choose_by_agent_and_size, HEDGE_NEVER, AGENT_LEARNING},
 	{"blkcast+hedge", choose_by_agent, HEDGE_BY_AGENT, AGENT_LEARNING},
 };
 

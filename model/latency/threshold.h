@@ -3,9 +3,10 @@
 #define MODEL_LATENCY_THRESHOLD_H
 
 #include "base/error.h"
+#include "client/snapshot.h"
 #include "model/trace/io.h"
 
-#define THRESHOLD_SIZES 10 /* up to 4 KiB, up to 8 KiB, and so on; the last is over 1 MiB */
+#define THRESHOLD_SIZES SIZE_CLASSES
 #define THRESHOLD_CLASSES (2 * THRESHOLD_SIZES)
 
 struct threshold {
@@ -39,10 +40,7 @@ int threshold_curve_of(struct threshold_curve *curve, struct trace trace, struct
 
 static inline size_t threshold_class(uint8_t op, uint32_t bytes)
 {
-	size_t size = bytes <= 4096 ? 0 : (size_t)(20 - __builtin_clz(bytes - 1));
-
-	return (op == IO_WRITE ? THRESHOLD_SIZES : 0) +
-	       (size < THRESHOLD_SIZES ? size : THRESHOLD_SIZES - 1);
+	return (op == IO_WRITE ? THRESHOLD_SIZES : 0) + size_class(bytes);
 }
 
 static inline int64_t threshold_for(const struct threshold *threshold, uint8_t op, uint32_t bytes)

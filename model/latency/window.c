@@ -36,6 +36,23 @@ static void note_issue(struct window *window, const struct io *io)
 	totals->write_bytes += io->op == IO_WRITE ? io->bytes : 0;
 }
 
+static void count_issue(struct window *window, struct window_pending *pending)
+{
+	*counters_next_issue(&window->counters) = (uint64_t)pending->issue_ns;
+	window->counters.totals.issued[pending->op] += counters_amount(1, pending->bytes);
+	window->last_issue_ns = pending->issue_ns;
+	if (pending->op == IO_WRITE)
+		cycles_write(&window->cycles, pending->bytes, pending->issue_ns);
+	else
+		window->last_read_ns = pending->issue_ns;
+	if (TAILQ_EMPTY(&window->transfers))
+		pending->idle_ns = (float)(pending->issue_ns - window->last_completion_ns);
+	pending->written_bytes = window->cycles.written_bytes;
+	pending->work_at_issue =
+		queue_work((float)(pending->pending_at_issue - window->pending_others),
+			   (float)window->pending_bytes);
+}
+
 void window_issue(struct window *window, struct window_pending *pending, const struct io *io)
 {
 	if (io->lost)
@@ -55,6 +72,7 @@ void window_issue(struct window *window, struct window_pending *pending, const s
 		window->pending_others++;
 		return;
 	}
+	count_issue(window, pending);
 	TAILQ_INSERT_TAIL(&window->transfers, pending, link);
 	window->pending_bytes += io->bytes;
 	if (io->op == IO_WRITE) {
@@ -70,6 +88,10 @@ static void note_completion(struct window *window, const struct window_pending *
 	int64_t latency_ns = end_ns - pending->issue_ns;
 	float log_latency = window_log((float)latency_ns * 1e-3F);
 
+	profile_add(&window->profile, pending->op, pending->bytes, pending->work_at_issue,
+		    pending->idle_ns, latency_ns);
+	cycles_complete(&window->cycles, pending->op, pending->issue_ns, pending->written_bytes,
+			end_ns, profile_usual_ns(&window->profile, pending->op, pending->bytes));
 	past->completed[past->completions++ % WINDOW_DEPTH] = (struct window_completed){
 		.end_ns = end_ns,
 		.latency_ns = latency_ns,
@@ -102,6 +124,9 @@ void window_end(struct window *window, struct window_pending *pending, int64_t e
 		return;
 	}
 	TAILQ_REMOVE(&window->transfers, pending, link);
+	*counters_next_completion(&window->counters) = (uint64_t)end_ns;
+	window->counters.totals.ended[pending->op] += counters_amount(1, pending->bytes);
+	window->last_completion_ns = end_ns;
 	window->pending_bytes -= pending->bytes;
 	if (pending->op == IO_WRITE) {
 		window->pending_writes--;

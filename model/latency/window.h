@@ -8,7 +8,8 @@
 
 #include <sys/queue.h>
 
-#include "model/trace/io.h"
+#include "model/latency/cycles.h"
+#include "model/latency/profile.h"
 
 #define WINDOW_DEPTH 128     /* the largest R, which is how many recent I/Os a net sees */
 #define WINDOW_MARK_EVERY 32 /* issues between two snapshots of the running totals */
@@ -20,7 +21,9 @@ struct window_pending {
 	TAILQ_ENTRY(window_pending) link;
 	int64_t issue_ns;
 	uint64_t ordinal;
+	int64_t written_bytes; /* by the disk, with this one */
 	uint32_t bytes, pending_at_issue;
+	float work_at_issue, idle_ns;
 	uint8_t op;
 };
 
@@ -49,6 +52,12 @@ struct window {
 	uint64_t pending_bytes, pending_write_bytes;
 	uint64_t next_ordinal;
 	uint16_t threads, space; /* as of the last issue */
+
+	/* Of reads and writes, for estimates of latency. */
+	struct disk_counters counters; /* as the probes keep them */
+	int64_t last_issue_ns, last_completion_ns, last_read_ns;
+	struct profile profile;
+	struct cycles cycles;
 
 	/* All that follows starts afresh when events were lost. */
 	struct window_past {

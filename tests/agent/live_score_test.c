@@ -1,3 +1,4 @@
+#include "agent/trace/live_dodging.h"
 #include "agent/trace/live_score.h"
 #include "tests/support/support.h"
 
@@ -35,4 +36,22 @@ Test(live_scorer, scores_each_run_by_its_first_io_and_forgets_only_under_traffic
 				  0);
 	}
 	cr_assert_eq(live_scorer_sum(&scorer).published.hits, 0);
+}
+
+Test(live_dodging, credits_whoever_ranked_the_late_reads_highest_and_forgets_under_traffic)
+{
+	static struct live_dodging dodging;
+	uint8_t usual = live_dodging_rank(1), slow = live_dodging_rank(8);
+
+	cr_assert(isnan(live_dodging_score(&dodging).published));
+	for (int i = 0; i < 100; i++)
+		live_dodging_count(&dodging, (struct read_ranks){i % 20 ? usual : slow, usual},
+				   i % 20 ? 0 : 3, 1);
+	cr_assert_float_eq(live_dodging_score(&dodging).published, 1, 1e-6);
+	cr_assert_float_eq(live_dodging_score(&dodging).rule, LATENESS_MOVED_SHARE, 1e-6);
+	for (int64_t i = 0; i < 3000; i++)
+		live_dodging_count(&dodging, (struct read_ranks){usual, i % 20 ? usual : slow},
+				   i % 20 ? 0 : 3, i * 100 * NS_PER_MS);
+	cr_assert(live_dodging_score(&dodging).published < 0.11 &&
+		  live_dodging_score(&dodging).rule > 0.99);
 }

@@ -1,5 +1,8 @@
 /* Real probes on a loop device of the test's own. */
+#include <bpf/bpf.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <float.h>
 #include <linux/loop.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -13,6 +16,8 @@
 #include "agent/disk/sysfs.h"
 #include "agent/trace/monitor.h"
 #include "agent/trace/ring.h"
+#include "base/clock.h"
+#include "client/lookup.h"
 #include "model/latency/replay.h"
 #include "tests/support/support.h"
 
@@ -150,6 +155,163 @@ Test(live, a_replay_of_its_recording_builds_the_same_windows)
 Test(live, and_does_so_across_ring_overflows)
 {
 	cr_assert_gt(compare_live_with_replay(1 << 16, 50000).lost, 0);
+}
+
+/* What a reader was told, and how many events the agent and the probes had counted by then. */
+struct answer {
+	int64_t look_ns, asked_ns;
+	struct counter_totals looked, asked;
+	float expected_ns;
+};
+
+static struct blkcast *attach_reader(struct readers *readers)
+{
+	struct blkcast *client;
+	struct error err;
+
+	assert_ok(readers_open(readers, &helper, open(".", O_RDONLY), getgid(), &err));
+	if (!readers->counters)
+		cr_skip_test("kernel.unprivileged_bpf_disabled is 0, so no counters are shared");
+	cr_assert_eq(blkcast_open(".", &client), 0);
+	cr_assert(blkcast_map_over(client->counters, COUNTERS_BYTES, readers->counters_fd));
+	client->counters_id = readers->board.board->counters_id;
+	cr_assert(readers_check(readers));
+	return client;
+}
+
+static size_t ask_live(struct monitor *monitor, struct blkcast *client, struct answer *answers)
+{
+	uint32_t index = monitor_board_slot(monitor);
+	const struct board_slot *slot = &client->board->slots[index];
+	const volatile struct counter_totals *totals = &client->counters[index].totals;
+	struct blkcast_disk disk;
+	FILE *file = fopen("t.csv", "w");
+	pid_t fio = start_fio();
+	size_t count = 0;
+
+	cr_assert_eq(blkcast_find_path(device, &disk), 0);
+	fputs(TRACE_HEADER, file);
+	for (unsigned step = 0; waitpid(fio, NULL, WNOHANG) == 0; step++) {
+		monitor_step(monitor);
+		record_rows(monitor, file);
+		usleep(step % 200);
+		const struct board_report *report = &slot->reports[slot->published % 2];
+		struct answer answer = {report->snapshot.time_ns, 0, report->snapshot.totals,
+					*totals};
+		answer.asked_ns = clock_now_ns();
+		answer.expected_ns =
+			blkcast_lookup(client, disk,
+				       &(struct lookup_query){answer.asked_ns, 8192, FLT_MAX})
+				.expected_ns;
+		struct counter_totals after = *totals;
+		if (count < MAX_LOOKS && report->counters_id && report->head_id &&
+		    report->has_snapshot && memcmp(&after, &answer.asked, sizeof(after)) == 0)
+			answers[count++] = answer;
+	}
+	monitor_step(monitor);
+	monitor_flush(monitor);
+	record_rows(monitor, file);
+	fclose(file);
+	return count;
+}
+
+/* Returns NaN unless the replay has the same events, which it may lack if one was under way. */
+static float replay_answer(struct forecaster *forecaster, struct replay *agent,
+			   struct replay *probes, const struct answer *answer)
+{
+	const struct window *current = replay_until(probes, answer->asked_ns);
+	struct snapshot snapshot;
+	struct disk_now disk;
+
+	forecaster_look(forecaster, replay_until(agent, answer->look_ns), answer->look_ns,
+			&snapshot);
+	if (memcmp(&snapshot.totals, &answer->looked, sizeof(answer->looked)) != 0 ||
+	    memcmp(&current->counters.totals, &answer->asked, sizeof(answer->asked)) != 0)
+		return NAN;
+	blkcast_estimate_disk(&disk, &snapshot, &current->counters, answer->asked_ns);
+	return blkcast_estimate_ns(latency_model_head(forecaster_model(forecaster)), &snapshot,
+				   &disk,
+				   &(struct estimate_query){answer->asked_ns, 8192,
+							    snapshot.usual_ns[size_class(8192)]});
+}
+
+Test(live, a_reader_and_a_replay_compute_the_same_latency_from_the_same_events)
+{
+	static struct answer answers[MAX_LOOKS];
+	static struct readers readers;
+	struct trace trace = made_up_trace(6000, 1, true);
+	struct latency_model *model = quick_model(trace, 1);
+	size_t compared = 0, same = 0, ahead_of_the_agent = 0;
+	struct error err;
+
+	trace_free(&trace);
+	start_tracing(16 << 20);
+	struct blkcast *client = attach_reader(&readers);
+	struct monitor *monitor = monitor_new(&helper, &readers, &paths,
+					      (struct monitor_limits){1 << 17, 1 << 17}, &err);
+	assert_ok(monitor_offer(monitor, model, &err));
+	assert_ok(board_file_link(
+		&readers.board,
+		&(struct board_entry){basename(device), monitor_board_slot(monitor)}, 1, &err));
+	size_t count = ask_live(monitor, client, answers);
+	assert_ok(trace_load(&trace, "t.csv", &err));
+	struct forecaster *forecaster = forecaster_new(model, &err);
+	struct replay *agent = replay_new(trace), *probes = replay_new(trace);
+	for (const struct answer *answer = answers; answer < answers + count; answer++) {
+		float replayed_ns = replay_answer(forecaster, agent, probes, answer);
+
+		if (isnan(replayed_ns))
+			continue;
+		compared++;
+		same += replayed_ns == answer->expected_ns;
+		ahead_of_the_agent += answer->looked.issued[0] != answer->asked.issued[0];
+	}
+	cr_assert(compared > 100 && ahead_of_the_agent > 20 && same >= compared * 9 / 10,
+		  "%zu of %zu are the same", same, compared);
+	replay_free(agent);
+	replay_free(probes);
+	forecaster_free(forecaster);
+	latency_model_free(model);
+	trace_free(&trace);
+	monitor_free(monitor);
+	blkcast_close(client);
+	readers_close(&readers);
+}
+
+static void read_device(void)
+{
+	_Alignas(4096) static char block[4096];
+	int disk = open(device, O_RDONLY | O_DIRECT);
+
+	cr_assert_eq(read(disk, block, sizeof(block)), sizeof(block));
+	close(disk);
+}
+
+Test(live, the_counters_run_only_for_a_reader_and_not_even_root_can_write_them)
+{
+	static struct readers readers;
+	struct disk_counters zeroes = {0};
+	struct error err;
+	uint32_t index;
+
+	start_tracing(1 << 16);
+	struct blkcast *client = attach_reader(&readers);
+	assert_ok(helper_open_ring(&helper, &index, &err));
+	assert_ok(helper_route(&helper, index, &paths, &err));
+	const volatile __u64 *issued = &readers.counters[index].totals.issued[IO_READ];
+	read_device();
+	cr_assert_geq(*issued, counters_amount(1, 4096));
+
+	cr_assert_eq(mmap(NULL, 4096, PROT_WRITE, MAP_SHARED, readers.counters_fd, 0), MAP_FAILED);
+	cr_assert_eq(mprotect((void *)client->counters, 4096, PROT_READ | PROT_WRITE), -1);
+	cr_assert_eq(bpf_map_update_elem(readers.counters_fd, &index, &zeroes, BPF_ANY), -EPERM);
+
+	blkcast_close(client);
+	cr_assert(readers_check(&readers));
+	uint64_t before = *issued;
+	read_device();
+	cr_assert_eq(*issued, before);
+	readers_close(&readers);
 }
 
 Test(live, an_audit_frees_a_finished_request_and_shows_no_kernel_address)

@@ -92,16 +92,13 @@ Test(flag_record, outlives_the_process_and_refuses_damage, .init = enter_scratch
 		     "state could not be written");
 }
 
-Test(poll_interval, is_quick_only_for_a_reader_and_sleeps_without_io)
+Test(poll_interval, is_quicker_in_a_slow_run_and_sleeps_without_io)
 {
-	struct poll_interval read = poll_interval_for((struct poll_activity){0, true}),
-			     unread = poll_interval_for((struct poll_activity){0, false});
-	struct poll_interval stall = poll_interval_for(
-				     (struct poll_activity){30 * NS_PER_S, true, true, true}),
-			     idle = poll_interval_for((struct poll_activity){NS_PER_S, true});
+	struct poll_interval calm = poll_interval_for((struct poll_activity){0, false, NS_PER_MS});
+	struct poll_interval slow = poll_interval_for((struct poll_activity){0, true, NS_PER_MS});
+	struct poll_interval idle = poll_interval_for((struct poll_activity){NS_PER_S});
 
-	cr_assert(read.rest_ns <= 250 * NS_PER_US && unread.rest_ns >= 6 * read.rest_ns);
-	cr_assert_leq(stall.rest_ns, NS_PER_MS);
+	cr_assert(slow.rest_ns < calm.rest_ns && !calm.wake_on_event);
 	cr_assert(idle.rest_ns == BOARD_HEARTBEAT_NS && idle.wake_on_event);
 }
 

@@ -9,7 +9,7 @@ static const struct window *window;
 static struct io rows[64];
 static size_t row_count;
 
-static void keep_row(void *context, const struct io *io, uint8_t note)
+static void keep_row(void *context, const struct io *io, uint32_t note)
 {
 	rows[row_count++ % COUNT_OF(rows)] = *io;
 }

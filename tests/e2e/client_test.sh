@@ -121,8 +121,7 @@ test_both_examples_avoid_a_stalled_disk_and_come_back_to_it() {
 	same "$(cut -d' ' -f1 counts | xargs)" "0 32"
 	"$examples/busy_replica" get 0 a.sock b.sock 2>tries | cmp -n 4096 - content
 	same "$(xargs <tries)" "a.sock: busy b.sock: answered"
-	# The verdict stays fresh though nothing completes.
-	within 1 disk_is '.pending == 1 and (.verdict_age_ns | numbers) < 5e6'
+	disk_is '.pending == 1 and .share == 0 and (.expected_ns | numbers) > 1e6'
 
 	kill -USR2 "$drive"
 	within 8 disk_is '.state == "fast" and .share == 1'

@@ -24,7 +24,7 @@ test_train_predict_and_eval_work_together() {
 	stalling_trace >trace.csv
 	prints_nothing blkcast train trace.csv -o model --history 8 --run-length 3
 	blkcast predict model trace.csv >scores.csv
-	same "$(head -n 1 scores.csv)" issue_ns,score,slow
+	same "$(head -n 1 scores.csv)" issue_ns,score,slow,slowdown
 	cmp <(grep -v ,F, trace.csv | cut -d, -f1) <(cut -d, -f1 scores.csv)
 	same "$(tail -n +2 scores.csv | cut -d, -f3 | sort -u | xargs)" "0 1"
 	blkcast predict model trace.csv --delay 5ms >delayed.csv

@@ -46,6 +46,7 @@ static void *look_up_for_ever(void *unused)
 #endif
 	for (;; lookups++) {
 		blkcast_read(client, disk, NULL);
+		blkcast_expected_ns(client, disk, 65536);
 		blkcast_admit(client, disk);
 		blkcast_hedge_delay_ns(client, disk);
 		blkcast_pick_hedge(client, both, 2, blkcast_pick(client, both, 2, 0));

@@ -1,10 +1,12 @@
 #include "model/latency/net/forecaster.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/latency/filter.h"
 #include "model/latency/net/mobilenet.h"
 #include "model/latency/rules.h"
+#include "model/latency/snapshot.h"
 
 struct forecaster {
 	struct latency_model *model;
@@ -12,6 +14,8 @@ struct forecaster {
 	struct nn_tape *tape;
 	mobilenet_fn *fused; /* if it can be, in place of the tape */
 	struct mobilenet mobilenet;
+	const struct nn_layer *hidden;
+	float context[HEAD_CONTEXT];
 };
 
 const char *verdict_name(enum verdict verdict)
@@ -30,6 +34,7 @@ static int prepare(struct forecaster *forecaster, const struct latency_model *mo
 	const struct nn_net *net = forecaster->model->net;
 	if (!net)
 		return 0;
+	forecaster->hidden = latency_model_hidden(forecaster->model);
 	forecaster->fused =
 		mobilenet_prepare(&forecaster->mobilenet, forecaster->model, forecaster->kernels);
 	if (!forecaster->fused)
@@ -75,7 +80,7 @@ const char *forecaster_kernels(const struct forecaster *forecaster)
 }
 
 static struct forecast decide(const struct latency_model *model, const struct window *window,
-			      int64_t now_ns, float score, float cut, bool next_slow)
+			      int64_t now_ns, float score, float cut)
 {
 	if (window->past.completions < model->task.history)
 		return (struct forecast){score, VERDICT_UNKNOWN};
@@ -84,7 +89,7 @@ static struct forecast decide(const struct latency_model *model, const struct wi
 				      : 0;
 	bool filtered = recovery > model->filter_share;
 	return (struct forecast){score, score > cut && !filtered ? VERDICT_SLOW : VERDICT_FAST,
-				 next_slow && !filtered, filtered, recovery};
+				 filtered, recovery};
 }
 
 struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
@@ -93,14 +98,13 @@ struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
 	const struct latency_model *model = forecaster->model;
 
 	return decide(model, window, now_ns, rule_overdue(window, &model->threshold, now_ns),
-		      RULE_CUT, false);
+		      RULE_CUT);
 }
 
 struct forecast forecaster_decide(const struct latency_model *model, const struct window *window,
 				  int64_t now_ns, const float *outputs)
 {
-	return decide(model, window, now_ns, outputs[OUT_RUN], model->cut,
-		      model->task.arch == ARCH_OURS && outputs[OUT_OWN] > 0);
+	return decide(model, window, now_ns, outputs[OUT_RUN], model->cut);
 }
 
 struct forecast forecaster_ask(struct forecaster *forecaster, const struct window *window,
@@ -112,11 +116,47 @@ struct forecast forecaster_ask(struct forecaster *forecaster, const struct windo
 	if (!model->net)
 		return forecaster_ask_rule(forecaster, window, now_ns);
 	if (forecaster->fused) {
-		forecaster->fused(&forecaster->mobilenet, window, now_ns, outputs);
+		forecaster->fused(&forecaster->mobilenet, window, now_ns, outputs,
+				  forecaster->context);
 		return forecaster_decide(model, window, now_ns, outputs);
 	}
 	latency_model_features(model)->fill(window, model->task.history, now_ns, features);
 	latency_model_scale(model, features);
-	latency_model_feed(model, features, forecaster->tape, 0);
-	return forecaster_decide(model, window, now_ns, nn_forward(forecaster->tape, 1));
+	const float *disk = latency_model_feed(model, features, forecaster->tape, 0);
+	const float *out = nn_forward(forecaster->tape, 1);
+	if (forecaster->hidden) {
+		memcpy(forecaster->context, nn_values(forecaster->tape, forecaster->hidden, 0),
+		       NET_HIDDEN_UNITS * sizeof(float));
+		memcpy(forecaster->context + NET_HIDDEN_UNITS, disk, DISK_FEATURES * sizeof(float));
+	}
+	return forecaster_decide(model, window, now_ns, out);
+}
+
+const float *forecaster_context(const struct forecaster *forecaster)
+{
+	return forecaster->context;
+}
+
+static void add_context(float *restrict hidden, const struct latency_head *head,
+			const float *context)
+{
+	memcpy(hidden, head->bias, sizeof(head->bias));
+	for (size_t i = 0; i < HEAD_CONTEXT; i++) {
+		float value = context[i] < head->high[i] ? context[i] : head->high[i];
+
+		value = value > head->low[i] ? value : head->low[i];
+		for (size_t unit = 0; unit < HEAD_UNITS; unit++)
+			hidden[unit] += value * head->weight[i][unit];
+	}
+}
+
+struct forecast forecaster_look(struct forecaster *forecaster, const struct window *window,
+				int64_t now_ns, struct snapshot *snapshot)
+{
+	struct forecast forecast = forecaster_ask(forecaster, window, now_ns);
+
+	snapshot_take(snapshot, window, now_ns);
+	if (latency_model_head(forecaster->model))
+		add_context(snapshot->hidden, &forecaster->model->head, forecaster->context);
+	return forecast;
 }

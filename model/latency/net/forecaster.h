@@ -11,9 +11,8 @@ const char *verdict_name(enum verdict verdict);
 struct forecast {
 	float score;	      /* before the filter: the net's logit, or the rule's ratio */
 	enum verdict verdict; /* unknown until the window holds R completions */
-	bool next_slow; /* the very next I/O is expected to be slow, whether or not a run follows */
-	bool filtered;	/* it would have been slow but for the filter */
-	double recovery; /* see filter.h; 0 unless the score is over the cut */
+	bool filtered;	      /* it would have been slow but for the filter */
+	double recovery;      /* see filter.h; 0 unless the score is over the cut */
 };
 
 struct forecaster;
@@ -33,7 +32,14 @@ const char *forecaster_kernels(const struct forecaster *forecaster);
 struct forecast forecaster_ask(struct forecaster *forecaster, const struct window *window,
 			       int64_t now_ns);
 
-/* The last step of that, from the net's outputs. */
+/* The same, and also takes the snapshot that readers estimate latency from. */
+struct forecast forecaster_look(struct forecaster *forecaster, const struct window *window,
+				int64_t now_ns, struct snapshot *snapshot);
+
+/* The net's state at the last of those calls: HEAD_CONTEXT values. */
+const float *forecaster_context(const struct forecaster *forecaster);
+
+/* The last step of forecaster_ask, from the net's outputs. */
 struct forecast forecaster_decide(const struct latency_model *model, const struct window *window,
 				  int64_t now_ns, const float *outputs);
 

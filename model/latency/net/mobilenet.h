@@ -24,7 +24,7 @@ struct mobilenet {
 };
 
 typedef void mobilenet_fn(const struct mobilenet *net, const struct window *window, int64_t now_ns,
-			  float outputs[OUTPUTS]);
+			  float outputs[OUTPUTS], float context[HEAD_CONTEXT]);
 
 mobilenet_fn mobilenet_avx2, mobilenet_avx512;
 

@@ -7,7 +7,7 @@
 #include "model/latency/net/mobilenet.h"
 
 #define CHANNELS ((size_t)16)
-#define UNITS ((size_t)32)
+#define UNITS ((size_t)NET_HIDDEN_UNITS)
 #define ACROSS (CHANNELS / LANES)
 
 /* Steps at a time. With AVX2 that is ten sums in flight, and R = 20 halves twice into whole tiles.
@@ -123,7 +123,7 @@ SPECIALISED void finish(const struct mobilenet *net, const float *hidden, float 
 
 /* The loops over the features are plain C, which the compiler vectorises. */
 SPECIALISED void fused_verdict(const struct mobilenet *net, const struct window *window,
-			       int64_t now_ns, float *outputs)
+			       int64_t now_ns, float *outputs, float *context)
 {
 	_Alignas(64) float steps[MOBILENET_ROOM], disk[UNITS], first[ROOM], second[ROOM],
 		hidden[UNITS];
@@ -144,6 +144,8 @@ SPECIALISED void fused_verdict(const struct mobilenet *net, const struct window 
 	dense(net->layers[LOAD], disk, DISK_FEATURES, first + left * CHANNELS);
 	dense(net->layers[HIDDEN], first, left * CHANNELS + UNITS, hidden);
 	finish(net, hidden, outputs);
+	memcpy(context, hidden, sizeof(hidden));
+	memcpy(context + UNITS, disk, DISK_FEATURES * sizeof(float));
 }
 
 _Static_assert(DISK_FEATURES > UNITS / 2 && DISK_FEATURES <= UNITS,

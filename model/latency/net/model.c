@@ -46,6 +46,14 @@ const char *latency_model_kind(const struct latency_model *model)
 	return model && model->net ? latency_archs[model->task.arch].name : "rule";
 }
 
+const struct nn_layer *latency_model_hidden(const struct latency_model *model)
+{
+	const struct nn_layer *layer =
+		model->task.arch == ARCH_OURS ? nn_net_layer(model->net, "hidden") : NULL;
+
+	return layer && nn_shape_size(layer->shape) == NET_HIDDEN_UNITS ? layer : NULL;
+}
+
 static void scale_run(float *restrict values, const float *centre, const float *scale, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

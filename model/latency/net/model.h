@@ -1,8 +1,10 @@
-/* All that turns a window into a verdict, and its file. docs/formats.md describes the file. */
+/* All that turns a window into a verdict and an expected latency, and its file. docs/formats.md
+ * describes the file. */
 #ifndef MODEL_LATENCY_NET_MODEL_H
 #define MODEL_LATENCY_NET_MODEL_H
 
 #include "base/units.h"
+#include "client/estimate.h"
 #include "model/latency/net/arch.h"
 #include "model/latency/threshold.h"
 #include "model/nn/tape.h"
@@ -34,6 +36,17 @@ struct latency_task {
  */
 enum latency_output { OUT_RUN, OUT_OWN, OUT_LEAST, OUT_MEAN, OUTPUTS };
 
+/* The net's state that the head gets: its hidden layer, then the scaled features of the disk. */
+#define NET_HIDDEN_UNITS 32
+#define HEAD_CONTEXT (NET_HIDDEN_UNITS + DISK_FEATURES)
+
+/* The head's first layer is split: the agent works out the context's share, into the snapshot. */
+struct latency_head {
+	struct head reader;
+	float weight[HEAD_CONTEXT][HEAD_UNITS], bias[HEAD_UNITS];
+	float low[HEAD_CONTEXT], high[HEAD_CONTEXT];
+};
+
 struct latency_model {
 	struct latency_task task;
 	struct threshold threshold;
@@ -43,6 +56,11 @@ struct latency_model {
 	struct nn_net *net; /* its inputs are "steps" and "disk" */
 	float centre[SCALING_COUNT], scale[SCALING_COUNT];
 	float cut; /* a logit above it is a slow verdict */
+
+	/* Only our own net has one, and not in a file of version 1. Without it, the rule gives the
+	 * time. */
+	bool has_head;
+	struct latency_head head;
 };
 
 /* The rule, for that task and threshold. NULL if out of memory. */
@@ -58,6 +76,15 @@ static inline const struct feature_set *latency_model_features(const struct late
 {
 	return latency_archs[model->task.arch].features;
 }
+
+/* NULL if it has none. */
+static inline const struct head *latency_model_head(const struct latency_model *model)
+{
+	return model && model->net && model->has_head ? &model->head.reader : NULL;
+}
+
+/* The layer that the head reads. NULL for a net that cannot have one. */
+const struct nn_layer *latency_model_hidden(const struct latency_model *model);
 
 /* In standard deviations. A value never seen in training must not swamp all the others. */
 #define FEATURE_LIMIT 6.0F

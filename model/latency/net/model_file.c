@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,8 +8,51 @@
 #include "model/nn/safetensors.h"
 
 #define FORMAT "blkcast-latency"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2 /* version 1 has no head */
 #define MAX_NS (UINT64_C(4) * 1000000000 * 1000000000)
+
+#define HEAD_TENSOR(name, member, rows)                                                     \
+	{                                                                                   \
+		"head." name, offsetof(struct latency_head, member), rows,                  \
+			sizeof(((struct latency_head *)0)->member) / sizeof(float) / (rows) \
+	}
+
+static const struct {
+	const char *name;
+	size_t offset, rows, cols;
+} head_tensors[] = {
+	HEAD_TENSOR("inputs.weight", reader.weight, HEAD_INPUTS),
+	HEAD_TENSOR("inputs.low", reader.low, 1),
+	HEAD_TENSOR("inputs.high", reader.high, 1),
+	HEAD_TENSOR("context.weight", weight, HEAD_CONTEXT),
+	HEAD_TENSOR("context.low", low, 1),
+	HEAD_TENSOR("context.high", high, 1),
+	HEAD_TENSOR("bias", bias, 1),
+	HEAD_TENSOR("out.weight", reader.out_weight, 1),
+	HEAD_TENSOR("out.bias", reader.out_bias, 1),
+};
+
+static void put_head(struct safetensors *file, const struct latency_head *head)
+{
+	safetensors_set(file, "head_units", "%d", HEAD_UNITS);
+	for (size_t i = 0; i < COUNT_OF(head_tensors); i++)
+		safetensors_put(file, head_tensors[i].name,
+				(const void *)((const char *)head + head_tensors[i].offset),
+				head_tensors[i].rows, head_tensors[i].cols);
+}
+
+static int get_head(const struct safetensors *file, struct latency_model *model, struct error *err)
+{
+	model->has_head = model->net && safetensors_setting(file, "head_units", err);
+	if (model->has_head && !latency_model_hidden(model))
+		return fail(err, "it has a head, but its net has no hidden layer to feed one");
+	for (size_t i = 0; model->has_head && i < COUNT_OF(head_tensors); i++)
+		if (safetensors_get(file, head_tensors[i].name,
+				    (void *)((char *)&model->head + head_tensors[i].offset),
+				    head_tensors[i].rows, head_tensors[i].cols, err) < 0)
+			return -1;
+	return 0;
+}
 
 static void put_thresholds(struct safetensors *file, const struct threshold *threshold)
 {
@@ -43,6 +87,8 @@ int latency_model_save(const struct latency_model *model, const char *path, stru
 		safetensors_put(file, "features.scale", model->scale, 1, scaling_count(model));
 		safetensors_put(file, "verdict.cut", &model->cut, 1, 1);
 	}
+	if (latency_model_head(model))
+		put_head(file, &model->head);
 	int result = safetensors_save(file, path, err);
 	safetensors_free(file);
 	return result;
@@ -132,7 +178,7 @@ struct latency_model *latency_model_load(const char *path, struct error *err)
 	struct safetensors *file = safetensors_load(path, err);
 	if (!file || safetensors_check_format(file, FORMAT, FORMAT_VERSION, err) < 0 ||
 	    get_settings(file, model, err) < 0 || get_net(file, model, err) < 0 ||
-	    safetensors_verify(file, err) < 0) {
+	    get_head(file, model, err) < 0 || safetensors_verify(file, err) < 0) {
 		error_prefix(err, "%s", path);
 		latency_model_free(model);
 		model = NULL;

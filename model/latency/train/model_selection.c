@@ -3,23 +3,75 @@
 #include <math.h>
 
 #include "model/latency/train/evaluate.h"
+#include "model/latency/train/evaluate_estimates.h"
 
 /* With too few runs to score, a net is dropped if its false alarms pass the rule's by this. */
 #define MAX_EXTRA_FALSE_ALARM_SHARE 0.01
+
+/* A challenger must also dodge this share of the lateness that the holder misses. */
+#define WINNING_MARGIN 0.05
+
+/* About how old the agent's part of an estimate is on a live disk. */
+#define SNAPSHOT_AGE_NS (750 * NS_PER_US)
 
 enum { RULE, OLD, NEW, CANDIDATES };
 
 struct candidates {
 	struct latency_model *models[CANDIDATES];
 	struct evaluation results[CANDIDATES];
+	struct estimate_scores estimates[CANDIDATES];
 	struct trace history;
 	size_t later;
 };
 
+static bool takes_part(const struct candidates *candidates, int candidate)
+{
+	const struct latency_model *model = candidates->models[candidate];
+
+	return model && (model->net || candidate == RULE);
+}
+
+/* Reads, unless too few were late, as on a disk that is mostly written. */
+static const struct dodging *dodging_of(const struct candidates *candidates, int candidate)
+{
+	const struct estimate_scores *scores = &candidates->estimates[candidate];
+
+	return scores->reads.late >= LATENESS_MIN_LATE ? &scores->reads : &scores->all;
+}
+
+static double dodged_by(const struct candidates *candidates, int candidate)
+{
+	return takes_part(candidates, candidate) ? dodging_of(candidates, candidate)->model : NAN;
+}
+
+/*
+ * The reads that the holder steered away are not in the history, so it is judged on those that it
+ * missed. The writes still met those stalls, and a challenger must not do worse with them counted.
+ */
+static bool beats(const struct candidates *candidates, int challenger, int holder)
+{
+	double held = dodged_by(candidates, holder);
+
+	return dodged_by(candidates, challenger) > held + WINNING_MARGIN * (1 - held) &&
+	       candidates->estimates[challenger].all.model >=
+		       candidates->estimates[holder].all.model;
+}
+
+static bool has_evidence(const struct candidates *candidates)
+{
+	return candidates->results[RULE].onsets >= SELECTION_MIN_RUNS &&
+	       dodging_of(candidates, RULE)->late >= LATENESS_MIN_LATE;
+}
+
 static int evaluate_candidate(struct candidates *candidates, int candidate, struct error *err)
 {
-	return evaluate_model(&candidates->results[candidate], candidates->models[candidate],
-			      candidates->history, candidates->later, err);
+	const struct latency_model *model = candidates->models[candidate];
+
+	if (evaluate_model(&candidates->results[candidate], model, candidates->history,
+			   candidates->later, err) < 0)
+		return -1;
+	return evaluate_estimates(&candidates->estimates[candidate], model, candidates->history,
+				  candidates->later, SNAPSHOT_AGE_NS, err);
 }
 
 static int prepare_candidates(struct candidates *candidates, const struct latency_model *incumbent,
@@ -45,7 +97,7 @@ static int prepare_candidates(struct candidates *candidates, const struct latenc
 		if (evaluate_candidate(candidates, OLD, err) < 0)
 			return -1;
 	}
-	if (!options || candidates->results[RULE].onsets < SELECTION_MIN_RUNS)
+	if (!options || !has_evidence(candidates))
 		return 0;
 	models[NEW] = latency_model_copy(models[RULE], err);
 	int trained = models[NEW] ? latency_train(models[NEW], earlier, options, err) : -1;
@@ -54,32 +106,22 @@ static int prepare_candidates(struct candidates *candidates, const struct latenc
 						   : -1;
 }
 
-static double f1_of(const struct candidates *candidates, int candidate)
-{
-	const struct latency_model *model = candidates->models[candidate];
-
-	return model && (model->net || candidate == RULE)
-		       ? confusion_f1(&candidates->results[candidate].verdicts)
-		       : NAN;
-}
-
 static int pick_winner(const struct candidates *candidates)
 {
 	const struct confusion *rule = &candidates->results[RULE].verdicts,
 			       *old = &candidates->results[OLD].verdicts;
 	int winner = candidates->models[OLD] ? OLD : RULE;
 
-	if (candidates->results[RULE].onsets < SELECTION_MIN_RUNS) {
+	if (!has_evidence(candidates)) {
 		double excess = (double)old->false_alarms - (double)rule->false_alarms;
 
 		return excess > MAX_EXTRA_FALSE_ALARM_SHARE * (double)confusion_total(rule)
 			       ? RULE
 			       : winner;
 	}
-	/* A tie changes nothing. */
-	if (f1_of(candidates, RULE) > f1_of(candidates, winner))
+	if (beats(candidates, RULE, winner))
 		winner = RULE;
-	return f1_of(candidates, NEW) > f1_of(candidates, winner) ? NEW : winner;
+	return beats(candidates, NEW, winner) ? NEW : winner;
 }
 
 int model_selection_run(struct model_selection *selection, const struct latency_model *incumbent,
@@ -100,10 +142,10 @@ int model_selection_run(struct model_selection *selection, const struct latency_
 				   : winner == RULE && incumbent->net ? SELECTION_BACK_TO_RULE
 								      : SELECTION_KEPT,
 			.winner = candidates.models[winner],
-			.runs = candidates.results[RULE].onsets,
-			.new_f1 = f1_of(&candidates, NEW),
-			.old_f1 = f1_of(&candidates, OLD),
-			.rule_f1 = f1_of(&candidates, RULE),
+			.had_evidence = has_evidence(&candidates),
+			.new_dodged = dodged_by(&candidates, NEW),
+			.old_dodged = dodged_by(&candidates, OLD),
+			.rule_dodged = dodged_by(&candidates, RULE),
 		};
 		candidates.models[winner] = NULL;
 	}

@@ -1,6 +1,6 @@
 /*
  * One round of learning. A new net trains on the earlier part of a history. Then it, the forecaster
- * in use and the rule are scored on the later part, against the same labels.
+ * in use and the rule are scored on the later part, by the lateness that each would have dodged.
  */
 #ifndef MODEL_LATENCY_TRAIN_MODEL_SELECTION_H
 #define MODEL_LATENCY_TRAIN_MODEL_SELECTION_H
@@ -14,8 +14,8 @@ struct model_selection {
 	enum { SELECTION_KEPT, SELECTION_PROMOTED, SELECTION_BACK_TO_RULE } outcome;
 	/* It has the new threshold, and its filter is tuned. The caller frees it. */
 	struct latency_model *winner;
-	uint64_t runs;			/* in the later part */
-	double new_f1, old_f1, rule_f1; /* the first two are NaN where there was no such net */
+	bool had_evidence; /* enough slow runs and late I/Os, in the later part */
+	double new_dodged, old_dodged, rule_dodged; /* NaN where there was no such net */
 };
 
 /*

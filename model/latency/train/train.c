@@ -5,6 +5,7 @@
 
 #include "model/latency/train/dataset.h"
 #include "model/latency/train/evaluate.h"
+#include "model/latency/train/train_head.h"
 #include "model/nn/adam.h"
 #include "model/nn/loss.h"
 
@@ -13,7 +14,6 @@
 #define EPOCHS 10
 #define MIN_STEPS 500
 #define PEAK_RATE 0.01
-#define WARM_UP_SHARE 0.05
 #define WEIGHT_DECAY 0.3F
 #define SIDE_WEIGHT 0.3F
 #define LABEL_SOFTNESS \
@@ -21,7 +21,6 @@
 #define SLOW_FEATURE_NOISE 1.7
 
 #define FILTER_TUNING_IOS 200000
-#define REPORT_EVERY 50
 
 struct trainer {
 	struct latency_model *model;
@@ -68,8 +67,9 @@ static float example_loss(const struct example *example, const float *out, size_
 				&d_out[OUT_RUN]);
 }
 
-static double train_batch(struct trainer *trainer, float rate)
+static double train_batch(void *context, float rate)
 {
+	struct trainer *trainer = context;
 	size_t picked[BATCH];
 	float d_out[BATCH * OUTPUTS];
 	double loss = 0;
@@ -91,24 +91,14 @@ static double train_batch(struct trainer *trainer, float rate)
 static int descend(struct trainer *trainer, const struct train_options *options, struct error *err)
 {
 	size_t steps = EPOCHS * trainer->dataset.count / BATCH;
-	double loss = 0;
+	struct descent descent = {steps > MIN_STEPS ? steps : MIN_STEPS,
+				  PEAK_RATE,
+				  train_batch,
+				  trainer,
+				  0,
+				  TRAIN_NET_SHARE};
 
-	if (steps < MIN_STEPS)
-		steps = MIN_STEPS;
-	for (size_t step = 1; step <= steps; step++) {
-		double done = (double)step / (double)steps;
-		double rate =
-			PEAK_RATE * fmin(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE));
-
-		loss += train_batch(trainer, (float)rate);
-		if (step % REPORT_EVERY)
-			continue;
-		if (options->on_progress &&
-		    !options->on_progress(options->context, done, loss / REPORT_EVERY))
-			return fail(err, "training was stopped");
-		loss = 0;
-	}
-	return 0;
+	return descent_run(&descent, options, err);
 }
 
 /* Thinning the commoner label tilted the odds that the net learned. This tilts them back. */
@@ -207,6 +197,8 @@ int latency_train(struct latency_model *model, struct trace trace,
 	nn_adam_free(&trainer.adam);
 	nn_tape_free(trainer.tape);
 	dataset_free(&trainer.dataset);
+	if (result == 0 && latency_model_hidden(model))
+		result = train_head(model, trace, options, err);
 	if (result < 0) {
 		nn_net_free(model->net);
 		model->net = NULL;

@@ -1,21 +1,12 @@
-/* Trains a model's net. The same trace and options give the same weights. */
+/* Trains a model's net, and then its head. The same trace and options give the same weights. */
 #ifndef MODEL_LATENCY_TRAIN_TRAIN_H
 #define MODEL_LATENCY_TRAIN_TRAIN_H
 
 #include "model/latency/net/model.h"
+#include "model/latency/train/descent.h"
 
 #define TRAIN_EXAMPLES_OFFLINE 120000
 #define TRAIN_EXAMPLES_ON_NODE 16000
-
-struct train_options {
-	size_t max_examples; /* bounds the memory and the time, however long the trace */
-	uint64_t seed;
-	/*
-	 * Optional. Gets the share done and the recent loss; returning false stops with an error.
-	 */
-	bool (*on_progress)(void *context, double done, double loss);
-	void *context;
-};
 
 #define TRAIN_NOTHING_TO_LEARN (-2)
 

@@ -19,13 +19,19 @@ struct duel {
 static void compare(void *context, size_t index, const struct window *window, int64_t now_ns)
 {
 	struct duel *duel = context;
-	float features[FEATURES_MAX], outputs[OUTPUTS];
+	float features[FEATURES_MAX], outputs[OUTPUTS], state[HEAD_CONTEXT];
 
 	features_fill(window, duel->model->task.history, now_ns, features);
 	latency_model_scale(duel->model, features);
-	latency_model_feed(duel->model, features, duel->oracle, 0);
+	const float *disk = latency_model_feed(duel->model, features, duel->oracle, 0);
 	const float *expected = nn_forward(duel->oracle, 1);
-	duel->fused(&duel->net, window, now_ns, outputs);
+	duel->fused(&duel->net, window, now_ns, outputs, state);
+	const float *hidden = nn_values(duel->oracle, latency_model_hidden(duel->model), 0);
+	for (size_t i = 0; i < HEAD_CONTEXT; i++)
+		duel->worst = fmaxf(
+			duel->worst,
+			fabsf(state[i] -
+			      (i < NET_HIDDEN_UNITS ? hidden[i] : disk[i - NET_HIDDEN_UNITS])));
 	for (size_t i = 0; i < OUTPUTS; i++) {
 		duel->worst = fabsf(outputs[i] - expected[i]) <= duel->worst
 				      ? duel->worst

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "model/latency/net/estimator.h"
 #include "model/latency/net/forecaster.h"
 #include "model/latency/replay.h"
 #include "tests/support/support.h"
@@ -108,6 +109,72 @@ Test(causality, a_score_ignores_all_that_had_not_yet_happened)
 	cr_assert_gt(moved_by_the_past, rounds * 3 / 4);
 	free(altered);
 	forecaster_free(forecaster);
+	latency_model_free(model);
+	trace_free(&trace);
+}
+
+static float slowdown_for(const struct latency_model *model, struct io *ios, size_t index,
+			  int64_t delay_ns)
+{
+	struct error err;
+	struct estimator *estimator = estimator_new(model, (struct trace){ios, ROWS}, &err);
+	struct io_estimate estimate;
+
+	assert_ok(estimator_ask(estimator, index, delay_ns, &estimate, &err));
+	estimator_free(estimator);
+	return estimate.expected_ns / estimate.usual_ns;
+}
+
+/* It may use the I/O's own size and direction. */
+static float slowdown_after_altering(const struct latency_model *model, const struct io *ios,
+				     size_t index, int64_t delay_ns, int64_t from_ns,
+				     struct random *random)
+{
+	static struct io altered[ROWS];
+
+	memcpy(altered, ios, sizeof(altered));
+	alter_the_future(altered, index, from_ns, random);
+	altered[index].op = ios[index].op;
+	altered[index].bytes = ios[index].bytes;
+	return slowdown_for(model, altered, index, delay_ns);
+}
+
+Test(causality, a_slowdown_ignores_all_that_had_not_happened_1_us_before_the_read)
+{
+	const int64_t delays_ns[] = {500 * NS_PER_US, 0, 3 * NS_PER_MS};
+	struct trace trace = made_up_trace(6000, 5, true);
+	struct latency_model *model = quick_model(trace, 1);
+	struct random random = {6};
+	size_t moved_by_the_counters = 0, rounds = 0;
+
+	cr_assert_not_null(latency_model_head(model));
+	/* So that many I/Os are issued, or end, within that last microsecond. */
+	for (size_t i = 2; i < ROWS; i += 2) {
+		trace.ios[i - 1].issue_ns =
+			trace.ios[i].issue_ns - (int64_t)random_below(&random, 1001);
+		if (trace.ios[i - 1].issue_ns < trace.ios[i - 2].issue_ns)
+			trace.ios[i - 1].issue_ns = trace.ios[i - 2].issue_ns;
+		if (i % 3 == 0)
+			trace.ios[i - 2].latency_ns =
+				trace.ios[i - 1].issue_ns - trace.ios[i - 2].issue_ns;
+	}
+	for (size_t index = 100; index < ROWS; index += 7) {
+		int64_t delay_ns = delays_ns[index / 7 % 3], issue_ns = trace.ios[index].issue_ns;
+
+		if (!io_moves_data(&trace.ios[index]))
+			continue;
+		float expected = slowdown_for(model, trace.ios, index, delay_ns);
+		cr_assert_eq(slowdown_after_altering(model, trace.ios, index, delay_ns,
+						     issue_ns - NS_PER_US, &random),
+			     expected, "row %zu", index);
+		/* The check can fail: what the agent had not yet seen, but the counters had, does
+		 * show. */
+		moved_by_the_counters +=
+			slowdown_after_altering(model, trace.ios, index, delay_ns,
+						issue_ns - 490 * NS_PER_US, &random) != expected;
+		rounds++;
+	}
+	cr_assert_gt(moved_by_the_counters, rounds / 2);
 	latency_model_free(model);
 	trace_free(&trace);
 }

@@ -26,6 +26,9 @@ static void assert_same_forecasts(const struct latency_model *other)
 	struct evaluation a, b;
 	struct error err;
 
+	cr_assert_eq(!latency_model_head(model), !latency_model_head(other));
+	if (latency_model_head(model))
+		cr_assert_arr_eq(&model->head, &other->head, sizeof(model->head));
 	assert_ok(evaluate_model(&a, model, trace, 0, &err));
 	assert_ok(evaluate_model(&b, other, trace, 0, &err));
 	cr_assert(a.average_precision == b.average_precision &&
@@ -68,7 +71,7 @@ Test(model_file, a_fault_is_named)
 {
 	struct error err;
 
-	assert_edit_is_refused("\"format_version\":\"1\"", "\"format_version\":\"9\"",
+	assert_edit_is_refused("\"format_version\":\"2\"", "\"format_version\":\"9\"",
 			       "bad: format_version is 9");
 	assert_edit_is_refused("blkcast-latency", "someone-else-is", "not a blkcast-latency file");
 	assert_edit_is_refused("\"history\":\"20\"", "\"history\":\"21\"",

@@ -84,7 +84,7 @@ Test(model_selection, a_net_is_promoted_only_if_it_wins_on_later_io)
 	struct model_selection selection = select_on(&rule, history);
 
 	cr_assert(selection.outcome == SELECTION_PROMOTED && selection.winner->net &&
-		  selection.new_f1 > selection.rule_f1);
+		  selection.new_dodged > selection.rule_dodged);
 	latency_model_free(selection.winner);
 
 	/* Its later stalls are mild, and like nothing that the net trained on. */
@@ -92,7 +92,7 @@ Test(model_selection, a_net_is_promoted_only_if_it_wins_on_later_io)
 		history.ios[i].latency_ns = i % 2000 < 600 ? 150000 : 50000;
 	selection = select_on(&rule, history);
 	cr_assert(selection.outcome == SELECTION_KEPT && !selection.winner->net &&
-		  selection.new_f1 < selection.rule_f1);
+		  selection.new_dodged < selection.rule_dodged + 0.05);
 	latency_model_free(selection.winner);
 	trace_free(&history);
 }

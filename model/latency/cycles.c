@@ -1,0 +1,181 @@
+#include "model/latency/cycles.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+
+#define SHORTEST_NS (250 * NS_PER_US)
+#define STALLED_SLOWDOWN 4
+#define FAST_IOS_TO_END 2
+#define LATENCIES_TO_END 16 /* of silence, as a disk that is being avoided gets little I/O */
+#define LEAST_STALLS 6
+
+/* Random arrivals have a median deviation of 0.69 of the median gap. */
+#define MOST_SPREAD 0.25
+
+/* The value that has `rank` below it. It sorts them. */
+static int64_t ranked(int64_t *values, size_t count, size_t rank)
+{
+	for (size_t i = 1; i < count; i++) {
+		int64_t value = values[i];
+		size_t at = i;
+
+		for (; at && values[at - 1] > value; at--)
+			values[at] = values[at - 1];
+		values[at] = value;
+	}
+	return values[rank];
+}
+
+static const struct cycle_stall *stall_at(const struct cycle_history *history, size_t back)
+{
+	return &history->stalls[(history->count - 1 - back) % CYCLE_STALLS];
+}
+
+static int64_t tolerance_of(const struct cycle *cycle)
+{
+	return 3 * cycle->spread + cycle->period / 64;
+}
+
+/* Whether it came a whole number of periods after another. Those between may have gone unseen. */
+static bool keeps_to(const struct cycle *cycle, const struct cycle_history *history, size_t count,
+		     size_t back, enum cycle_axis axis)
+{
+	for (size_t before = back + 1; before < count && before <= back + 4; before++) {
+		int64_t gap = stall_at(history, back)->start[axis] -
+			      stall_at(history, before)->start[axis];
+		int64_t periods = (gap + cycle->period / 2) / cycle->period;
+
+		if (periods > 0 && llabs(gap - periods * cycle->period) <= tolerance_of(cycle))
+			return true;
+	}
+	return false;
+}
+
+/* Medians throughout, so that a stray stall or a missed one changes nothing. */
+static struct cycle find_cycle(const struct cycle_history *history, enum cycle_axis axis)
+{
+	size_t count = history->count < CYCLE_STALLS ? history->count : CYCLE_STALLS, back = 0;
+	int64_t values[CYCLE_STALLS];
+	struct cycle cycle;
+
+	if (count < LEAST_STALLS)
+		return (struct cycle){0};
+	for (size_t i = 0; i + 1 < count; i++)
+		values[i] =
+			stall_at(history, i)->start[axis] - stall_at(history, i + 1)->start[axis];
+	cycle.period = ranked(values, count - 1, (count - 1) / 2);
+	for (size_t i = 0; i + 1 < count; i++)
+		values[i] = llabs(values[i] - cycle.period);
+	cycle.spread = ranked(values, count - 1, (count - 1) / 2);
+	if (cycle.period <= 0 || (double)cycle.spread > MOST_SPREAD * (double)cycle.period)
+		return (struct cycle){0};
+
+	while (back < count / 2 && !keeps_to(&cycle, history, count, back, axis))
+		back++;
+	cycle.start = stall_at(history, back)->start[axis];
+	/* Little I/O meets the end of a stall that readers avoid, so most are seen too short. */
+	for (size_t i = 0; i < count; i++)
+		values[i] = stall_at(history, i)->lasts_ns;
+	cycle.lasts_ns = ranked(values, count, count * 3 / 4);
+	return cycle;
+}
+
+/* Of those that are still going, the most regular; and of equals, the one of longer stalls. */
+static struct cycle best_cycle(const struct cycles *cycles, enum cycle_axis axis)
+{
+	struct cycle best = {0};
+
+	for (size_t i = 0; i < CYCLE_LENGTHS; i++) {
+		const struct cycle *cycle = &cycles->by_length[i].found[axis];
+
+		if (cycle->period &&
+		    (cycles->current.start[axis] - cycle->start) / CYCLE_STALLS < cycle->period &&
+		    (!best.period || (double)cycle->spread * (double)best.period <=
+					     (double)best.spread * (double)cycle->period))
+			best = *cycle;
+	}
+	return best;
+}
+
+/* A stall that is overdue by more than they vary is taken to have passed unseen. */
+static void find_next_due(struct cycles *cycles)
+{
+	const struct cycle *cycle = &cycles->best[CYCLE_WRITTEN_BYTES];
+	int64_t past = cycles->written_bytes - cycle->start - 3 * cycle->spread;
+
+	cycles->next_due_bytes =
+		cycle->period
+			? cycle->start + ((past > 0 ? past : 0) / cycle->period + 1) * cycle->period
+			: 0;
+}
+
+static void end_stall(struct cycles *cycles)
+{
+	cycles->slow_ops = 0;
+	if (cycles->current.lasts_ns < SHORTEST_NS)
+		return;
+	for (size_t i = 0; i < CYCLE_LENGTHS && cycles->current.lasts_ns >= SHORTEST_NS << i; i++) {
+		struct cycle_history *history = &cycles->by_length[i];
+
+		history->stalls[history->count++ % CYCLE_STALLS] = cycles->current;
+		for (enum cycle_axis axis = 0; axis < CYCLE_AXES; axis++)
+			history->found[axis] = find_cycle(history, axis);
+	}
+	for (enum cycle_axis axis = 0; axis < CYCLE_AXES; axis++)
+		cycles->best[axis] = best_cycle(cycles, axis);
+	find_next_due(cycles);
+}
+
+void cycles_write(struct cycles *cycles, uint32_t bytes, int64_t now_ns)
+{
+	bool was_short = cycles->written_bytes < cycles->next_due_bytes;
+
+	cycles->written_bytes += bytes;
+	if (!cycles->next_due_bytes || cycles->written_bytes < cycles->next_due_bytes)
+		return;
+	if (was_short)
+		cycles->last_due_ns = now_ns;
+	find_next_due(cycles);
+}
+
+void cycles_complete(struct cycles *cycles, uint8_t op, int64_t issue_ns, int64_t written_bytes,
+		     int64_t end_ns, float usual_ns)
+{
+	bool slow = (float)(end_ns - issue_ns) > STALLED_SLOWDOWN * usual_ns;
+
+	if (cycles->slow_ops &&
+	    ((!slow && cycles->slow_ops >> op & 1 && ++cycles->fast_since == FAST_IOS_TO_END) ||
+	     (issue_ns - cycles->last_slow_end_ns) / LATENCIES_TO_END >
+		     cycles->last_slow_latency_ns))
+		end_stall(cycles);
+	if (!slow)
+		return;
+	if (!cycles->slow_ops || issue_ns < cycles->current.start[CYCLE_TIME_NS])
+		cycles->current = (struct cycle_stall){{issue_ns, written_bytes}};
+	cycles->slow_ops |= 1U << op;
+	cycles->fast_since = 0;
+	cycles->current.lasts_ns = end_ns - cycles->current.start[CYCLE_TIME_NS];
+	cycles->last_slow_end_ns = end_ns;
+	cycles->last_slow_latency_ns = end_ns - issue_ns;
+}
+
+struct stall_outlook cycles_outlook(const struct cycles *cycles)
+{
+	const struct cycle *timer = &cycles->best[CYCLE_TIME_NS];
+	const struct cycle *writing = &cycles->best[CYCLE_WRITTEN_BYTES];
+	int64_t lasts_ns = writing->period ? writing->lasts_ns : timer->lasts_ns;
+	struct stall_outlook outlook = {
+		cycles->slow_ops ? cycles->current.start[CYCLE_TIME_NS] + lasts_ns : 0,
+		{timer->start, (float)timer->period, (float)timer->lasts_ns, (float)timer->spread},
+	};
+
+	if (writing->period) {
+		outlook.writing.ends_ns = cycles->last_due_ns + writing->lasts_ns;
+		outlook.writing.bytes_to_go =
+			(float)(cycles->next_due_bytes - cycles->written_bytes);
+		outlook.writing.spread_bytes = (float)writing->spread + 1;
+	}
+	return outlook;
+}

@@ -1,0 +1,29 @@
+#include "model/latency/snapshot.h"
+
+void snapshot_take(struct snapshot *snapshot, const struct window *window, int64_t now_ns)
+{
+	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
+	const struct profile *profile = &window->profile;
+
+	*snapshot = (struct snapshot){
+		.time_ns = now_ns,
+		.totals = window->counters.totals,
+		.oldest_issue_ns = oldest ? oldest->issue_ns : 0,
+		.last_issue_ns = window->last_issue_ns,
+		.last_completion_ns = window->last_completion_ns,
+		.last_read_ns = window->last_read_ns,
+		.pending = {(float)(window->pending - window->pending_others -
+				    window->pending_writes),
+			    (float)window->pending_writes},
+		.pending_bytes = {(float)(window->pending_bytes - window->pending_write_bytes),
+				  (float)window->pending_write_bytes},
+		.queue_ns = profile->queue_ns,
+		.usual_work = profile->mean_work,
+		.excess_ns = profile->excess_ns,
+		.excess_holds_ns = profile_hold_ns(profile->excess_ns,
+						   (float)cycles_stalled_ns(&window->cycles)),
+		.outlook = cycles_outlook(&window->cycles),
+	};
+	for (size_t size = 0; size < SIZE_CLASSES; size++)
+		snapshot->usual_ns[size] = profile_usual_ns(profile, IO_READ, 4096U << size);
+}

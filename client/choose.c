@@ -3,10 +3,6 @@
 
 #include "client/lookup.h"
 
-/* A copy is clearly quicker if it wins even after its estimate is made this much worse. */
-#define MARGIN 1.5F
-#define MARGIN_NS 2e4F
-
 /* Copies whose estimates are within this share of each other share the reads. */
 #define TIE_SHARE 0.25F
 
@@ -117,7 +113,7 @@ size_t blkcast_pick_sized(const struct blkcast *client, const struct blkcast_dis
 		return preferred;
 
 	bool late = first.expected_ns > estimate_limit_ns(first.usual_ns);
-	search.bar_ns = (first.expected_ns - MARGIN_NS) / MARGIN;
+	search.bar_ns = estimate_pick_bar_ns(first.expected_ns);
 	search.unknown_ns = late ? ESTIMATE_UNKNOWN_NS : FLT_MAX;
 	search.try_unread = late;
 	search.try_never_read = late || first.pending >= BUSY_IOS;
@@ -155,8 +151,7 @@ size_t blkcast_pick_hedge(const struct blkcast *client, const struct blkcast_dis
 					  : (struct lookup){0};
 
 	if (own.has_estimate)
-		search.bar_ns =
-			(own.expected_ns > own.slow_ns ? own.expected_ns : own.slow_ns) / MARGIN;
+		search.bar_ns = estimate_hedge_bar_ns(own.expected_ns, own.slow_ns);
 	search.unknown_ns = search.bar_ns;
 	search.try_unread = search.try_never_read = true;
 	return quickest_other(client, replicas, count, first, &search);

@@ -54,6 +54,22 @@ static inline float estimate_limit_ns(float usual_ns)
 	return 2 * usual_ns + 1e4F;
 }
 
+/* A copy is clearly quicker if it wins even after its estimate is made this much worse. */
+#define ESTIMATE_MARGIN 1.5F
+#define ESTIMATE_MARGIN_NS 2e4F
+
+/* A read leaves its preferred copy only for one that is expected to take no more than this. */
+static inline float estimate_pick_bar_ns(float expected_ns)
+{
+	return (expected_ns - ESTIMATE_MARGIN_NS) / ESTIMATE_MARGIN;
+}
+
+/* The same, for the second try of a read that is overdue. */
+static inline float estimate_hedge_bar_ns(float expected_ns, float slow_ns)
+{
+	return (expected_ns > slow_ns ? expected_ns : slow_ns) / ESTIMATE_MARGIN;
+}
+
 /* What is assumed of a disk that has yet to complete such an I/O: a busy hard disk. */
 #define ESTIMATE_UNKNOWN_NS 2e7F
 

@@ -15,7 +15,7 @@ gives_verdicts() {
 # The first I/Os set the threshold, and the next bring a round, which stores a model.
 learns() {
 	gives_verdicts
-	within 5 disk_is '.threshold_ns > 0'
+	within 5 under_load disk_is '.threshold_ns > 0'
 	gives_verdicts
 }
 
@@ -32,7 +32,7 @@ test_a_full_state_directory_stops_no_verdict() {
 	head -c 64k /dev/zero >state/ballast
 	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
-	within 15 grep -q "the model will not survive a restart.*No space" agent.log
+	within 15 under_load grep -q "the model will not survive a restart.*No space" agent.log
 	drive_is /dev/sda '.health == "ok"'
 	holds '.smart_problem | test("full")' status.json
 	gives_verdicts
@@ -64,11 +64,11 @@ test_a_stalled_state_directory_stops_no_verdict() {
 	DISK=$traced
 	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
-	within 15 disk_is '.rounds > 0'
+	within 15 under_load disk_is '.rounds > 0'
 	defer fsfreeze --unfreeze "$PWD/state"
 	fsfreeze --freeze state
 	gives_verdicts
-	within 10 is_stuck learner
+	within 10 under_load is_stuck learner
 	within 10 is_stuck smart
 	gives_verdicts
 	disk_is '.threshold_ns > 0'
@@ -85,7 +85,7 @@ test_a_damaged_model_and_history_are_set_aside_and_reported() {
 	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
 	within 10 history_has 1
-	within 15 compgen -G 'state/disks/*-k5.safetensors'
+	within 15 under_load compgen -G 'state/disks/*-k5.safetensors'
 	stop_agent
 	local model=(state/disks/*-k5.safetensors) history=state/disks/smart.sqlite
 	(umask 077 && echo earlier >$history.bad1)

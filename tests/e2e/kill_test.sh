@@ -36,10 +36,10 @@ test_a_hundred_kills_lose_no_reading_and_break_no_model() {
 		done
 		if ((round % 10 == 0)); then
 			load --number_ios=600
-			within 60 disk_is '.threshold_ns > 0'
+			within 60 under_load disk_is '.threshold_ns > 0'
 			load --number_ios=4000
 			sleep "$((round % 30 == 0)).$((RANDOM % 10))"
-			((round != 10)) || within 60 disk_is '.rounds > 0'
+			((round != 10)) || within 60 under_load disk_is '.rounds > 0'
 		fi
 		set -m
 		train_for_ever &

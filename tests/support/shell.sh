@@ -49,7 +49,7 @@ takes_long() { :; }
 has_no_deadline() { :; }
 
 # It judges how fast a device is, so no test that keeps a core busy may run beside it.
-measures_latency() { :; }
+measures_latency() { MEASURES_LATENCY=yes; }
 
 # No other test may make a loop device meanwhile, as when this one frees a name and watches it.
 runs_alone() { :; }
@@ -179,6 +179,17 @@ start_agent() {
 	AGENT=$STARTED
 	within 20 agent_answers_or_is_gone
 	status
+	[[ -n ${MEASURES_LATENCY:-} ]] || hurry_learner
+}
+
+# At its own priority the learner would wait for every other test, and the agent gives up on a
+# thread that is slow to stop.
+hurry_learner() {
+	local thread name
+	for thread in "/proc/$AGENT"/task/*; do
+		read -r name 2>/dev/null <"$thread/comm" || continue
+		[[ $name != blkcast-learner ]] || renice --priority 0 --pid "${thread##*/}" >/dev/null
+	done
 }
 
 agent_answers_or_is_gone() {
@@ -187,6 +198,7 @@ agent_answers_or_is_gone() {
 
 # It must exit cleanly, which under a sanitizer also means that nothing was found.
 stop_agent() {
+	hurry_learner
 	halt "$AGENT" || fail "the agent exited with status $?"
 }
 
@@ -211,6 +223,14 @@ agent_traces() {
 load() {
 	fio --name=load --filename="$DISK" --direct=1 --rw=randread --bs=4k --io_size=1T \
 		--norandommap --randrepeat=0 --output=fio.log "$@"
+}
+
+# under_load COMMAND...: for `within`, to wait on the learner. One batch of I/O may not be enough,
+# since the agent learns nothing from a second in which the disk looked slow.
+under_load() {
+	"$@" && return
+	dd if="$DISK" of=/dev/null bs=4k count=1000 iflag=direct status=none
+	return 1
 }
 
 # The reads and writes that the kernel has counted on DISK.

@@ -203,11 +203,13 @@ test_two_disks_that_swap_names_keep_their_own_models_and_histories() {
 	start_agent "${disks[@]}" --history 4 --smart 30m --retrain 3s --time-scale 3
 	for DISK in "${disks[@]}"; do
 		read_blocks 600
-		within 5 disk_is '.threshold_ns > 0'
+		within 5 under_load disk_is '.threshold_ns > 0'
 		read_blocks 2100
 		places+=("$(<"/sys/block/${DISK#/dev/}/device/address")")
 	done
-	within 10 all_disks '.rounds > 0 and .health != "unknown"'
+	for DISK in "${disks[@]}"; do
+		within 10 under_load disk_is '.rounds > 0 and .health != "unknown"'
+	done
 	describe_disks >before
 	stop_agent
 

@@ -13,7 +13,7 @@ static const struct command commands[] = {
 	{"doctor", "check that this host has what the agent needs", command_doctor},
 	{"events", "follow lasting slowness, health and steering, as lines of JSON",
 	 command_events},
-	{"record", "write one disk's I/O to a trace file", command_record},
+	{"record", "write each named disk's I/O to a trace file", command_record},
 	{"train", "learn a model from a trace", command_train},
 	{"predict", "print a model's forecast for each I/O of a trace", command_predict},
 	{"eval", "score a model beside the simple rules, split by time", command_eval},

@@ -23,12 +23,14 @@
 
 static const struct usage_text usage = {
 	"blkcast record",
-	"DEVICE -o TRACE [--duration TIME] [-- COMMAND...]",
-	"Writes a row for each I/O of one disk, until the time is up, COMMAND ends, or Ctrl-C.\n"
+	"DEVICE... -o TRACE [--duration TIME] [-- COMMAND...]",
+	"Writes a row for each I/O of a disk, until the time is up, COMMAND ends, or Ctrl-C.\n"
+	"Several disks, or an array or mount point that lies on several, get a file each:\n"
+	"trace.csv.gz becomes trace-sda.csv.gz, trace-sdb.csv.gz and so on.\n"
 	"Needs root. If COMMAND fails, the trace is kept and the exit status is 1.\n\n"
 	"  sudo blkcast record /dev/nvme0n1 -o trace.csv.gz -- fio job.fio",
 	1,
-	1,
+	OPTIONS_MAX_LIST,
 	"a DEVICE",
 };
 
@@ -85,6 +87,23 @@ static void stop_command(void)
 		poll(NULL, 0, STOP_POLL_MS);
 }
 
+static bool any_disk_is_left(const struct recorder *recorder)
+{
+	for (size_t i = 0; i < recorder_disk_count(recorder); i++)
+		if (!recorder_disk(recorder, i).has_gone)
+			return true;
+	return false;
+}
+
+static uint64_t ios_so_far(const struct recorder *recorder)
+{
+	uint64_t ios = 0;
+
+	for (size_t i = 0; i < recorder_disk_count(recorder); i++)
+		ios += recorder_disk(recorder, i).summary.reads_and_writes;
+	return ios;
+}
+
 static int keep_recording(struct session *session, struct error *err)
 {
 	struct progress progress = session->command ? progress_begin_in_lines() : progress_begin();
@@ -92,7 +111,7 @@ static int keep_recording(struct session *session, struct error *err)
 	int result = 0;
 
 	while (result == 0 && elapsed_ns < session->duration_ns &&
-	       !recorder_disk_has_gone(session->recorder) &&
+	       any_disk_is_left(session->recorder) &&
 	       poll(&(struct pollfd){session->signals, POLLIN, 0}, 1, RECORDER_PERIOD_MS) <= 0) {
 		if (session->child &&
 		    waitpid(session->child, &session->child_status, WNOHANG) != 0) {
@@ -102,31 +121,53 @@ static int keep_recording(struct session *session, struct error *err)
 		result = recorder_write(session->recorder, err);
 		elapsed_ns = clock_now_ns() - start_ns;
 		progress_show(&progress, "recording: %" PRIu64 " I/Os in %.0f s",
-			      recorder_summary(session->recorder).reads_and_writes,
-			      (double)elapsed_ns / NS_PER_S);
+			      ios_so_far(session->recorder), (double)elapsed_ns / NS_PER_S);
 	}
 	progress_end(&progress);
 	return result;
 }
 
-static int record(struct session *session, const char *path, struct error *err)
+static int save_trace(struct recorder *recorder, size_t index, struct error *err)
 {
-	log_line("recording %s%s", recorder_disk_name(session->recorder),
-		 session->command ? "" : "; Ctrl-C stops and saves");
-	if (session->command && spawn_command(session, err) < 0)
-		return -1;
-	int result =
-		keep_recording(session, err) < 0 ? -1 : recorder_finish(session->recorder, err);
-
-	if (result < 0)
+	if (recorder_save(recorder, index, err) < 0)
 		return -1;
 
-	struct trace_summary summary = recorder_summary(session->recorder);
-	log_line("wrote %" PRIu64 " reads and writes to %s", summary.reads_and_writes, path);
-	command_warn_of_gaps(path, summary);
-	if (recorder_disk_has_gone(session->recorder))
-		return fail(err, "%s has gone; the trace up to then is kept",
-			    recorder_disk_name(session->recorder));
+	struct recorded_disk disk = recorder_disk(recorder, index);
+	log_line("wrote %" PRIu64 " reads and writes to %s", disk.summary.reads_and_writes,
+		 disk.path);
+	command_warn_of_gaps(disk.path, disk.summary);
+	return disk.has_gone ? fail(err, "%s has gone; the trace up to then is kept", disk.name)
+			     : 0;
+}
+
+/* One disk's failure does not cost another its trace. The last is returned, and the rest logged. */
+static int save_traces(struct recorder *recorder, struct error *err)
+{
+	struct error own;
+	int result = 0;
+
+	recorder_stop(recorder);
+	for (size_t i = 0; i < recorder_disk_count(recorder); i++) {
+		if (save_trace(recorder, i, &own) == 0)
+			continue;
+		if (result < 0)
+			log_line("%s", err->text);
+		*err = own;
+		result = -1;
+	}
+	return result;
+}
+
+static int record(struct session *session, struct error *err)
+{
+	size_t count = recorder_disk_count(session->recorder);
+
+	for (size_t i = 0; i < count; i++)
+		log_line("recording %s%s", recorder_disk(session->recorder, i).name,
+			 session->command || i + 1 < count ? "" : "; Ctrl-C stops and saves");
+	if ((session->command && spawn_command(session, err) < 0) ||
+	    keep_recording(session, err) < 0 || save_traces(session->recorder, err) < 0)
+		return -1;
 	if (!session->command)
 		return 0;
 	if (WIFSIGNALED(session->child_status))
@@ -174,8 +215,8 @@ int command_record(int argc, char **argv)
 	if (session.signals < 0)
 		return command_exit(-1, &err);
 	session.recorder =
-		recorder_start(operands.items[0], path, ring_size_round_up(ring_bytes), &err);
-	status = command_exit(session.recorder ? record(&session, path, &err) : -1, &err);
+		recorder_start(operands.items, path, ring_size_round_up(ring_bytes), &err);
+	status = command_exit(session.recorder ? record(&session, &err) : -1, &err);
 	recorder_free(session.recorder);
 	/* A command that we cut short has not failed. */
 	if (session.child)

@@ -2,154 +2,170 @@
 
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "agent/core/worker.h"
 #include "agent/disk/selection.h"
 #include "agent/space/disk_space.h"
 #include "agent/trace/tracer.h"
 #include "base/clock.h"
-#include "base/output.h"
-
-#define CHUNK_ROWS 1024
 
 /* Room to ride out a second's stall, of the output or of one I/O, at half a million IOPS. */
 static const struct monitor_limits limits = {.backlog = 1 << 19, .outbox = 1 << 20};
 
+static const struct disk_paths no_paths;
+
+struct recording {
+	struct disk disk;
+	struct monitor *monitor;
+	struct trace_writer *writer;
+	atomic_bool gone;
+};
+
 struct recorder {
 	struct helper helper;
 	struct inventory inventory;
-	struct disk disk;
-	struct output *output;
-	struct monitor *monitor;
 	struct tracer *tracer;
 	struct worker refresher;
-	atomic_bool disk_gone;
-	struct trace_summary summary;
-
-	/* The newest row waits here, so that the last one can own up to losses after it. */
-	struct io held;
-	bool holding;
 	int64_t origin_ns;
 
-	struct io rows[CHUNK_ROWS];
-	char text[CHUNK_ROWS * TRACE_MAX_ROW_BYTES];
+	size_t count;
+	struct recording *recordings;
+	struct disk_space *spaces; /* one for each */
+
+	struct io rows[TRACE_WRITER_CHUNK_ROWS];
 };
 
-static int choose_disk(struct recorder *recorder, const char *device, struct error *err)
+static int choose_disks(struct recorder *recorder, char *const *devices, struct error *err)
 {
 	const struct inventory *inventory = &recorder->inventory;
 	struct selection selection = {0};
-	int result = inventory_scan(&recorder->inventory, err) < 0
-			     ? -1
-			     : selection_add(&selection, device, inventory, err);
 
-	for (size_t i = 0; result == 0 && i < inventory->count; i++) {
-		if (!selection_has(&selection, &inventory->disks[i]))
-			continue;
-		if (recorder->disk.diskseq)
-			result = fail(
-				err,
-				"%s: lies on several disks, among them %s and %s; a trace is of one disk, so name one",
-				device, recorder->disk.name, inventory->disks[i].name);
-		recorder->disk = inventory->disks[i];
-	}
+	if (inventory_scan(&recorder->inventory, err) < 0)
+		return -1;
+	recorder->recordings = calloc(inventory->count + 1, sizeof(*recorder->recordings));
+	recorder->spaces = calloc(inventory->count + 1, sizeof(*recorder->spaces));
+	if (!recorder->recordings || !recorder->spaces)
+		return fail_no_memory(err);
+
+	int result = 0;
+	for (; result == 0 && *devices; devices++)
+		result = selection_add(&selection, *devices, inventory, err);
+	for (size_t i = 0; result == 0 && i < inventory->count; i++)
+		if (selection_has(&selection, &inventory->disks[i]))
+			recorder->recordings[recorder->count++].disk = inventory->disks[i];
 	selection_free(&selection);
 	return result;
 }
 
-static int64_t refresh_disk(void *context)
+/* A disk that has gone loses its paths, so that one which takes its place stays out of its trace.
+ */
+static void follow_disk(struct recording *recording, const struct inventory *inventory)
 {
-	struct recorder *recorder = context;
-	struct disk_space usage = {.name = recorder->disk.name};
+	const struct disk *now = inventory_find(inventory, recording->disk.name);
+	bool present = now && now->diskseq == recording->disk.diskseq;
 	struct error ignored; /* the paths stay as they were */
 
-	disk_space_measure(&recorder->helper, &usage, 1);
-	monitor_set_space(recorder->monitor, usage.space);
-	if (inventory_scan(&recorder->inventory, &ignored) == 0) {
-		const struct disk *now = inventory_find(&recorder->inventory, recorder->disk.name);
+	monitor_route(recording->monitor, present ? &now->paths : &no_paths, &ignored);
+	if (!present)
+		recording->gone = true;
+}
 
-		if (now && now->diskseq == recorder->disk.diskseq)
-			monitor_route(recorder->monitor, &now->paths, &ignored);
-		else
-			recorder->disk_gone = true;
+static int64_t refresh_disks(void *context)
+{
+	struct recorder *recorder = context;
+	struct error ignored; /* the paths stay as they were */
+
+	for (size_t i = 0; i < recorder->count; i++)
+		recorder->spaces[i] = (struct disk_space){recorder->recordings[i].disk.name};
+	disk_space_measure(&recorder->helper, recorder->spaces, recorder->count);
+	bool scanned = inventory_scan(&recorder->inventory, &ignored) == 0;
+	for (size_t i = 0; i < recorder->count; i++) {
+		monitor_set_space(recorder->recordings[i].monitor, recorder->spaces[i].space);
+		if (scanned && !recorder->recordings[i].gone)
+			follow_disk(&recorder->recordings[i], &recorder->inventory);
 	}
 	return DISK_SPACE_PERIOD_NS;
 }
 
-static int start(struct recorder *recorder, const char *device, const char *path,
-		 uint32_t ring_bytes, struct error *err)
+static int start_tracing(struct recorder *recorder, struct error *err)
 {
-	if (helper_start(&recorder->helper, (struct helper_settings){ring_bytes}, err) < 0 ||
-	    choose_disk(recorder, device, err) < 0)
-		return -1;
-	recorder->output = output_open(path, OUTPUT_BY_NAME, err);
-	if (!recorder->output ||
-	    output_write(recorder->output, TRACE_HEADER, strlen(TRACE_HEADER), err) < 0)
-		return -1;
+	size_t threads = tracer_usual_threads();
+
 	recorder->origin_ns = clock_now_ns();
-	recorder->monitor =
-		monitor_new(&recorder->helper, NULL, &recorder->disk.paths, limits, err);
-	if (!recorder->monitor)
-		return -1;
+	for (size_t i = 0; i < recorder->count; i++) {
+		struct recording *recording = &recorder->recordings[i];
+
+		recording->monitor =
+			monitor_new(&recorder->helper, NULL, &recording->disk.paths, limits, err);
+		if (!recording->monitor)
+			return -1;
+	}
 	/* Before the first step, so that the first row has its space. */
-	refresh_disk(recorder);
-	recorder->tracer = tracer_start(1, tracer_raise_priority(), err);
+	refresh_disks(recorder);
+	recorder->tracer = tracer_start(threads < recorder->count ? threads : recorder->count,
+					tracer_raise_priority(), err);
 	if (!recorder->tracer)
 		return -1;
-	tracer_add(recorder->tracer, recorder->monitor);
-	recorder->refresher = (struct worker){"blkcast-refresh", 0, -1, refresh_disk, recorder};
+	for (size_t i = 0; i < recorder->count; i++)
+		tracer_add(recorder->tracer, recorder->recordings[i].monitor);
+	recorder->refresher = (struct worker){"blkcast-refresh", 0, -1, refresh_disks, recorder};
 	return worker_start(&recorder->refresher, err);
 }
 
-struct recorder *recorder_start(const char *device, const char *path, uint32_t ring_bytes,
+static int start(struct recorder *recorder, char *const *devices, const char *path,
+		 uint32_t ring_bytes, struct error *err)
+{
+	if (helper_start(&recorder->helper, (struct helper_settings){ring_bytes}, err) < 0 ||
+	    choose_disks(recorder, devices, err) < 0)
+		return -1;
+	for (size_t i = 0; i < recorder->count; i++) {
+		struct recording *recording = &recorder->recordings[i];
+
+		recording->writer = trace_writer_open(
+			path, recorder->count > 1 ? recording->disk.name : NULL, err);
+		if (!recording->writer)
+			return -1;
+	}
+	return start_tracing(recorder, err);
+}
+
+struct recorder *recorder_start(char *const *devices, const char *path, uint32_t ring_bytes,
 				struct error *err)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 
 	if (!recorder) {
 		(void)fail_no_memory(err);
-	} else if (start(recorder, device, path, ring_bytes, err) < 0) {
+	} else if (start(recorder, devices, path, ring_bytes, err) < 0) {
 		recorder_free(recorder);
 		return NULL;
 	}
 	return recorder;
 }
 
-const char *recorder_disk_name(const struct recorder *recorder)
+size_t recorder_disk_count(const struct recorder *recorder)
 {
-	return recorder->disk.name;
+	return recorder->count;
 }
 
-bool recorder_disk_has_gone(const struct recorder *recorder)
+struct recorded_disk recorder_disk(const struct recorder *recorder, size_t index)
 {
-	return recorder->disk_gone;
-}
+	const struct recording *recording = &recorder->recordings[index];
 
-static size_t release_held(struct recorder *recorder, char *text)
-{
-	if (!recorder->holding)
-		return 0;
-	recorder->held.issue_ns -= recorder->origin_ns;
-	trace_summary_add(&recorder->summary, &recorder->held);
-	return trace_format_row(&recorder->held, text);
+	return (struct recorded_disk){recording->disk.name, trace_writer_path(recording->writer),
+				      recording->gone, trace_writer_summary(recording->writer)};
 }
 
 /* Takes at most an outbox's worth, so that it returns even if the disk outruns the output. */
-static int write_rows(struct recorder *recorder, struct error *err)
+static int write_rows(struct recorder *recorder, struct recording *recording, struct error *err)
 {
-	size_t count = CHUNK_ROWS;
+	const size_t chunk = COUNT_OF(recorder->rows);
 
-	for (size_t taken = 0; count == CHUNK_ROWS && taken < limits.outbox; taken += count) {
-		size_t length = 0;
-
-		count = monitor_take_rows(recorder->monitor, recorder->rows, CHUNK_ROWS);
-		for (size_t i = 0; i < count; i++) {
-			length += release_held(recorder, recorder->text + length);
-			recorder->held = recorder->rows[i];
-			recorder->holding = true;
-		}
-		if (length && output_write(recorder->output, recorder->text, length, err) < 0)
+	for (size_t taken = 0, count = chunk; count == chunk && taken < limits.outbox;
+	     taken += count) {
+		count = monitor_take_rows(recording->monitor, recorder->rows, chunk);
+		if (trace_writer_add(recording->writer, recorder->rows, count, recorder->origin_ns,
+				     err) < 0)
 			return -1;
 	}
 	return 0;
@@ -159,8 +175,12 @@ int recorder_write(struct recorder *recorder, struct error *err)
 {
 	if (poll(&(struct pollfd){recorder->helper.socket, POLLIN, 0}, 1, 0) > 0)
 		return fail(err, "the privileged helper has died, and the probes with it");
-	monitor_housekeep(recorder->monitor);
-	return write_rows(recorder, err);
+	for (size_t i = 0; i < recorder->count; i++) {
+		monitor_housekeep(recorder->recordings[i].monitor);
+		if (write_rows(recorder, &recorder->recordings[i], err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static void stop_threads(struct recorder *recorder)
@@ -172,36 +192,36 @@ static void stop_threads(struct recorder *recorder)
 	recorder->tracer = NULL;
 }
 
-int recorder_finish(struct recorder *recorder, struct error *err)
+void recorder_stop(struct recorder *recorder)
 {
-	struct monitor *monitor = recorder->monitor;
+	struct error ignored; /* saving tries again, and reports it */
 
 	stop_threads(recorder);
-	if (sysfs_number("/sys/block/%s/diskseq", recorder->disk.name) != recorder->disk.diskseq)
-		recorder->disk_gone = true;
-	if (monitor_route(monitor, &(struct disk_paths){{0}}, err) < 0)
-		return -1;
-	for (bool more = true; more;) {
-		more = monitor_step(monitor).next_step_ns == MONITOR_AT_ONCE;
-		if (write_rows(recorder, err) < 0)
-			return -1;
+	for (size_t i = 0; i < recorder->count; i++) {
+		struct recording *recording = &recorder->recordings[i];
+
+		if (sysfs_number("/sys/block/%s/diskseq", recording->disk.name) !=
+		    recording->disk.diskseq)
+			recording->gone = true;
+		monitor_route(recording->monitor, &no_paths, &ignored);
 	}
-	uint32_t lost_since = monitor_flush(monitor);
-	if (write_rows(recorder, err) < 0)
-		return -1;
-	if (__builtin_add_overflow(recorder->held.lost, lost_since, &recorder->held.lost))
-		recorder->held.lost = UINT32_MAX;
-	size_t length = release_held(recorder, recorder->text);
-	if (length && output_write(recorder->output, recorder->text, length, err) < 0)
-		return -1;
-	struct output *output = recorder->output;
-	recorder->output = NULL;
-	return output_commit(output, err);
 }
 
-struct trace_summary recorder_summary(const struct recorder *recorder)
+int recorder_save(struct recorder *recorder, size_t index, struct error *err)
 {
-	return recorder->summary;
+	struct recording *recording = &recorder->recordings[index];
+
+	if (monitor_route(recording->monitor, &no_paths, err) < 0)
+		return -1;
+	for (bool more = true; more;) {
+		more = monitor_step(recording->monitor).next_step_ns == MONITOR_AT_ONCE;
+		if (write_rows(recorder, recording, err) < 0)
+			return -1;
+	}
+	uint32_t lost_since = monitor_flush(recording->monitor);
+	if (write_rows(recorder, recording, err) < 0)
+		return -1;
+	return trace_writer_commit(recording->writer, lost_since, err);
 }
 
 void recorder_free(struct recorder *recorder)
@@ -209,8 +229,12 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	stop_threads(recorder);
-	monitor_free(recorder->monitor);
-	output_discard(recorder->output);
+	for (size_t i = 0; i < recorder->count; i++) {
+		monitor_free(recorder->recordings[i].monitor);
+		trace_writer_free(recorder->recordings[i].writer);
+	}
+	free(recorder->recordings);
+	free(recorder->spaces);
 	inventory_free(&recorder->inventory);
 	helper_stop(&recorder->helper);
 	free(recorder);

@@ -1,31 +1,42 @@
-/* Writes one disk's I/O to a trace file, through the same probes and pairing as the agent. */
+/*
+ * Writes each disk's I/O to a trace file of its own, through the same probes and pairing as the
+ * agent. The traces count time from the same moment.
+ */
 #ifndef AGENT_RECORD_RECORDER_H
 #define AGENT_RECORD_RECORDER_H
 
-#include "model/trace/trace.h"
+#include "agent/record/trace_writer.h"
 
 struct recorder;
 
 /*
- * Returns once the disk is being traced. It forks the helper, so call it before starting any
- * thread. `device` is anything that `run` takes, but must lead to exactly one disk.
+ * Returns once the disks are being traced. It forks the helper, so call it before starting any
+ * thread. `devices` ends in NULL, and holds anything that `run` takes. If they lead to one disk,
+ * its trace is `path`. If to several, see trace_writer_open.
  */
-struct recorder *recorder_start(const char *device, const char *path, uint32_t ring_bytes,
+struct recorder *recorder_start(char *const *devices, const char *path, uint32_t ring_bytes,
 				struct error *err);
 
-const char *recorder_disk_name(const struct recorder *recorder);
-bool recorder_disk_has_gone(const struct recorder *recorder);
+struct recorded_disk {
+	const char *name, *path;
+	bool has_gone; /* the others are still recorded */
+	struct trace_summary summary;
+};
+
+size_t recorder_disk_count(const struct recorder *recorder);
+struct recorded_disk recorder_disk(const struct recorder *recorder, size_t index);
 
 /* Writes what has ended so far. Call it about this often. */
 #define RECORDER_PERIOD_MS 20
 int recorder_write(struct recorder *recorder, struct error *err);
 
-/* Stops tracing, writes the rest and gives the file its name. */
-int recorder_finish(struct recorder *recorder, struct error *err);
+/* Ends the tracing of all the disks. */
+void recorder_stop(struct recorder *recorder);
 
-struct trace_summary recorder_summary(const struct recorder *recorder);
+/* After the stop: writes the rest of one trace, and gives the file its name. */
+int recorder_save(struct recorder *recorder, size_t index, struct error *err);
 
-/* Without a finish, no file is left. */
+/* A trace that was not saved leaves no file. */
 void recorder_free(struct recorder *recorder);
 
 #endif

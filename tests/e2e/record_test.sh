@@ -45,6 +45,62 @@ test_the_file_appears_only_when_whole() {
 	exits 1 "is a block device" blkcast record "$DISK" -o "$DISK"
 }
 
+test_several_disks_get_a_trace_each_on_one_clock() {
+	needs_root
+	also_under_tsan
+	make_loop 16M
+	local first=$DISK one=${DISK#/dev/}
+	make_loop 16M
+	local two=${DISK#/dev/}
+	mkdir a.b
+	start blkcast record "$first" "$DISK" "$one" -o a.b/trace.csv.gz 2>agent.log
+	within 10 grep -q Ctrl-C agent.log
+	DISK=$first load --number_ios=100
+	load --number_ios=300 --bs=8k
+	DISK=$first load --number_ios=100
+	halt "$STARTED"
+	same "$(find a.b -type f | wc -l)" 2
+	zcat "a.b/trace-$one.csv.gz" "a.b/trace-$two.csv.gz" | grep ,R, | sort -n >merged
+	same "$(cut -d, -f4 merged | uniq -c | xargs)" "100 4096 300 8192 100 4096"
+
+	blkcast record "$first" "$one" -o single.csv -- true
+	same "$(echo single*)" single.csv
+	exits 1 "needs a file of its own" blkcast record "$first" "$DISK" -o /dev/null -- true
+	exits 1 "absent: No such file" blkcast record "$first" absent -o none.csv -- true
+}
+
+test_a_derived_name_never_replaces_a_file() {
+	needs_root
+	make_loop 16M
+	local first=$DISK
+	make_loop 16M
+	local taken=trace-${DISK#/dev/}.csv
+	mkdir before during
+	echo precious >"before/$taken"
+	exits 1 "$taken: exists already" blkcast record "$first" "$DISK" -o before/trace.csv -- true
+	same "$(ls -A before) $(<"before/$taken")" "$taken precious"
+	exits 1 "the trace is kept as" blkcast record "$first" "$DISK" -o during/trace.csv -- cp "before/$taken" during
+	same "$(<"during/$taken") $(grep -l ^issue_ns during/* | wc -l)" "precious 2"
+}
+
+test_a_disk_that_goes_does_not_end_the_others_recording() {
+	needs_root
+	runs_alone
+	make_loop 16M
+	local kept=$DISK
+	make_loop 16M
+	start blkcast record "$kept" "$DISK" -o trace.csv 2>agent.log
+	within 10 grep -q Ctrl-C agent.log
+	load --number_ios=100
+	losetup --detach "$DISK"
+	sleep 6 # the disks are looked for every 5 s
+	DISK=$kept load --number_ios=200
+	kill -INT "$STARTED"
+	ends_with 1 "$STARTED"
+	grep -q "${DISK#/dev/} has gone" agent.log
+	same "$(grep -c ,R, "trace-${DISK#/dev/}.csv") $(grep -c ,R, "trace-${kept#/dev/}.csv")" "100 200"
+}
+
 test_a_full_disk_leaves_no_trace() {
 	needs_root
 	make_loop 256M

@@ -119,7 +119,8 @@ test_md_dm_and_btrfs_lead_to_the_disks_beneath() {
 	status
 	same "$(jq '[.devices[].completed] | add' status.json)" 500
 	stop_agent
-	exits 1 "lies on several disks" blkcast record /dev/md0 -o trace.csv
+	blkcast record /dev/md0 -o member.csv --duration 100ms
+	same "$(echo member*)" "member-vda.csv member-vdb.csv"
 	dmsetup remove volume --noudevsync
 	MDADM_NO_UDEV=1 mdadm --quiet --stop /dev/md0
 

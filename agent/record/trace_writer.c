@@ -1,0 +1,146 @@
+#include "agent/record/trace_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/output.h"
+
+struct trace_writer {
+	struct output *output;
+	char path[PATH_MAX];
+	char spare_path[PATH_MAX]; /* for a derived name: it stays here if that has been taken */
+	struct trace_summary summary;
+
+	/* The newest row waits here, so that the last one can own up to losses after it. */
+	struct io held;
+	bool holding;
+
+	char text[TRACE_WRITER_CHUNK_ROWS * TRACE_MAX_ROW_BYTES];
+};
+
+static bool exists(const char *path)
+{
+	struct stat node;
+
+	return lstat(path, &node) == 0;
+}
+
+static int derive_name(char derived[PATH_MAX], const char *path, const char *tag, struct error *err)
+{
+	const char *file = basename(path), *extensions = strchrnul(file + strspn(file, "."), '.');
+
+	if (snprintf(derived, PATH_MAX, "%.*s-%s%s", (int)(extensions - path), path, tag,
+		     extensions) >= PATH_MAX)
+		return fail(err, "%.40s...: the name is too long", path);
+	return exists(derived) ? fail(err, "%s: exists already; remove it, or give -o another name",
+				      derived)
+			       : 0;
+}
+
+static int choose_names(struct trace_writer *writer, const char *path, const char *disk_name,
+			struct error *err)
+{
+	struct stat node;
+	char process[16];
+
+	if (!*basename(path) || (stat(path, &node) == 0 && !S_ISREG(node.st_mode)))
+		return fail(
+			err,
+			"%s: each of several disks needs a file of its own; give -o a name such as trace.csv.gz",
+			path);
+	snprintf(process, sizeof(process), "%d", getpid());
+	if (derive_name(writer->path, path, disk_name, err) < 0)
+		return -1;
+	return derive_name(writer->spare_path, writer->path, process, err);
+}
+
+struct trace_writer *trace_writer_open(const char *path, const char *disk_name, struct error *err)
+{
+	struct trace_writer *writer = calloc(1, sizeof(*writer));
+
+	if (!writer) {
+		(void)fail_no_memory(err);
+		return NULL;
+	}
+	snprintf(writer->path, sizeof(writer->path), "%s", path);
+	if (!disk_name || choose_names(writer, path, disk_name, err) == 0)
+		writer->output =
+			output_open(disk_name ? writer->spare_path : path, OUTPUT_BY_NAME, err);
+	if (writer->output &&
+	    output_write(writer->output, TRACE_HEADER, strlen(TRACE_HEADER), err) == 0)
+		return writer;
+	trace_writer_free(writer);
+	return NULL;
+}
+
+static size_t release_held(struct trace_writer *writer, char *text)
+{
+	if (!writer->holding)
+		return 0;
+	trace_summary_add(&writer->summary, &writer->held);
+	return trace_format_row(&writer->held, text);
+}
+
+int trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count,
+		     int64_t origin_ns, struct error *err)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		length += release_held(writer, writer->text + length);
+		writer->held = rows[i];
+		writer->held.issue_ns -= origin_ns;
+		writer->holding = true;
+	}
+	return length ? output_write(writer->output, writer->text, length, err) : 0;
+}
+
+static int take_name(const struct trace_writer *writer, struct error *err)
+{
+	if (renameat2(AT_FDCWD, writer->spare_path, AT_FDCWD, writer->path, RENAME_NOREPLACE) == 0)
+		return 0;
+	/* NFS has no such rename, but a link does not replace either. */
+	if (errno == EINVAL && link(writer->spare_path, writer->path) == 0) {
+		unlink(writer->spare_path);
+		return 0;
+	}
+	return fail(err, "%s: %m; the trace is kept as %s", writer->path, writer->spare_path);
+}
+
+int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error *err)
+{
+	struct output *output = writer->output;
+
+	if (__builtin_add_overflow(writer->held.lost, lost, &writer->held.lost))
+		writer->held.lost = UINT32_MAX;
+	size_t length = release_held(writer, writer->text);
+	if (length && output_write(output, writer->text, length, err) < 0)
+		return -1;
+	writer->output = NULL;
+	if (output_commit(output, err) < 0)
+		return -1;
+	return writer->spare_path[0] ? take_name(writer, err) : 0;
+}
+
+void trace_writer_free(struct trace_writer *writer)
+{
+	if (writer)
+		output_discard(writer->output);
+	free(writer);
+}
+
+const char *trace_writer_path(const struct trace_writer *writer)
+{
+	return writer->path;
+}
+
+struct trace_summary trace_writer_summary(const struct trace_writer *writer)
+{
+	return writer->summary;
+}

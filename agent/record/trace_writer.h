@@ -1,0 +1,28 @@
+/* The file of one disk's recording: its name, and its rows. */
+#ifndef AGENT_RECORD_TRACE_WRITER_H
+#define AGENT_RECORD_TRACE_WRITER_H
+
+#include "model/trace/trace.h"
+
+#define TRACE_WRITER_CHUNK_ROWS 1024
+
+struct trace_writer;
+
+/*
+ * With a `disk_name`, that goes before the extensions: trace.csv.gz becomes trace-sda.csv.gz. The
+ * user did not choose such a name, so a file that has it is never replaced.
+ */
+struct trace_writer *trace_writer_open(const char *path, const char *disk_name, struct error *err);
+
+/* At most a chunk of rows. Their times are written as counted from `origin_ns`. */
+int trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count,
+		     int64_t origin_ns, struct error *err);
+
+/* `lost` events came after the last row. Without a commit, no file is left. */
+int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error *err);
+void trace_writer_free(struct trace_writer *writer);
+
+const char *trace_writer_path(const struct trace_writer *writer);
+struct trace_summary trace_writer_summary(const struct trace_writer *writer);
+
+#endif

@@ -8,10 +8,12 @@ static const struct usage_text usage = {
 	"[--run-dir DIR] [--json]",
 	"Asks the running agent for each disk's counts, verdict and forecaster. Precision and\n"
 	"recall score the verdicts that it published over the last 30 s of traffic; RULE is\n"
-	"the same for the simple rule. Needs root, or membership of the agent's group.",
+	"the same for the simple rule. EXPECTED is how long the commonest read would take now.\n"
+	"DODGED is the share of recent reads' lateness that lay in the tenth of them expected\n"
+	"to be slowest; chance is 0.10. Needs root, or membership of the agent's group.",
 };
 
-#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s\n"
+#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s %8s %6s %11s\n"
 #define DRIVE_ROW "%-12s %-20s %-8s %6s  %s\n"
 
 static const char *text_in(json_object *object, const char *key)
@@ -36,6 +38,7 @@ static void print_device(json_object *device)
 	int64_t threshold_ns =
 		json_object_get_int64(json_object_object_get(device, "threshold_ns"));
 	json_object *rule = json_object_object_get(device, "rule");
+	double expected_ns = json_number_at(device, "/expected_ns");
 	char rule_score[2 * sizeof(struct quantity)];
 
 	snprintf(rule_score, sizeof(rule_score), "%s/%s", share_in(rule, "precision").text,
@@ -48,7 +51,9 @@ static void print_device(json_object *device)
 	       threshold_ns ? format_duration(threshold_ns).text : "-",
 	       share_in(device, "precision").text, share_in(device, "recall").text, rule_score,
 	       text_in(device, "completed"), text_in(device, "pending"), text_in(device, "threads"),
-	       text_in(device, "lost"), text_in(device, "untimed"));
+	       text_in(device, "lost"), text_in(device, "untimed"),
+	       isnan(expected_ns) ? "-" : format_duration((int64_t)expected_ns).text,
+	       share_in(device, "dodged").text, share_in(rule, "dodged").text);
 }
 
 static void print_drive(json_object *drive)
@@ -70,7 +75,8 @@ static void print_table(json_object *status, json_object *devices)
 	       json_object_get_boolean(json_object_object_get(status, "pinned")) ? ", model pinned"
 										 : "");
 	printf(ROW, "DISK", "STATE", "FORECASTER", "THRESHOLD", "PRECISION", "RECALL", "RULE P/R",
-	       "COMPLETED", "PENDING", "THREADS", "LOST", "UNTIMED");
+	       "COMPLETED", "PENDING", "THREADS", "LOST", "UNTIMED", "EXPECTED", "DODGED",
+	       "RULE DODGED");
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
 	json_object *drives = json_object_object_get(status, "drives");

@@ -98,7 +98,7 @@ test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {
 	mkdir tmp
 	# As a terminal does it: the signal goes to the whole process group.
 	WORK_PARENT=$PWD/tmp start env --default-signal=INT setsid "$ROOT/bench/demo" >agent.log 2>&1
-	within 20 grep -Eq 's +(rule|mobilenet) +[0-9]+( +[0-9]+%){4}' agent.log
+	within 20 grep -Eq 's +(rule|mobilenet) +[0-9]+( +[0-9]+%){6} +[0-9]+us' agent.log
 	DISK=$(grep -om1 '^/dev/loop[0-9]*' agent.log)
 	kill -INT -- "-$STARTED"
 	ends_with 130 "$STARTED"

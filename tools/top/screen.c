@@ -11,9 +11,11 @@
 #include "base/error.h"
 #include "base/units.h"
 
-#define DETAIL_LINES 9	 /* under the table, when there is room */
+#define DETAIL_LINES 10	 /* under the table, when there is room */
 #define FIXED_COLUMNS 73 /* all of a row but its sparkline, on a narrow screen */
 #define WIDE_FROM 100
+#define ESTIMATES_FROM 110
+#define ESTIMATE_COLUMNS 16 /* what a wide screen adds for EXPECT and DODGED */
 
 enum { PLAIN, BAD, DOUBTFUL };
 
@@ -94,6 +96,27 @@ static struct quantity score_of(json_object *object)
 	return text;
 }
 
+static struct quantity percent_at(json_object *status, const char *pointer)
+{
+	double share = json_number_at(status, pointer);
+	struct quantity text = {"-"};
+
+	if (!isnan(share))
+		snprintf(text.text, sizeof(text.text), "%.0f%%", 100 * share);
+	return text;
+}
+
+/* The forecaster's and the rule's, in percent. */
+static struct quantity dodged_of(json_object *status)
+{
+	struct quantity text;
+
+	snprintf(text.text, sizeof(text.text), "%.3s/%.3s",
+		 brief_count(round(100 * json_number_at(status, "/dodged"))).text,
+		 brief_count(round(100 * json_number_at(status, "/rule/dodged"))).text);
+	return text;
+}
+
 /* On a log scale, of at least three doublings, so that jitter looks flat. */
 static void put_sparkline(const double *past_ns, int width)
 {
@@ -119,14 +142,18 @@ static void put_sparkline(const double *past_ns, int width)
 
 struct layout {
 	int name, spark, forecaster;
+	bool estimates;
 };
 
 static void put_heading(struct layout layout)
 {
-	put(A_REVERSE, " %-*s%5s %5s %5s %5s %4s %4s %-*.*s %-7s %-*.*s %7s %-7s%*s", layout.name,
-	    "DISK", "IOPS", "P50", "P99", "QUEUE", "THR", "USED", layout.spark, layout.spark,
-	    "LATENCY", "VERDICT", layout.forecaster, layout.forecaster,
-	    layout.forecaster > 4 ? "FORECASTER" : "BY", "P/R %", "HEALTH", COLS, "");
+	put(A_REVERSE, " %-*s%5s %5s %5s %5s %4s %4s %-*.*s %-7s %-*.*s %7s", layout.name, "DISK",
+	    "IOPS", "P50", "P99", "QUEUE", "THR", "USED", layout.spark, layout.spark, "LATENCY",
+	    "VERDICT", layout.forecaster, layout.forecaster,
+	    layout.forecaster > 4 ? "FORECASTER" : "BY", "P/R %");
+	if (layout.estimates)
+		put(A_REVERSE, " %6s %8s", "EXPECT", "DODGED %");
+	put(A_REVERSE, " %-*s", COLS, "HEALTH");
 }
 
 static void put_disk(const struct view_disk *disk, struct layout layout, bool chosen)
@@ -151,6 +178,9 @@ static void put_disk(const struct view_disk *disk, struct layout layout, bool ch
 	put(A_NORMAL, " %-*.*s %7s", layout.forecaster, layout.forecaster,
 	    (int)strlen(forecaster) > layout.forecaster ? "net" : forecaster,
 	    score_of(status).text);
+	if (layout.estimates)
+		put(A_NORMAL, " %6s %8s", brief_time(json_number_at(status, "/expected_ns")).text,
+		    dodged_of(status).text);
 	put(style_of(health), " %s", health);
 }
 
@@ -202,23 +232,30 @@ static void put_detail(json_object *status, int line)
 	    brief_count(json_number_at(status, "/errors")).text,
 	    brief_count(json_number_at(status, "/lost")).text);
 	move(line + 1, 0);
+	put(A_NORMAL, "a read now: %s; lateness dodged %s, by the rule %s, by chance 10%%",
+	    brief_time(json_number_at(status, "/expected_ns")).text,
+	    percent_at(status, "/dodged").text, percent_at(status, "/rule/dodged").text);
+	move(line + 2, 0);
 	put(style_of(health), "health %s", health);
 	if (!isnan(risk))
 		put(A_NORMAL, ", risk %.1f%%", 100 * risk);
 	put(A_NORMAL, ": %s", *reason ? reason : json_text_at(status, "/basis"));
-	put_users(json_at(status, "/users"), line + 2, 0, "KEPT WAITING", "/slow_ios", "SLOW/s");
-	put_users(json_at(status, "/users"), line + 2, 40, "LOADING IT", "/bytes", "BYTES/s");
+	put_users(json_at(status, "/users"), line + 3, 0, "KEPT WAITING", "/slow_ios", "SLOW/s");
+	put_users(json_at(status, "/users"), line + 3, 40, "LOADING IT", "/bytes", "BYTES/s");
 }
 
 void screen_draw(const struct view *view, size_t chosen, const char *problem)
 {
-	struct layout layout = COLS >= WIDE_FROM ? (struct layout){12, COLS - FIXED_COLUMNS - 9, 10}
+	struct layout layout = COLS >= WIDE_FROM ? (struct layout){12, COLS - FIXED_COLUMNS - 10,
+								   10, COLS >= ESTIMATES_FROM}
 						 : (struct layout){8, COLS - FIXED_COLUMNS, 4};
 	bool detailed = LINES >= DETAIL_LINES + 4 && view->count;
 	int room = LINES - 2 - (detailed ? DETAIL_LINES : 0);
 	size_t shown = room < 1 ? 1 : (size_t)room, first = chosen / shown * shown,
 	       last = first + shown;
 
+	if (layout.estimates)
+		layout.spark -= ESTIMATE_COLUMNS;
 	layout.spark = layout.spark < 0		     ? 0
 		       : layout.spark > VIEW_SECONDS ? VIEW_SECONDS
 						     : layout.spark;

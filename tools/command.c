@@ -152,3 +152,18 @@ struct latency_model *command_learn(struct trace trace, struct latency_task task
 	latency_model_free(model);
 	return NULL;
 }
+
+struct latency_model *command_learn_or_rule(struct trace trace, struct latency_task task,
+					    struct threshold_method method, uint64_t seed,
+					    struct error *why_no_net, struct error *err)
+{
+	struct latency_model *model = command_learn(trace, task, method, seed, why_no_net);
+	struct threshold threshold;
+
+	if (model || threshold_fit(&threshold, method, trace, err) < 0)
+		return model;
+	model = latency_model_new(task, &threshold);
+	if (!model)
+		(void)fail_no_memory(err);
+	return model;
+}

@@ -80,4 +80,9 @@ struct latency_model *command_learn(struct trace trace, struct latency_task task
 				    struct threshold_method method, uint64_t seed,
 				    struct error *err);
 
+/* The same, but if no net can be trained it returns the rule, and says why in `why_no_net`. */
+struct latency_model *command_learn_or_rule(struct trace trace, struct latency_task task,
+					    struct threshold_method method, uint64_t seed,
+					    struct error *why_no_net, struct error *err);
+
 #endif

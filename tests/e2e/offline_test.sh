@@ -36,6 +36,35 @@ test_train_predict_and_eval_work_together() {
 	blkcast eval trace.csv --model model | grep -Eq '^oldest in flight +0\.[0-9]+'
 }
 
+# shellcheck disable=SC2016 # the dollars are jq's
+test_eval_leads_with_what_a_second_disk_would_gain() {
+	stalling_trace >trace.csv
+	blkcast eval trace.csv --json | holds '.second_disk | .recorded.mean_ns as $before | .time_from == "net" and
+		.age_ns == 750000 and .recorded.p999_ns == null and .hedged.extra > 0.05 and
+		all(.net, .rule; .mean_ns < $before / 2 and .moved > 0.05 and .dodged > 0.5)'
+
+	local old=$ROOT/tests/release/latency.safetensors
+	blkcast eval trace.csv --model "$old" >out
+	same "$(grep -Eo '^(as recorded|steered by the [a-z]+|hedged)' out | xargs)" "as recorded steered by the rule hedged"
+	grep -q 'no head' out
+	grep -q 'no load' out
+	blkcast eval trace.csv --model "$old" --delay 2ms --json |
+		holds '.second_disk | .time_from == "rule" and .net == null and .age_ns == 2000000'
+
+	sed 's/,R,/,W,/' trace.csv >writes.csv
+	blkcast eval writes.csv --model "$old" >out
+	grep -q 'too few reads to steer: 0,' out
+	! grep -q P99 out || fail "it gives figures for no reads"
+}
+
+test_eval_estimates_hedging_even_with_no_slow_run() {
+	stalling_trace | awk -F, -v OFS=, 'NR > 1 { $1 = NR "000000"; $2 = NR % 37 ? 50000 : 900000 } 1' >spikes.csv
+	exits 1 "so there is nothing to learn" blkcast eval spikes.csv --json
+	holds '.second_disk | .net == null and .hedged.p99_ns < .recorded.p99_ns / 2' out
+	exits 1 "so there is nothing to score" blkcast eval spikes.csv --model "$ROOT/tests/release/latency.safetensors"
+	grep -q '^hedged ' out
+}
+
 test_until_keeps_the_rest_of_the_trace_out_of_the_model() {
 	stalling_trace >trace.csv
 	awk -F, -v OFS=, 'NR > 4900 { $2 *= 7; $4 = 512 } 1' trace.csv >other.csv

@@ -33,14 +33,18 @@ test_a_traces_report_has_its_plots_and_the_scores_of_eval() {
 	grep -qx 'plots 4' seen
 	grep -Eqx 'shapes [0-9]{3,}' seen
 	grep -q 'blkcast: &lt;b&gt;trace.csv' seen
-	blkcast eval '<b>trace.csv' | awk '$1 == "mobilenet" { print $1 "\t" $2 "\t" $3 "\t" $6 }' >row
+	blkcast eval '<b>trace.csv' >eval.txt
+	awk '$1 == "mobilenet" { print $1 "\t" $2 "\t" $3 "\t" $6 }' eval.txt >row
 	grep -qxFf row seen
+	same "$(grep -A4 '^READS' seen | xargs)" "$(grep -A4 '^READS' eval.txt | xargs)"
+	grep -q '^steered by the net' seen
 }
 
 test_a_trace_with_no_slow_run_still_gets_a_report() {
 	stalling_trace | awk -F, -v OFS=, 'NR > 1 { $2 = 50000 } NR < 300' >calm.csv
 	blkcast report calm.csv -o calm.html
 	grep -q 'no net was trained' calm.html
+	grep -q 'too few reads to steer' calm.html
 	same "$(grep -c '<svg' calm.html) $(grep -Eci '["ML ]-?(nan|inf)' calm.html)" "2 0"
 	exits 1 "would overwrite" blkcast report calm.csv -o calm.csv
 	exits 1 "run the agent" blkcast report --state-dir absent -o calm.html

@@ -5,6 +5,7 @@
 #include "model/latency/replay.h"
 #include "model/latency/train/evaluate.h"
 #include "tools/report/sections.h"
+#include "tools/second_disk_text.h"
 
 #define CURVE_POINTS 200
 #define MAP_COLUMNS 240
@@ -152,7 +153,8 @@ static void draw_heat(FILE *page, const struct latency_report *report,
 			    960,
 			    240,
 			    {AXIS_NS, 0, (double)(ios[end - 1].issue_ns - ios[first].issue_ns)},
-			    {AXIS_LOG_NS, low, high * pow(high / low, 0.2)}};
+			    {AXIS_LOG_NS, low, high * pow(high / low, 0.2)},
+			    .unmarked_top = 2.5 * STRIP};
 	double wide = plot.width / MAP_COLUMNS, tall = plot.height / MAP_ROWS;
 	plot_begin(&plot, title);
 	fill_heat(&heat, &plot, report->trace, verdicts, first, end);
@@ -214,16 +216,44 @@ static int draw_heats(FILE *page, const struct latency_report *report, struct er
 	return result;
 }
 
+static int put_second_disk(FILE *page, const struct latency_report *report, struct error *err)
+{
+	struct second_disk estimate;
+	struct second_disk_text text;
+
+	if (second_disk_estimate(&estimate, report->model, report->trace, report->first, err) < 0)
+		return -1;
+	second_disk_describe(&text, &estimate, report->model, 1 - REPORT_TRAIN_SHARE);
+	page_element(page, "h2", "Would a second disk help?");
+	page_element(page, "p", "%s", text.lead);
+	if (!text.row_count)
+		return 0;
+	fputs("<table class=\"lead\">", page);
+	for (size_t row = 0; row < text.row_count; row++) {
+		fputs("<tr>", page);
+		for (size_t column = 0; column < SECOND_DISK_COLUMNS; column++)
+			page_element(page, row ? "td" : "th", "%s", text.rows[row][column].text);
+		fputs("</tr>\n", page);
+	}
+	fputs("</table>\n<ul class=\"notes\">\n", page);
+	for (size_t i = 0; i < text.note_count; i++)
+		page_element(page, "li", "%s", text.notes[i]);
+	fputs("</ul>\n", page);
+	return 0;
+}
+
 int report_latency(FILE *page, const struct latency_report *report, struct error *err)
 {
 	struct trace trace = report->trace;
 	struct threshold_curve curve;
 	struct evaluations evaluations;
 
-	if (evaluate_beside_rules(&evaluations, report->model, trace, report->first, err) < 0 ||
+	if (put_second_disk(page, report, err) < 0 ||
+	    evaluate_beside_rules(&evaluations, report->model, trace, report->first, err) < 0 ||
 	    threshold_curve_of(&curve, (struct trace){trace.ios, report->first}, err) < 0)
 		return -1;
 	const struct confusion *scored = &evaluations.results[0].verdicts;
+	page_element(page, "h2", "Slow runs");
 	page_element(
 		page, "p",
 		"%" PRIu64 " reads and writes over %s. The forecasts are of the last %" PRIu64

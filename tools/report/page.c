@@ -41,7 +41,8 @@ void page_begin(FILE *page, const char *subject)
 	      ";background:#fff;max-width:1080px;margin:24px auto;padding:0 16px}\n"
 	      "h1{font-size:24px;overflow-wrap:anywhere}h2{font-size:19px;margin-top:32px}h3{font-size:16px;margin:28px 0 4px}\n"
 	      "figure{display:inline-block;vertical-align:top;margin:8px 8px 8px 0;max-width:100%}\n"
-	      "figcaption,footer{font-size:13px;color:#52606d}footer{margin-top:32px}\n"
+	      "figcaption,footer,.notes{font-size:13px;color:#52606d}footer{margin-top:32px}\n"
+	      ".notes{padding-left:18px}.lead :is(th,td):not(:first-child){text-align:right;padding-left:20px}\n"
 	      "svg{max-width:100%;height:auto;font:12px sans-serif}\n"
 	      "table{border-collapse:collapse}th,td{padding:3px 14px 3px 0;text-align:left;vertical-align:top;border-bottom:1px solid #e1e5ea}\n"
 	      "td:not(:last-child){white-space:nowrap}.failing{color:" RED
@@ -157,6 +158,8 @@ static void draw_ticks(const struct plot *plot, struct axis axis, bool across)
 		double at = (ceil(low / step) + i) * step, value = logarithmic ? pow(10, at) : at;
 		double x = plot_x(plot, value), y = plot_y(plot, value);
 
+		if (!across && plot->unmarked_top > 0 && y < plot->unmarked_top)
+			continue;
 		plot_rule(plot, across ? x : 0, across ? 0 : y, across ? x : plot->width,
 			  across ? plot->height : y, "#e1e5ea", false);
 		plot_label(plot, across ? x : -6, across ? plot->height + 12 : y,

@@ -39,7 +39,8 @@ struct plot {
 	FILE *page;
 	double width, height; /* of the area inside the axes */
 	struct axis x, y;
-	double margin; /* on the left, for labels; 0 for the usual */
+	double margin;	     /* on the left, for labels; 0 for the usual */
+	double unmarked_top; /* pixels in which the y axis leaves room for other labels */
 };
 
 /* Opens a figure and draws its axes. What is drawn next is in pixels, from plot_x and plot_y. */

@@ -9,15 +9,15 @@
 #include "base/output.h"
 #include "tools/report/sections.h"
 
-#define TRAIN_SHARE 0.6
 #define LEAST_IOS 10
 
 static const struct usage_text usage = {
 	"blkcast report",
 	"TRACE|--state-dir DIR -o PAGE.html [OPTION...]",
 	"Writes one HTML page that needs no other file. For a trace it trains on the first 60%, and\n"
-	"draws the threshold, and the forecasts on the rest beside the rules. For a state directory\n"
-	"it ranks the drives by health and risk, and draws the histories of the worst.\n\n"
+	"shows what the rest's reads would gain from a second such disk, the threshold, and the\n"
+	"forecasts beside the rules'. For a state directory it ranks the drives by health and\n"
+	"risk, and draws the histories of the worst.\n\n"
 	"  sudo blkcast report --state-dir /var/lib/blkcast -o health.html",
 	0,
 	1,
@@ -35,17 +35,13 @@ static struct latency_model *find_model(const struct job *job, struct latency_re
 					struct error *why_not, struct error *err)
 {
 	struct trace head = {report->trace.ios, report->first};
-	struct threshold threshold;
 
 	if (job->model_path)
 		return latency_model_load(job->model_path, err);
-	struct latency_model *model = command_learn(head, job->task, job->method, 1, why_not);
-	if (model || threshold_fit(&threshold, job->method, head, err) < 0)
-		return model;
-	report->no_net = why_not->text;
-	model = latency_model_new(job->task, &threshold);
-	if (!model)
-		(void)fail_no_memory(err);
+	struct latency_model *model =
+		command_learn_or_rule(head, job->task, job->method, 1, why_not, err);
+	if (model && !model->net)
+		report->no_net = why_not->text;
 	return model;
 }
 
@@ -57,7 +53,7 @@ static int put_trace(FILE *page, const struct job *job, struct error *err)
 
 	if (command_load_trace(&report.trace, job->trace_path, err) < 0)
 		return -1;
-	report.first = trace_head(report.trace, TRAIN_SHARE).count;
+	report.first = trace_head(report.trace, REPORT_TRAIN_SHARE).count;
 	if (trace_summarise(report.trace).reads_and_writes < LEAST_IOS)
 		error_format(err, "%s: it has under %d reads and writes", job->trace_path,
 			     LEAST_IOS);

@@ -6,6 +6,8 @@
 #include "tools/command.h"
 #include "tools/report/page.h"
 
+#define REPORT_TRAIN_SHARE 0.6
+
 struct latency_report {
 	struct trace trace;
 	size_t first; /* the rows before it are learned from, and the rest scored */

@@ -108,6 +108,9 @@ void profile_add(struct profile *profile, uint8_t op, uint32_t bytes, float work
 	fit_queue(profile, work_at_issue, extra_ns, usual_ns);
 	extra_ns -= profile->queue_ns * (work_at_issue - profile->mean_work);
 
+	/* A large I/O's ordinary scatter would look like trouble to a small one. */
+	extra_ns -= within(extra_ns, -usual_ns / 2, usual_ns / 2);
+
 	/* After a pause, one I/O is all the evidence there is, for the better or the worse. */
 	float pause_ns = profile_hold_ns(
 		fabsf(extra_ns) > profile->excess_ns ? fabsf(extra_ns) : profile->excess_ns, 0);

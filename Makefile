@@ -41,7 +41,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $
 	$(SANITIZER_$(SANITIZE)) -pthread
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lsqlite3 -lcap -lmicrohttpd -lncursesw -lm
-BPF_FLAGS := -target bpf -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -I. \
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -I. \
 	-idirafter /usr/include/$(MACHINE)-linux-gnu
 
 find = $(sort $(shell find $(1) -name '$(2)'))
@@ -99,7 +99,7 @@ deps:
 # In `make -j deps test`, nothing may be compiled before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-build/bpf/probes.bpf.o: bpf/probes.bpf.c bpf/event.h bpf/counters.h vmlinux/vmlinux.h | $(AFTER_DEPS)
+build/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h) vmlinux/vmlinux.h | $(AFTER_DEPS)
 	@command -v $(CLANG) >/dev/null && command -v $(BPFTOOL) >/dev/null || \
 		{ echo 'clang or bpftool is missing: run `sudo make deps`' >&2; exit 1; }
 	@mkdir -p $(@D)

@@ -16,7 +16,7 @@ enum event_kind {
 
 struct event {
 	__u64 time_ns; /* CLOCK_MONOTONIC */
-	__u64 request; /* its address, scrambled: unique while it is in flight, and then reused */
+	__u64 request; /* its address, scrambled but still even: unique while it is in flight */
 	__u32 bytes;
 	__u32 tid : 22;
 	__u32 op : 2; /* enum io_op, whose numbers are the kernel's */
@@ -37,13 +37,6 @@ struct event {
 struct slot {
 	__u64 diskseq; /* 0 when free */
 	__u32 ring;
-};
-
-/* One for each ring, and a cache line each, since many CPUs write them when a ring is full. */
-struct ring_losses {
-	__u64 events;
-	__u64 unannounced; /* set until an event has carried after_loss */
-	__u64 unused[6];
 };
 
 #endif

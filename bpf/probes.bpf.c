@@ -13,7 +13,7 @@
 #include <bpf/bpf_tracing.h>
 
 #include "bpf/counters.h"
-#include "bpf/event.h"
+#include "bpf/ring.h"
 
 #define SUBMITTER_BITS 15
 #define OTHER_OP 3
@@ -22,21 +22,22 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* Random, and mixed into every request's address, so that the agent never sees a kernel pointer. */
 const volatile __u64 secret = 0;
+const volatile __u64 ring_slots = 0;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, MAX_RINGS);
 	__type(key, __u32);
-	__type(value, struct ring_losses);
-} losses SEC(".maps");
+	__type(value, struct ring_state);
+} ring_states SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, MAX_RINGS);
 	__type(key, __u32);
 	__type(value, __u32);
-} rings SEC(".maps");
+} rings SEC(".maps"), doorbells SEC(".maps");
 
 /* Frozen once loaded, so that those who are given it can only read it. */
 struct {
@@ -110,29 +111,46 @@ static __always_inline __u32 ring_of(__u64 diskseq)
 	return MAX_RINGS;
 }
 
-/*
- * The kernel wakes the reader only if it had consumed every earlier event. The reader holds one
- * back while it is polling, so a busy disk pays for no wake-ups.
- */
-static __always_inline void emit(__u32 index, struct event *event)
+/* The reader sleeps only when events stop, so a busy disk pays for no wake-ups. */
+static __always_inline void wake_reader(__u32 index, struct ring_state *state)
 {
-	struct ring_losses *lost = bpf_map_lookup_elem(&losses, &index);
+	__u64 nothing = 0;
+
+	if (!*(volatile __u64 *)&state->asleep)
+		return;
+	state->asleep = 0;
+	void *doorbell = bpf_map_lookup_elem(&doorbells, &index);
+	if (doorbell)
+		bpf_ringbuf_output(doorbell, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline void emit(__u32 index, union ring_event *event)
+{
+	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
 	void *ring = bpf_map_lookup_elem(&rings, &index);
 
-	if (!ring || !lost)
+	if (!ring || !state)
 		return;
-	struct event *record = bpf_ringbuf_reserve(ring, sizeof(*record), 0);
-	if (!record) {
-		__sync_fetch_and_add(&lost->events, 1);
-		lost->unannounced = 1;
+	if (state->full) {
+		__sync_fetch_and_add(&state->lost_events, 1);
+		state->unannounced = 1;
+		wake_reader(index, state);
 		return;
 	}
-	if (lost->unannounced) {
-		lost->unannounced = 0;
-		event->after_loss = 1;
+	__u64 position = __sync_fetch_and_add(&state->head, 1);
+	__u32 at = position & (ring_slots - 1);
+	volatile struct ring_slot *slot = bpf_map_lookup_elem(ring, &at);
+	if (!slot)
+		return;
+	if (position - *(volatile __u64 *)&state->tail >= ring_limit(ring_slots))
+		state->full = 1;
+	if (state->unannounced) {
+		state->unannounced = 0;
+		event->event.after_loss = 1;
 	}
-	*record = *event;
-	bpf_ringbuf_submit(record, 0);
+	for (int word = 0; word < RING_WORDS; word++)
+		slot->words[word] = event->words[word] | ring_lap_mark(position, ring_slots, word);
+	wake_reader(index, state);
 }
 
 /*
@@ -149,12 +167,12 @@ static __always_inline void count(__u32 index, const struct event *event, __u32 
 		return;
 	if (event->kind == EVENT_ISSUE) {
 		*counters_next_issue(disk) = event->time_ns;
-		__sync_fetch_and_add(&disk->totals.issued[op], counters_amount(1, length));
+		__sync_fetch_and_add(&disk->issued[op], counters_amount(1, length));
 	} else if (event->kind == EVENT_PARTIAL) {
-		__sync_fetch_and_add(&disk->totals.ended[op], counters_amount(0, event->bytes));
+		__sync_fetch_and_add(&disk->ended[op], counters_amount(0, event->bytes));
 	} else {
 		*counters_next_completion(disk) = event->time_ns;
-		__sync_fetch_and_add(&disk->totals.ended[op], counters_amount(1, length));
+		__sync_fetch_and_add(&disk->ended[op], counters_amount(1, length));
 	}
 }
 
@@ -170,18 +188,15 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 	__u32 ring = ring_of(rq->q->disk->diskseq);
 	if (ring >= MAX_RINGS)
 		return 0;
-	struct event event = {
-		.time_ns = bpf_ktime_get_ns(),
-		.request = number_of(rq) ^ secret,
-		.bytes = bytes,
-		.tid = kind == EVENT_ISSUE ? take_submitter(rq) : 0,
-		.op = op < OTHER_OP ? op : OTHER_OP,
-		.kind = kind,
-		.failed = failed,
-	};
+	union ring_event out = {.words = {bpf_ktime_get_ns(), number_of(rq) ^ secret}};
+	out.event.bytes = bytes;
+	out.event.tid = kind == EVENT_ISSUE ? take_submitter(rq) : 0;
+	out.event.op = op < OTHER_OP ? op : OTHER_OP;
+	out.event.kind = kind;
+	out.event.failed = failed;
 	if (counting)
-		count(ring, &event, rq->__data_len);
-	emit(ring, &event);
+		count(ring, &out.event, rq->__data_len);
+	emit(ring, &out);
 	return 0;
 }
 
@@ -224,13 +239,13 @@ SEC("raw_tp")
 int BPF_PROG(audit, __u32 ring, __u64 request)
 {
 	const struct request *rq = pointer_of(request ^ secret);
-	struct event event = {
-		.time_ns = bpf_ktime_get_ns(), .request = request, .kind = EVENT_FREE};
+	union ring_event out = {.words = {bpf_ktime_get_ns(), request & ~RING_LAP_BIT(1)}};
 	int references = 0;
 
+	out.event.kind = EVENT_FREE;
 	bpf_core_read(&references, sizeof(references), &rq->ref);
 	/* Disks on one controller share their requests. */
 	if (references == 0 || ring_of(BPF_CORE_READ(rq, q, disk, diskseq)) != ring)
-		emit(ring, &event);
+		emit(ring, &out);
 	return 0;
 }

@@ -42,7 +42,7 @@ struct board_report {
 	uint8_t has_snapshot;
 	uint8_t read_class;   /* the commonest size of read */
 	float slow_ns;	      /* for such a read */
-	uint64_t reads_seen;  /* by the agent, ever */
+	uint64_t reads_seen;  /* that the estimate rests on */
 	uint64_t counters_id; /* of the counters that the snapshot's totals are from; 0 for none */
 	uint64_t head_id;     /* of the head that its `hidden` is for; 0 for none */
 	struct snapshot snapshot;

@@ -9,6 +9,8 @@
 /* With this many in flight, a copy that has never been read is worth a try. */
 #define BUSY_IOS 4
 
+#define BLIND_TRIAL_SHARE (1.0F / 32)
+
 static struct lookup_query query_now(const struct blkcast *client, size_t bytes)
 {
 	return (struct lookup_query){blkcast_lookup_clock_ns(client), bytes, FLT_MAX};
@@ -29,6 +31,13 @@ static float roll(int64_t now_ns, size_t salt)
 
 	return (float)(int32_t)((dice ^ dice >> 31) * UINT64_C(0x94d049bb133111eb) >> 40) *
 	       0x1p-24F;
+}
+
+/* Without the counters a reader cannot see that a trial has been sent, so few reads may be one. */
+static bool is_trial(const struct lookup *disk, int64_t now_ns)
+{
+	return disk->has_estimate && disk->trial_due &&
+	       (disk->has_counters || roll(now_ns, SIZE_MAX) < BLIND_TRIAL_SHARE);
 }
 
 static float share_of(const struct lookup *disk)
@@ -61,7 +70,7 @@ int blkcast_admit(const struct blkcast *client, struct blkcast_disk disk)
 	struct lookup_query query = query_now(client, LOOKUP_USUAL_SIZE);
 	struct lookup found = blkcast_lookup(client, disk, &query);
 
-	return found.trial_due || roll(query.now_ns, 0) < share_of(&found);
+	return is_trial(&found, query.now_ns) || roll(query.now_ns, 0) < share_of(&found);
 }
 
 /* What is assumed of a copy whose speed is not known, and when one is tried to find out. */
@@ -85,7 +94,7 @@ static size_t quickest_other(const struct blkcast *client, const struct blkcast_
 		struct lookup other = blkcast_lookup(client, replicas[i], &search->query);
 		float time_ns = other.has_estimate ? other.expected_ns : search->unknown_ns;
 
-		if (other.has_estimate && other.trial_due &&
+		if (is_trial(&other, search->query.now_ns) &&
 		    (other.never_read ? search->try_never_read : search->try_unread))
 			time_ns = time_ns < search->bar_ns ? time_ns : search->bar_ns;
 		if (time_ns > search->bar_ns)
@@ -108,7 +117,7 @@ size_t blkcast_pick_sized(const struct blkcast *client, const struct blkcast_dis
 		preferred %= count;
 	struct search search = {query_now(client, bytes)};
 	struct lookup first = blkcast_lookup(client, replicas[preferred], &search.query);
-	if (!first.has_estimate || first.trial_due ||
+	if (!first.has_estimate || is_trial(&first, search.query.now_ns) ||
 	    (first.never_read && first.expected_ns <= first.slow_ns))
 		return preferred;
 

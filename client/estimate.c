@@ -62,9 +62,10 @@ static inline float bytes_in(uint64_t amount)
 static void add_changes(struct disk_now *disk, const struct snapshot *snapshot,
 			const struct disk_counters *counters)
 {
+	struct counter_totals totals = counters_totals(counters);
+
 	for (size_t op = 0; op < 2; op++) {
-		uint64_t ended = __atomic_load_n(&counters->totals.ended[op], __ATOMIC_ACQUIRE);
-		uint64_t issued = __atomic_load_n(&counters->totals.issued[op], __ATOMIC_ACQUIRE);
+		uint64_t issued = totals.issued[op], ended = totals.ended[op];
 
 		disk->issues += issued;
 		disk->completions += ended;
@@ -75,9 +76,9 @@ static void add_changes(struct disk_now *disk, const struct snapshot *snapshot,
 			larger(disk->pending_bytes[op] + bytes_in(issued) - bytes_in(ended), 0);
 		disk->new_issues += ios_in(issued);
 		disk->new_completions += ios_in(ended);
-		if (op == 0)
-			disk->new_reads = ios_in(issued);
-		else
+		if (issued || ended)
+			disk->pause_ns[op] = 0;
+		if (op == 1)
 			disk->new_write_bytes = bytes_in(issued);
 	}
 }
@@ -88,6 +89,9 @@ void blkcast_estimate_disk(struct disk_now *disk, const struct snapshot *snapsho
 	*disk = (struct disk_now){counters,
 				  {snapshot->pending[0], snapshot->pending[1]},
 				  {snapshot->pending_bytes[0], snapshot->pending_bytes[1]}};
+	for (size_t op = 0; op < 2; op++)
+		disk->pause_ns[op] =
+			snapshot->pending[op] > 0 ? 0 : age_of(snapshot->last_event_ns[op], now_ns);
 	if (counters)
 		add_changes(disk, snapshot, counters);
 	bool issued = counters && disk->new_issues > 0,
@@ -112,16 +116,28 @@ void blkcast_estimate_disk(struct disk_now *disk, const struct snapshot *snapsho
 	disk->oldest_age_ns = age_of(oldest_ns > earliest_ns ? oldest_ns : earliest_ns, now_ns);
 }
 
+static inline float faded_excess_ns(const struct snapshot *snapshot, const struct disk_now *disk,
+				    size_t op)
+{
+	float excess_ns = snapshot->excess_ns[op];
+
+	return excess_ns > 0 ? excess_ns * within_0_to_1(2 - disk->pause_ns[op] /
+								     snapshot->excess_holds_ns[op])
+			     : excess_ns;
+}
+
 static inline float by_rule_ns(const struct snapshot *snapshot, const struct disk_now *disk,
 			       float usual_ns)
 {
 	float work = queue_work(disk->pending[0] + disk->pending[1],
 				disk->pending_bytes[0] + disk->pending_bytes[1]);
 	float queued_ns = usual_ns + snapshot->queue_ns * (work - snapshot->usual_work);
-	float excess_ns = snapshot->excess_ns;
+	float excess_ns = faded_excess_ns(snapshot, disk, 0),
+	      of_writes_ns = faded_excess_ns(snapshot, disk, 1);
 
-	if (excess_ns > 0)
-		excess_ns *= within_0_to_1(2 - disk->idle_ns / snapshot->excess_holds_ns);
+	/* Slow writes are a warning to reads, but quick ones may only have reached a cache. */
+	if (of_writes_ns > 0)
+		excess_ns = larger(excess_ns, of_writes_ns);
 	return larger(larger(queued_ns + excess_ns, disk->oldest_age_ns),
 		      LEAST_SLOWDOWN * usual_ns);
 }

@@ -22,7 +22,8 @@ struct estimate_query {
 struct disk_now {
 	const struct disk_counters *counters;
 	float pending[2], pending_bytes[2]; /* reads, then writes */
-	float new_issues, new_reads, new_completions, new_write_bytes;
+	float new_issues, new_completions, new_write_bytes;
+	float pause_ns[2];	      /* since the last read, and write; 0 while one is in flight */
 	float oldest_age_ns, idle_ns; /* one of them is 0 */
 	float since_issue_ns, since_completion_ns;
 	uint64_t issues, completions; /* where the counters' times go next */
@@ -34,8 +35,8 @@ BLKCAST_PRIVATE void blkcast_estimate_disk(struct disk_now *disk, const struct s
 
 /*
  * By the head. With no head, no counters or a snapshot far behind them, by the rule: the usual
- * latency, plus what the queue adds, plus the excess of the last few I/Os; or the age of the oldest
- * I/O in flight, if that is more.
+ * latency, plus what the queue adds, plus the excess of the last few reads or writes; or the age of
+ * the oldest I/O in flight, if that is more.
  */
 BLKCAST_PRIVATE float blkcast_estimate_ns(const struct head *head, const struct snapshot *snapshot,
 					  const struct disk_now *disk,

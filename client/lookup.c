@@ -54,12 +54,11 @@ static void estimate(struct lookup *result, const struct board_report *report,
 	result->pending = disk.pending[0] + disk.pending[1];
 	result->never_read = report->reads_seen == 0;
 
-	float unread_ns = (float)asked->now_ns - (float)snapshot->last_read_ns;
+	result->has_counters = counters;
 	result->trial_due =
-		disk.pending[0] == 0 && disk.new_reads == 0 &&
-		disk.oldest_age_ns <= result->slow_ns &&
-		(unread_ns > LATEST_TRIAL_NS ||
-		 unread_ns > TRIAL_AFTER * (float)report->reads_seen * result->expected_ns);
+		disk.pause_ns[0] > 0 && disk.oldest_age_ns <= result->slow_ns &&
+		(disk.pause_ns[0] > LATEST_TRIAL_NS ||
+		 disk.pause_ns[0] > TRIAL_AFTER * (float)report->reads_seen * result->expected_ns);
 	/* The counters show a stall before the agent has looked. */
 	if (result->state == BLKCAST_FAST &&
 	    estimate_share(result->expected_ns, result->slow_ns) == 0)
@@ -108,12 +107,18 @@ static struct lookup read_part(const struct blkcast *client, uint32_t index,
 	return nothing;
 }
 
+/* A member that gets no reads, such as a write-mostly mirror, says nothing of an array's reads. */
+static int relevance(const struct lookup *member)
+{
+	return !member->has_estimate ? 0 : member->trial_due ? 1 : 2;
+}
+
 /* A disk with no estimate cannot make the whole look quick, but a slow one still makes it slow. */
 static struct lookup worse(struct lookup a, struct lookup b)
 {
-	bool a_counts = a.has_estimate && (!a.never_read || a.pending > 0);
-	bool b_counts = b.has_estimate && (!b.never_read || b.pending > 0);
-	struct lookup result = a_counts && (!b_counts || a.expected_ns > b.expected_ns) ? a : b;
+	bool a_rules = relevance(&a) != relevance(&b) ? relevance(&a) > relevance(&b)
+						      : a.expected_ns > b.expected_ns;
+	struct lookup result = a_rules ? a : b;
 
 	if (!a.has_estimate || !b.has_estimate)
 		result.has_estimate = result.has_estimate && result.expected_ns > result.slow_ns;

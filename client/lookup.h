@@ -20,6 +20,7 @@ struct lookup {
 
 	/* What follows holds only with `has_estimate`. */
 	bool has_estimate;
+	bool has_counters;
 	bool never_read; /* then the estimate is a guess, and a gloomy one */
 	bool trial_due; /* it has gone unread for so long that the estimate needs a read to check it
 			 */

@@ -54,13 +54,14 @@ struct snapshot {
 	struct counter_totals totals; /* the counters at that time */
 
 	/* Reads and writes. A time is 0 if there has been no such I/O. */
-	int64_t oldest_issue_ns, last_issue_ns, last_completion_ns, last_read_ns;
+	int64_t oldest_issue_ns, last_issue_ns, last_completion_ns;
+	int64_t last_event_ns[2]; /* the last issue or end of a read, and of a write */
 	float pending[2], pending_bytes[2];
 
 	/* The rule's; see model/latency/profile.h. */
 	float usual_ns[SIZE_CLASSES]; /* of reads */
 	float queue_ns, usual_work;
-	float excess_ns, excess_holds_ns;
+	float excess_ns[2], excess_holds_ns[2];
 
 	struct stall_outlook outlook;
 	float hidden[HEAD_UNITS]; /* the MobileNet's share of the head's first layer */

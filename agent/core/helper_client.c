@@ -9,7 +9,7 @@
 
 #include "agent/helper/server.h"
 
-#define LOSSES_BYTES (MAX_RINGS * sizeof(struct ring_losses))
+#define RING_STATES_BYTES (MAX_RINGS * sizeof(struct ring_state))
 
 /* A disk that takes longer to say how full it is goes without. An md flag is worth any wait. */
 #define SPACE_SECONDS 1
@@ -37,8 +37,11 @@ static int await_reply(int socket, struct helper_reply *reply, int *fd, struct e
 int helper_start(struct helper *helper, struct helper_settings settings, struct error *err)
 {
 	struct helper_reply hello;
-	int ends[2], losses_fd = -1;
+	int ends[2], states_fd = -1;
 
+	while (settings.ring_bytes / sizeof(struct ring_slot) <
+	       RING_SLOTS_A_CPU * (size_t)sysconf(_SC_NPROCESSORS_CONF))
+		settings.ring_bytes *= 2;
 	*helper = (struct helper){.ring_bytes = settings.ring_bytes};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(err, "cannot start the privileged helper: %m");
@@ -49,20 +52,21 @@ int helper_start(struct helper *helper, struct helper_settings settings, struct 
 	close(ends[1]);
 	if (helper->pid < 0)
 		return fail(err, "cannot start the privileged helper: %m");
-	if (await_reply(helper->socket, &hello, &losses_fd, err) < 0)
+	if (await_reply(helper->socket, &hello, &states_fd, err) < 0)
 		return -1;
-	void *losses = mmap(NULL, LOSSES_BYTES, PROT_READ, MAP_SHARED, losses_fd, 0);
-	close(losses_fd);
-	if (losses == MAP_FAILED)
-		return fail(err, "cannot map the loss counters: %m");
-	helper->losses = losses;
+	void *states =
+		mmap(NULL, RING_STATES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, states_fd, 0);
+	close(states_fd);
+	if (states == MAP_FAILED)
+		return fail(err, "cannot map the rings' state: %m");
+	helper->ring_states = states;
 	return 0;
 }
 
 void helper_stop(struct helper *helper)
 {
-	if (helper->losses)
-		munmap((void *)helper->losses, LOSSES_BYTES);
+	if (helper->ring_states)
+		munmap(helper->ring_states, RING_STATES_BYTES);
 	if (helper->pid != 0) {
 		/* Not only close: a child of ours may hold the descriptor too. */
 		shutdown(helper->socket, SHUT_RDWR);
@@ -127,15 +131,24 @@ int helper_route(const struct helper *helper, uint32_t ring, const struct disk_p
 		       err);
 }
 
-int helper_counters_fd(const struct helper *helper, struct error *err)
+static int ask_for_fd(const struct helper *helper, enum helper_job job, uint32_t ring,
+		      struct error *err)
 {
 	struct helper_reply reply;
 	int fd = -1;
 
-	return helper_ask(helper, &(struct helper_request){.job = JOB_COUNTERS}, &reply, &fd, err) <
-			       0
-		       ? -1
-		       : fd;
+	return helper_ask(helper, &(struct helper_request){job, ring}, &reply, &fd, err) < 0 ? -1
+											     : fd;
+}
+
+int helper_open_doorbell(const struct helper *helper, uint32_t ring, struct error *err)
+{
+	return ask_for_fd(helper, JOB_OPEN_DOORBELL, ring, err);
+}
+
+int helper_counters_fd(const struct helper *helper, struct error *err)
+{
+	return ask_for_fd(helper, JOB_COUNTERS, 0, err);
 }
 
 int helper_set_counting(const struct helper *helper, bool counting, struct error *err)

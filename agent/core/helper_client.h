@@ -5,13 +5,13 @@
 #define AGENT_CORE_HELPER_CLIENT_H
 
 #include "agent/helper/protocol.h"
-#include "bpf/event.h"
+#include "bpf/ring.h"
 
 struct helper {
 	pid_t pid;
 	int socket; /* hangs up if the helper dies, which detaches the probes */
 	uint32_t ring_bytes;
-	const struct ring_losses *losses; /* by ring */
+	struct ring_state *ring_states; /* by ring */
 };
 
 /*
@@ -30,6 +30,7 @@ int helper_ask(const struct helper *helper, const struct helper_request *request
 
 /* As in probes.h. */
 int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err);
+int helper_open_doorbell(const struct helper *helper, uint32_t ring, struct error *err);
 int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err);
 int helper_route(const struct helper *helper, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err);

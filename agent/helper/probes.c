@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "agent/helper/host.h"
-#include "bpf/event.h"
+#include "bpf/ring.h"
 
 /* The analyser takes libbpf's headers for the system's, and so misses that this one frees. */
 #ifdef __clang_analyzer__
@@ -31,7 +31,17 @@ static int print_warnings(enum libbpf_print_level level, const char *format, va_
 
 static int make_ring(const struct probes *probes)
 {
-	return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "blkcast_ring", 0, 0, probes->ring_bytes, NULL);
+	struct bpf_map_create_opts options = {.sz = sizeof(options), .map_flags = BPF_F_MMAPABLE};
+
+	return bpf_map_create(BPF_MAP_TYPE_ARRAY, "blkcast_ring", sizeof(uint32_t),
+			      sizeof(struct ring_slot),
+			      probes->ring_bytes / sizeof(struct ring_slot), &options);
+}
+
+static int make_doorbell(void)
+{
+	return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "blkcast_bell", 0, 0, (uint32_t)getpagesize(),
+			      NULL);
 }
 
 static int load(struct probes *probes, struct error *err)
@@ -41,17 +51,22 @@ static int load(struct probes *probes, struct error *err)
 	if (!skeleton || getrandom(&skeleton->rodata->secret, sizeof(uint64_t), 0) < 0)
 		return fail(err, "cannot open the BPF probes: %m");
 
+	skeleton->rodata->secret &= ~RING_LAP_BIT(1);
+	skeleton->rodata->ring_slots = probes->ring_bytes / sizeof(struct ring_slot);
 	bpf_program__set_autoattach(skeleton->progs.on_submit, false);
 
-	/* The kernel checks each later ring against this one. */
-	int pattern = make_ring(probes);
-	bool loaded = pattern >= 0 &&
+	/* The kernel checks each later ring and doorbell against these. */
+	int pattern = make_ring(probes), bell = make_doorbell();
+	bool loaded = pattern >= 0 && bell >= 0 &&
+		      bpf_map__set_inner_map_fd(skeleton->maps.doorbells, bell) == 0 &&
 		      bpf_map__set_inner_map_fd(skeleton->maps.rings, pattern) == 0 &&
 		      probes_bpf__load(skeleton) == 0 &&
 		      bpf_map_freeze(bpf_map__fd(skeleton->maps.counters)) == 0 &&
 		      probes_bpf__attach(skeleton) == 0;
 	if (pattern >= 0)
 		close(pattern);
+	if (bell >= 0)
+		close(bell);
 	if (!loaded)
 		return fail(
 			err, "the kernel refused the BPF probes (%m); %s",
@@ -86,11 +101,11 @@ void probes_detach(struct probes *probes)
 	free(probes);
 }
 
-int probes_losses_fd(const struct probes *probes, struct error *err)
+int probes_ring_states_fd(const struct probes *probes, struct error *err)
 {
-	int fd = dup(bpf_map__fd(probes->skeleton->maps.losses));
+	int fd = dup(bpf_map__fd(probes->skeleton->maps.ring_states));
 
-	return fd < 0 ? fail(err, "cannot share the loss counters: %m") : fd;
+	return fd < 0 ? fail(err, "cannot share the rings' state: %m") : fd;
 }
 
 int probes_counters_fd(const struct probes *probes, struct error *err)
@@ -108,15 +123,15 @@ void probes_set_counting(struct probes *probes, bool counting)
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err)
 {
 	const bool *unused = memchr(probes->ring_used, false, sizeof(probes->ring_used));
-	const struct ring_losses none = {0};
+	const struct ring_state none = {0};
 
 	if (!unused)
 		return fail(err, "over the limit of %d disks", MAX_RINGS);
 	*ring = (uint32_t)(unused - probes->ring_used);
 	int fd = make_ring(probes);
 	if (fd < 0 ||
-	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.losses), ring, &none, BPF_ANY) <
-		    0 ||
+	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.ring_states), ring, &none,
+				BPF_ANY) < 0 ||
 	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.rings), ring, &fd, BPF_ANY) <
 		    0) {
 		error_format(err, "cannot make a ring buffer: %m");
@@ -132,6 +147,20 @@ static int check_ring(const struct probes *probes, uint32_t ring, struct error *
 {
 	return ring < MAX_RINGS && probes->ring_used[ring] ? 0
 							   : fail(err, "there is no ring %u", ring);
+}
+
+int probes_open_doorbell(struct probes *probes, uint32_t ring, struct error *err)
+{
+	if (check_ring(probes, ring, err) < 0)
+		return -1;
+	int fd = make_doorbell();
+	if (fd >= 0 && bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.doorbells), &ring,
+					   &fd, BPF_ANY) == 0)
+		return fd;
+	error_format(err, "cannot make a ring's doorbell: %m");
+	if (fd >= 0)
+		close(fd);
+	return -1;
 }
 
 /* The slot near `diskseq` that holds `wanted`, which is that diskseq or 0 for a free one. */

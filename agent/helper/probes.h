@@ -10,8 +10,8 @@ struct probes;
 struct probes *probes_attach(uint32_t ring_bytes, struct error *err);
 void probes_detach(struct probes *probes);
 
-/* A descriptor that maps a struct ring_losses for each ring. The caller closes it. */
-int probes_losses_fd(const struct probes *probes, struct error *err);
+/* A descriptor that maps a struct ring_state for each ring. The caller closes it. */
+int probes_ring_states_fd(const struct probes *probes, struct error *err);
 
 /* The same for a struct disk_counters for each ring. It can be mapped only for reading. */
 int probes_counters_fd(const struct probes *probes, struct error *err);
@@ -20,6 +20,9 @@ void probes_set_counting(struct probes *probes, bool counting);
 /* Makes a ring, which no disk feeds yet. Returns its descriptor, which the caller closes. */
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err);
 int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err);
+
+/* The same for its doorbell, which stays until the ring's number is used again. */
+int probes_open_doorbell(struct probes *probes, uint32_t ring, struct error *err);
 
 /* From now on exactly these feed the ring. */
 int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,

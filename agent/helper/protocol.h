@@ -21,6 +21,7 @@ struct helper_settings {
 
 enum helper_job {
 	JOB_OPEN_RING = 1, /* the reply has its index and descriptor */
+	JOB_OPEN_DOORBELL, /* ring. The reply has its descriptor */
 	JOB_CLOSE_RING,	   /* ring */
 	JOB_ROUTE,	   /* ring, paths */
 	JOB_AUDIT,	   /* ring, request */
@@ -45,7 +46,7 @@ struct space {
 	uint64_t used, size; /* in any one unit */
 };
 
-/* The helper also sends one unasked when it has started, with the loss counters' descriptor. */
+/* The helper also sends one unasked when it has started, with a descriptor for the rings' state. */
 struct helper_reply {
 	int32_t status; /* 0, or -1 with `error` */
 	uint32_t ring;

@@ -140,6 +140,9 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	case JOB_OPEN_RING:
 		result = probes_open_ring(server->probes, &reply.ring, err);
 		break;
+	case JOB_OPEN_DOORBELL:
+		result = probes_open_doorbell(server->probes, request->ring, err);
+		break;
 	case JOB_CLOSE_RING:
 		result = probes_close_ring(server->probes, request->ring, err);
 		break;
@@ -170,8 +173,8 @@ static void do_job(struct server *server, const struct helper_request *request, 
 		result = fail(err, "the helper has no such job");
 	}
 	answer(asker, &reply, result,
-	       request->job == JOB_OPEN_RING || request->job == JOB_COUNTERS ||
-		       request->job == JOB_SMARTCTL);
+	       request->job == JOB_OPEN_RING || request->job == JOB_OPEN_DOORBELL ||
+		       request->job == JOB_COUNTERS || request->job == JOB_SMARTCTL);
 }
 
 static void serve_requests(struct server *server)
@@ -205,7 +208,8 @@ static int serve(int socket, struct helper_settings settings)
 	server.smartctl = settings.may_read_smart ? smartctl_find() : NULL;
 	server.probes = probes_attach(settings.ring_bytes, &hello.error);
 	bool ready = server.probes && shed_capabilities(server.smartctl, &hello.error) == 0;
-	answer(socket, &hello, ready ? probes_losses_fd(server.probes, &hello.error) : -1, true);
+	answer(socket, &hello, ready ? probes_ring_states_fd(server.probes, &hello.error) : -1,
+	       true);
 	if (ready)
 		serve_requests(&server);
 	probes_detach(server.probes);

@@ -70,9 +70,9 @@ struct assessment assess_disk(struct board_report *report, struct forecaster *fo
 	report->threshold_ns = model ? model->threshold.typical_ns : 0;
 	report->state = (uint8_t)forecasts.published.verdict;
 	report->lasting = now.lasting;
-	report->read_class = (uint8_t)window->profile.commonest_read;
+	report->read_class = (uint8_t)window->profile.of[IO_READ].commonest;
 	report->slow_ns = slow_read_ns(report, model);
-	report->reads_seen = window->profile.completions[IO_READ];
+	report->reads_seen = profile_reads_seen(&window->profile);
 	return (struct assessment){
 		.said = (slow ? SAID_SLOW : 0) |
 			(forecasts.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),

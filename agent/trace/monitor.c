@@ -22,7 +22,6 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 struct monitor {
 	const struct helper *helper;
 	struct readers *readers;
-	uint32_t ring_index;
 	struct ring ring;
 	uint64_t drops_seen;
 	struct stream *stream;
@@ -86,11 +85,10 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 	if (!monitor->stream || !queue_init(&monitor->outbox, sizeof(struct io), limits.outbox) ||
 	    !queue_init(&monitor->audits, sizeof(uint64_t), MAX_AUDITS))
 		return fail_no_memory(err);
-	int fd = helper_open_ring(monitor->helper, &monitor->ring_index, err);
-	if (fd < 0 || ring_open(&monitor->ring, fd, monitor->helper->ring_bytes, err) < 0)
+	if (ring_open(&monitor->ring, monitor->helper, err) < 0)
 		return -1;
 	if (monitor->readers &&
-	    board_file_reserve(&monitor->readers->board, monitor->ring_index, err) < 0)
+	    board_file_reserve(&monitor->readers->board, monitor->ring.index, err) < 0)
 		return -1;
 	return monitor_route(monitor, paths, err);
 }
@@ -118,12 +116,8 @@ struct monitor *monitor_new(const struct helper *helper, struct readers *readers
 
 void monitor_free(struct monitor *monitor)
 {
-	struct error ignored; /* it fails only if the helper has died, and the ring with it */
-
 	if (!monitor)
 		return;
-	if (monitor->ring.bytes)
-		helper_close_ring(monitor->helper, monitor->ring_index, &ignored);
 	ring_close(&monitor->ring);
 	stream_free(monitor->stream);
 	forecaster_free(monitor->forecaster);
@@ -132,12 +126,6 @@ void monitor_free(struct monitor *monitor)
 	queue_free(&monitor->outbox);
 	queue_free(&monitor->audits);
 	free(monitor);
-}
-
-static uint64_t read_drops(const struct monitor *monitor)
-{
-	return __atomic_load_n(&monitor->helper->losses[monitor->ring_index].events,
-			       __ATOMIC_ACQUIRE);
 }
 
 static void note_drops(struct monitor *monitor, uint64_t drops)
@@ -186,7 +174,7 @@ static union note note_for(struct monitor *monitor, const struct event *issue)
 /* Returns whether it reached the end of the ring. */
 static bool drain(struct monitor *monitor)
 {
-	uint64_t drops_before = read_drops(monitor);
+	uint64_t drops_before = ring_lost_events(&monitor->ring);
 	struct event events[BATCH_EVENTS];
 
 	for (int batch = 0; batch < BATCHES_A_STEP; batch++) {
@@ -194,7 +182,7 @@ static bool drain(struct monitor *monitor)
 
 		for (const struct event *event = events; event < events + count; event++) {
 			if (event->after_loss)
-				note_drops(monitor, read_drops(monitor));
+				note_drops(monitor, ring_lost_events(&monitor->ring));
 			stream_take(monitor->stream, event,
 				    event->kind == EVENT_ISSUE ? note_for(monitor, event).bits : 0);
 		}
@@ -208,32 +196,21 @@ static bool drain(struct monitor *monitor)
 	return false;
 }
 
-static struct counter_totals read_totals(const struct disk_counters *counters)
-{
-	struct counter_totals totals;
-
-	for (size_t op = 0; op < 2; op++) {
-		totals.issued[op] = __atomic_load_n(&counters->totals.issued[op], __ATOMIC_ACQUIRE);
-		totals.ended[op] = __atomic_load_n(&counters->totals.ended[op], __ATOMIC_ACQUIRE);
-	}
-	return totals;
-}
-
 /*
  * Drains the ring, and finds the probes' totals for the same events: those that stood both before
  * and after. If they never stand still, they are off by the few events of one short drain.
  */
 static bool drain_to_totals(struct monitor *monitor, struct counter_totals *totals)
 {
-	const struct disk_counters *counters = &monitor->readers->counters[monitor->ring_index];
+	const struct disk_counters *counters = &monitor->readers->counters[monitor->ring.index];
 
-	*totals = read_totals(counters);
+	*totals = counters_totals(counters);
 	for (int attempt = 0; attempt < ALIGN_ATTEMPTS; attempt++) {
 		struct counter_totals before = *totals;
 
 		if (!drain(monitor))
 			return false;
-		*totals = read_totals(counters);
+		*totals = counters_totals(counters);
 		if (memcmp(&before, totals, sizeof(before)) == 0)
 			break;
 	}
@@ -256,7 +233,7 @@ static void adopt_offer(struct monitor *monitor, int64_t now_ns)
 	monitor->retired = before;
 	monitor->report.head_id = head_of(monitor) ? (uint64_t)now_ns : 0;
 	if (monitor->readers && head_of(monitor))
-		board_put_head(&monitor->readers->board.board->slots[monitor->ring_index],
+		board_put_head(&monitor->readers->board.board->slots[monitor->ring.index],
 			       head_of(monitor), monitor->report.head_id);
 }
 
@@ -318,7 +295,7 @@ static struct assessment look(struct monitor *monitor, struct assess_context *no
 
 		posted.counters_id = now->caught_up ? counters_id : 0;
 		posted.snapshot.totals = totals;
-		board_file_publish(&monitor->readers->board, monitor->ring_index, &posted);
+		board_file_publish(&monitor->readers->board, monitor->ring.index, &posted);
 	}
 	/* Scored from when a reader could first have seen it, not from when the work began. */
 	live_scorer_publish(&monitor->scorer, assessment.said, clock_now_ns());
@@ -348,13 +325,13 @@ struct monitor_wakeup monitor_step(struct monitor *monitor)
 		stream_each_overdue(monitor->stream, now.now_ns, queue_audit, &monitor->audits);
 		monitor->next_sweep_ns = now.now_ns + SWEEP_NS;
 	}
-	if (assessment.poll_interval.wake_on_event)
-		ring_arm(&monitor->ring);
+	if (assessment.poll_interval.wake_on_event && !ring_arm(&monitor->ring))
+		assessment.poll_interval = (struct poll_interval){POLL_SLOW_NS, false};
 	/* On a common beat, so that disks share their wake-ups. */
 	int64_t next_ns = (now.now_ns / assessment.poll_interval.rest_ns + 1) *
 			  assessment.poll_interval.rest_ns;
 	return (struct monitor_wakeup){
-		next_ns, assessment.poll_interval.wake_on_event ? monitor->ring.fd : -1};
+		next_ns, assessment.poll_interval.wake_on_event ? monitor->ring.doorbell : -1};
 }
 
 const struct window *monitor_window(const struct monitor *monitor)
@@ -400,7 +377,7 @@ bool monitor_threshold(const struct monitor *monitor, struct threshold *threshol
 
 uint32_t monitor_board_slot(const struct monitor *monitor)
 {
-	return monitor->ring_index;
+	return monitor->ring.index;
 }
 
 void monitor_set_lasting(struct monitor *monitor, bool slow)
@@ -420,7 +397,7 @@ void monitor_set_busy_before(struct monitor *monitor, bool busy)
 
 int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err)
 {
-	return helper_route(monitor->helper, monitor->ring_index, paths, err);
+	return helper_route(monitor->helper, monitor->ring.index, paths, err);
 }
 
 int monitor_offer(struct monitor *monitor, const struct latency_model *model, struct error *err)
@@ -448,6 +425,6 @@ void monitor_housekeep(struct monitor *monitor)
 
 	forecaster_free(atomic_exchange(&monitor->retired, NULL));
 	for (size_t i = 0; i < count; i++)
-		if (helper_audit(monitor->helper, monitor->ring_index, requests[i], &ignored) < 0)
+		if (helper_audit(monitor->helper, monitor->ring.index, requests[i], &ignored) < 0)
 			break;
 }

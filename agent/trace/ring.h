@@ -1,35 +1,35 @@
-/*
- * Reads a BPF ring buffer through its memory map. libbpf's reader will not do: it calls bpf(),
- * which kernels before 5.19 refuse to an unprivileged process, and it cannot hold a record back.
- */
+/* Reads a disk's ring of events through its memory map; see bpf/ring.h. It makes no system call. */
 #ifndef AGENT_TRACE_RING_H
 #define AGENT_TRACE_RING_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/error.h"
-#include "bpf/event.h"
+#include "agent/core/helper_client.h"
 
 struct ring {
-	int fd;
-	size_t bytes, page_bytes;
-	unsigned long position;
-	unsigned long *consumer;
-	const unsigned long *producer;
+	const struct helper *helper; /* NULL until the helper has made the ring */
+	uint32_t index;
+	struct ring_state *state;
+	const struct ring_slot *slots;
+	uint64_t slot_count, position;
+
+	int doorbell;
+	unsigned long *rings_heard;
+	const unsigned long *rings_made;
 };
 
-/* Takes over the descriptor, whatever the result. ring_close is safe after a failure. */
-int ring_open(struct ring *ring, int fd, size_t bytes, struct error *err);
+/* Has the helper make one, which no disk feeds yet. ring_close is safe after a failure. */
+int ring_open(struct ring *ring, const struct helper *helper, struct error *err);
 void ring_close(struct ring *ring);
 
-/*
- * Copies out up to `most` events, and returns how many. The last is not yet given back to the
- * kernel, which therefore sees no need to wake anyone for the next.
- */
+/* Copies out up to `most` events, and returns how many. */
 size_t ring_read(struct ring *ring, struct event *events, size_t most);
 
-/* Gives it back, so that the next event makes `fd` readable. */
-void ring_arm(struct ring *ring);
+/* Ever, for want of room. */
+uint64_t ring_lost_events(const struct ring *ring);
+
+/* Has the next event make `doorbell` readable. Returns false if one has come already. */
+bool ring_arm(struct ring *ring);
 
 #endif

@@ -2,10 +2,8 @@
  * The agent's hot path with the kernel taken away: a real monitor, with a net, drains a ring that
  * this program fills. Prints the I/Os a second of each of several rounds.
  */
-#include <linux/bpf.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,12 +13,12 @@
 #include "model/latency/train/train.h"
 
 #define RING_BYTES (4 << 20)
-#define RECORD_BYTES (BPF_RINGBUF_HDR_SZ + sizeof(struct event))
+#define RING_SLOTS (RING_BYTES / sizeof(struct ring_slot))
 #define DEPTH 128
 #define THREADS 16
-#define GAP_NS 1000    /* a million IOPS */
-#define IOS_A_LOOK 250 /* with a client reading, at that rate */
-#define LOOKS_A_ROUND 16000
+#define GAP_NS 1000	/* a million IOPS */
+#define IOS_A_LOOK 2000 /* about what a look finds at that rate */
+#define LOOKS_A_ROUND 2000
 #define ROUNDS 9
 
 static int ring_fd;
@@ -30,7 +28,12 @@ static int ring_fd;
 int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err)
 {
 	*ring = 0;
-	return ring_fd;
+	return dup(ring_fd);
+}
+
+int helper_open_doorbell(const struct helper *helper, uint32_t ring, struct error *err)
+{
+	return dup(ring_fd);
 }
 
 int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err)
@@ -50,8 +53,8 @@ int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, s
 }
 
 struct drive {
-	unsigned long *produced;
-	char *records;
+	struct ring_state *state;
+	struct ring_slot *slots;
 	uint64_t now_ns, issued;
 	struct random random;
 	struct event in_flight[DEPTH];
@@ -59,10 +62,13 @@ struct drive {
 
 static void emit(struct drive *drive, struct event event)
 {
-	event.time_ns = drive->now_ns += GAP_NS / 2;
-	memcpy(drive->records + *drive->produced % RING_BYTES + BPF_RINGBUF_HDR_SZ, &event,
-	       sizeof(event));
-	*drive->produced += RECORD_BYTES;
+	uint64_t position = drive->state->head++;
+	union ring_event out = {event};
+
+	out.event.time_ns = drive->now_ns += GAP_NS / 2;
+	for (int word = 0; word < RING_WORDS; word++)
+		drive->slots[position % RING_SLOTS].words[word] =
+			out.words[word] | ring_lap_mark(position, RING_SLOTS, word);
 }
 
 /* Any one of those in flight ends, so they end far out of order, and its request is used again. */
@@ -121,20 +127,18 @@ static int give_net(struct drive *drive, struct monitor *monitor, struct io *row
 
 static int run(struct error *err)
 {
-	static const struct ring_losses no_losses;
+	static struct ring_state state;
 	static struct io rows[TRACING_OUTBOX_IOS];
-	const struct helper helper = {.ring_bytes = RING_BYTES, .losses = &no_losses};
-	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	const struct helper helper = {.ring_bytes = RING_BYTES, .ring_states = &state};
 
 	ring_fd = memfd_create("ring", 0);
-	char *ring = ftruncate(ring_fd, (off_t)(2 * page + RING_BYTES)) < 0
-			     ? MAP_FAILED
-			     : mmap(NULL, 2 * page + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-				    ring_fd, 0);
+	void *ring =
+		ftruncate(ring_fd, RING_BYTES) < 0
+			? MAP_FAILED
+			: mmap(NULL, RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
 	if (ring == MAP_FAILED)
 		return fail(err, "cannot make a ring: %m");
-	struct drive drive = {(unsigned long *)(void *)(ring + page), ring + 2 * page,
-			      (uint64_t)(clock_now_ns() + 60 * NS_PER_S)};
+	struct drive drive = {&state, ring, (uint64_t)(clock_now_ns() + 60 * NS_PER_S)};
 	struct monitor *monitor =
 		monitor_new(&helper, NULL, &(struct disk_paths){{0}},
 			    (struct monitor_limits){TRACING_BACKLOG_IOS, TRACING_OUTBOX_IOS}, err);

@@ -10,6 +10,7 @@
 #define FAST_IOS_TO_END 2
 #define LATENCIES_TO_END 16 /* of silence, as a disk that is being avoided gets little I/O */
 #define LEAST_STALLS 6
+#define MOST_UNSEEN_STALLS 32 /* then the cycle is taken to have stopped */
 
 /* Random arrivals have a median deviation of 0.69 of the median gap. */
 #define MOST_SPREAD 0.25
@@ -82,16 +83,23 @@ static struct cycle find_cycle(const struct cycle_history *history, enum cycle_a
 	return cycle;
 }
 
+static const struct cycle *if_still_going(const struct cycle *cycle, int64_t position)
+{
+	static const struct cycle none;
+
+	return (position - cycle->start) / MOST_UNSEEN_STALLS < cycle->period ? cycle : &none;
+}
+
 /* Of those that are still going, the most regular; and of equals, the one of longer stalls. */
 static struct cycle best_cycle(const struct cycles *cycles, enum cycle_axis axis)
 {
 	struct cycle best = {0};
 
 	for (size_t i = 0; i < CYCLE_LENGTHS; i++) {
-		const struct cycle *cycle = &cycles->by_length[i].found[axis];
+		const struct cycle *cycle = if_still_going(&cycles->by_length[i].found[axis],
+							   cycles->current.start[axis]);
 
 		if (cycle->period &&
-		    (cycles->current.start[axis] - cycle->start) / CYCLE_STALLS < cycle->period &&
 		    (!best.period || (double)cycle->spread * (double)best.period <=
 					     (double)best.spread * (double)cycle->period))
 			best = *cycle;
@@ -161,10 +169,11 @@ void cycles_complete(struct cycles *cycles, uint8_t op, int64_t issue_ns, int64_
 	cycles->last_slow_latency_ns = end_ns - issue_ns;
 }
 
-struct stall_outlook cycles_outlook(const struct cycles *cycles)
+struct stall_outlook cycles_outlook(const struct cycles *cycles, int64_t now_ns)
 {
-	const struct cycle *timer = &cycles->best[CYCLE_TIME_NS];
-	const struct cycle *writing = &cycles->best[CYCLE_WRITTEN_BYTES];
+	const struct cycle *timer = if_still_going(&cycles->best[CYCLE_TIME_NS], now_ns);
+	const struct cycle *writing =
+		if_still_going(&cycles->best[CYCLE_WRITTEN_BYTES], cycles->written_bytes);
 	int64_t lasts_ns = writing->period ? writing->lasts_ns : timer->lasts_ns;
 	struct stall_outlook outlook = {
 		cycles->slow_ops ? cycles->current.start[CYCLE_TIME_NS] + lasts_ns : 0,

@@ -49,7 +49,7 @@ void cycles_write(struct cycles *cycles, uint32_t bytes, int64_t now_ns);
 void cycles_complete(struct cycles *cycles, uint8_t op, int64_t issue_ns, int64_t written_bytes,
 		     int64_t end_ns, float usual_ns);
 
-struct stall_outlook cycles_outlook(const struct cycles *cycles);
+struct stall_outlook cycles_outlook(const struct cycles *cycles, int64_t now_ns);
 
 /* How long the stall that is under way has lasted; 0 if there is none. */
 static inline int64_t cycles_stalled_ns(const struct cycles *cycles)

@@ -8,7 +8,13 @@
 #define QUEUE_SPAN 4096	  /* completions */
 #define QUEUE_PRIOR 0.5F  /* as much evidence as this much variance in one completion's work */
 #define MOST_QUEUE_COST 8 /* in times that of serving one I/O at a time */
+#define QUEUE_REFRESH_EVERY 16
 #define EXCESS_SPAN 8
+#define MOST_FAILURES 50
+
+#define MUCH_QUICKER 4	    /* times */
+#define MUCH_QUICKER_IOS 16 /* in a row, or one after a long pause */
+#define FORGETTING 256
 
 /* In times the excess. */
 #define LEAST_HOLD 2
@@ -33,41 +39,67 @@ static float size_factor(size_t size)
 	return 1 + (float)(1 << size) / 16;
 }
 
-static void refresh_usual(struct profile *profile, uint8_t op)
+static void refresh_usual(struct profile_direction *direction)
 {
-	const struct profile_class *classes = profile->classes[op];
+	const struct profile_class *classes = direction->classes;
 	size_t commonest = 0;
 
 	for (size_t size = 0; size < SIZE_CLASSES; size++)
-		commonest = classes[size].total > classes[commonest].total ? size : commonest;
+		if (direction->popularity[size] > direction->popularity[commonest])
+			commonest = size;
 	for (size_t size = 0; size < SIZE_CLASSES; size++) {
 		size_t from = size;
 
 		while (from != commonest && classes[from].total < TRUSTED_IOS)
 			from = from < commonest ? from + 1 : from - 1;
-		profile->usual_ns[op][size] =
+		direction->usual_ns[size] =
 			classes[from].median_ns * size_factor(size) / size_factor(from);
 	}
-	if (op == IO_READ)
-		profile->commonest_read = commonest;
+	direction->commonest = commonest;
 }
 
-static void count_latency(struct profile *profile, uint8_t op, uint32_t bytes, float latency_ns)
+static void shrink(struct profile_class *class, uint16_t divisor)
 {
-	struct profile_class *class = &profile->classes[op][size_class(bytes)];
+	class->total = 0;
+	for (size_t i = 0; i < PROFILE_BINS; i++)
+		class->total += class->counts[i] /= divisor;
+}
+
+static void count_latency(struct profile_direction *direction, uint32_t bytes, float latency_ns)
+{
+	struct profile_class *class = &direction->classes[size_class(bytes)];
 	float latency_us = latency_ns * 1e-3F / size_beyond_classes(bytes);
 	size_t bin = (size_t)(4 * estimate_log(latency_us > 1 ? latency_us : 1));
 
+	direction->completions++;
+	if (++direction->popularity[size_class(bytes)] == HALVE_AT)
+		for (size_t size = 0; size < SIZE_CLASSES; size++)
+			direction->popularity[size] /= 2;
 	class->counts[bin < PROFILE_BINS ? bin : PROFILE_BINS - 1]++;
-	if (++class->total == HALVE_AT) {
-		class->total = 0;
-		for (size_t i = 0; i < PROFILE_BINS; i++)
-			class->total += class->counts[i] /= 2;
-	}
+	if (++class->total == HALVE_AT)
+		shrink(class, 2);
 	if (class->total < REFRESH_EVERY || class->total % REFRESH_EVERY == 0) {
 		class->median_ns = median_of(class);
-		refresh_usual(profile, op);
+		refresh_usual(direction);
 	}
+}
+
+/*
+ * A disk whose usual latency was learned while it was sick gets only trial reads, which would take
+ * hours to move the median. So when it proves much quicker, most of its past is forgotten.
+ */
+static void forget_if_much_quicker(struct profile_direction *direction, struct profile_io io,
+				   float latency_ns)
+{
+	if (MUCH_QUICKER * latency_ns >= estimate_usual_ns(direction->usual_ns, io.bytes)) {
+		direction->much_quicker = 0;
+		return;
+	}
+	if (++direction->much_quicker < MUCH_QUICKER_IOS && io.pause_ns < LONGEST_HOLD_NS)
+		return;
+	direction->much_quicker = 0;
+	for (size_t size = 0; size < SIZE_CLASSES; size++)
+		shrink(&direction->classes[size], FORGETTING);
 }
 
 static float within(float value, float least, float most)
@@ -81,10 +113,9 @@ static float within(float value, float least, float most)
  */
 static void fit_queue(struct profile *profile, float work, float extra_ns, float usual_ns)
 {
-	uint64_t seen = profile->completions[IO_READ] + profile->completions[IO_WRITE];
-	float rate = 1 / (float)(seen < QUEUE_SPAN ? seen : QUEUE_SPAN);
-	float serial_ns = profile_usual_ns(profile, IO_READ, 1) / (1 + profile->mean_work);
-	float limit_ns = usual_ns + MOST_QUEUE_COST * serial_ns * work;
+	uint64_t seen = profile->of[IO_READ].completions + profile->of[IO_WRITE].completions;
+	float rate = seen < QUEUE_SPAN ? 1 / (float)seen : 1.0F / QUEUE_SPAN;
+	float limit_ns = usual_ns + profile->most_queue_ns * work;
 	float work_off = work - profile->mean_work;
 	float extra_off_ns = within(extra_ns, -limit_ns, limit_ns) - profile->mean_extra_ns;
 
@@ -92,30 +123,49 @@ static void fit_queue(struct profile *profile, float work, float extra_ns, float
 	profile->mean_extra_ns += rate * extra_off_ns;
 	profile->work_variance += rate * (work_off * work_off - profile->work_variance);
 	profile->covariance += rate * (work_off * extra_off_ns - profile->covariance);
+	if (seen % QUEUE_REFRESH_EVERY && profile_reads_seen(profile) >= REFRESH_EVERY)
+		return;
+	float serial_ns = profile_usual_ns(profile, IO_READ, 1) / (1 + profile->mean_work);
+	profile->most_queue_ns = MOST_QUEUE_COST * serial_ns;
 	profile->queue_ns = within((profile->covariance + QUEUE_PRIOR * rate * serial_ns) /
 					   (profile->work_variance + QUEUE_PRIOR * rate),
-				   0, MOST_QUEUE_COST * serial_ns);
+				   0, profile->most_queue_ns);
 }
 
-void profile_add(struct profile *profile, uint8_t op, uint32_t bytes, float work_at_issue,
-		 float idle_ns, int64_t latency_ns)
+void profile_add(struct profile *profile, struct profile_io io, int64_t latency_ns)
 {
-	profile->completions[op]++;
-	count_latency(profile, op, bytes, (float)latency_ns);
+	struct profile_direction *direction = &profile->of[io.op];
 
-	float usual_ns = profile_usual_ns(profile, op, bytes);
-	float extra_ns = (float)latency_ns - usual_ns;
-	fit_queue(profile, work_at_issue, extra_ns, usual_ns);
-	extra_ns -= profile->queue_ns * (work_at_issue - profile->mean_work);
+	direction->failures = 0;
+	forget_if_much_quicker(direction, io, (float)latency_ns);
+	count_latency(direction, io.bytes, (float)latency_ns);
 
+	float usual_ns = profile_usual_ns(profile, io.op, io.bytes);
+	float extra_ns = (float)latency_ns - usual_ns, weight = 1.0F / EXCESS_SPAN;
+	fit_queue(profile, io.work, extra_ns, usual_ns);
+	extra_ns -= profile->queue_ns * (io.work - profile->mean_work);
 	/* A large I/O's ordinary scatter would look like trouble to a small one. */
 	extra_ns -= within(extra_ns, -usual_ns / 2, usual_ns / 2);
 
 	/* After a pause, one I/O is all the evidence there is, for the better or the worse. */
-	float pause_ns = profile_hold_ns(
-		fabsf(extra_ns) > profile->excess_ns ? fabsf(extra_ns) : profile->excess_ns, 0);
-	profile->excess_ns +=
-		within(idle_ns / pause_ns, 1.0F / EXCESS_SPAN, 1) * (extra_ns - profile->excess_ns);
+	if (io.pause_ns > 0) {
+		float stake_ns = within(direction->excess_ns, fabsf(extra_ns), INFINITY);
+
+		weight = within(io.pause_ns / profile_hold_ns(stake_ns, 0), weight, 1);
+	}
+	direction->excess_ns += weight * (extra_ns - direction->excess_ns);
+	/* Left to decay, it would turn denormal, which is slow on some CPUs. */
+	if (fabsf(direction->excess_ns) < 1)
+		direction->excess_ns = 0;
+}
+
+void profile_add_failed_read(struct profile *profile, int64_t latency_ns)
+{
+	struct profile_direction *reads = &profile->of[IO_READ];
+
+	reads->failures += reads->failures < MOST_FAILURES;
+	reads->excess_ns =
+		within((float)latency_ns, (float)reads->failures * ESTIMATE_UNKNOWN_NS, INFINITY);
 }
 
 float profile_hold_ns(float excess_ns, float stalled_ns)

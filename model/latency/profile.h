@@ -11,37 +11,63 @@
 
 #define PROFILE_BINS 128 /* quarter doublings, from 1 us */
 
-/* Zero it to start. */
-struct profile {
+/* Of reads, or of writes. */
+struct profile_direction {
 	struct profile_class {
 		uint16_t counts[PROFILE_BINS]; /* halved now and then, so that the old fades */
 		uint32_t total;
 		float median_ns;
-	} classes[2][SIZE_CLASSES];
-	float usual_ns[2][SIZE_CLASSES]; /* a class with few I/Os borrows from its neighbours */
-	uint64_t completions[2];
-	size_t commonest_read; /* its size class */
+	} classes[SIZE_CLASSES];
+	uint32_t popularity[SIZE_CLASSES]; /* halved all together */
+	size_t commonest;
+	float usual_ns[SIZE_CLASSES]; /* a class with few I/Os borrows from its neighbours */
+	uint64_t completions;
+
+	float excess_ns;       /* of the last few, over what the usual and the queue explain */
+	uint32_t much_quicker; /* than the usual, in a row */
+	uint32_t failures;     /* in a row */
+};
+
+/* Zero it to start. */
+struct profile {
+	struct profile_direction of[2];
 
 	/* Running moments of the work in flight at issue, and of latency less the usual. */
 	float mean_work, mean_extra_ns, work_variance, covariance;
-	float queue_ns;	 /* the slope between them */
-	float excess_ns; /* of the last few, over what the usual and the queue explain */
+	float queue_ns, most_queue_ns; /* the slope between them, and its limit */
 };
 
-/* `idle_ns` is how long the disk had had nothing in flight when the I/O was issued. */
-void profile_add(struct profile *profile, uint8_t op, uint32_t bytes, float work_at_issue,
-		 float idle_ns, int64_t latency_ns);
+/* What an I/O met when it was issued. */
+struct profile_io {
+	uint8_t op;
+	uint32_t bytes;
+	float work;	/* in flight */
+	float pause_ns; /* since the last I/O in its direction ended; 0 if one was in flight */
+};
+
+void profile_add(struct profile *profile, struct profile_io io, int64_t latency_ns);
+
+/* A read that failed, however quickly, is as bad as a slow one. */
+void profile_add_failed_read(struct profile *profile, int64_t latency_ns);
 
 /*
- * How long an excess still counts on an idle disk. It then fades for as long again, and a read
- * tries the disk. The longer a stall has lasted, the rarer the tries.
+ * How long an excess still counts with no more I/O in its direction. It then fades for as long
+ * again, and a read tries the disk. The longer a stall has lasted, the rarer the tries.
  */
 float profile_hold_ns(float excess_ns, float stalled_ns);
 
+/* How many reads the estimate rests on. */
+static inline uint64_t profile_reads_seen(const struct profile *profile)
+{
+	const struct profile_direction *reads = &profile->of[IO_READ];
+
+	return reads->classes[reads->commonest].total + reads->failures + (reads->completions > 0);
+}
+
 static inline float profile_usual_ns(const struct profile *profile, uint8_t op, uint32_t bytes)
 {
-	return profile->completions[op] ? estimate_usual_ns(profile->usual_ns[op], bytes)
-					: ESTIMATE_UNKNOWN_NS;
+	return profile->of[op].completions ? estimate_usual_ns(profile->of[op].usual_ns, bytes)
+					   : ESTIMATE_UNKNOWN_NS;
 }
 
 #endif

@@ -7,11 +7,11 @@ void snapshot_take(struct snapshot *snapshot, const struct window *window, int64
 
 	*snapshot = (struct snapshot){
 		.time_ns = now_ns,
-		.totals = window->counters.totals,
+		.totals = counters_totals(&window->counters),
 		.oldest_issue_ns = oldest ? oldest->issue_ns : 0,
 		.last_issue_ns = window->last_issue_ns,
 		.last_completion_ns = window->last_completion_ns,
-		.last_read_ns = window->last_read_ns,
+		.last_event_ns = {window->last_event_ns[IO_READ], window->last_event_ns[IO_WRITE]},
 		.pending = {(float)(window->pending - window->pending_others -
 				    window->pending_writes),
 			    (float)window->pending_writes},
@@ -19,11 +19,13 @@ void snapshot_take(struct snapshot *snapshot, const struct window *window, int64
 				  (float)window->pending_write_bytes},
 		.queue_ns = profile->queue_ns,
 		.usual_work = profile->mean_work,
-		.excess_ns = profile->excess_ns,
-		.excess_holds_ns = profile_hold_ns(profile->excess_ns,
-						   (float)cycles_stalled_ns(&window->cycles)),
-		.outlook = cycles_outlook(&window->cycles),
+		.outlook = cycles_outlook(&window->cycles, now_ns),
 	};
+	for (size_t op = 0; op < 2; op++) {
+		snapshot->excess_ns[op] = profile->of[op].excess_ns;
+		snapshot->excess_holds_ns[op] = profile_hold_ns(
+			profile->of[op].excess_ns, (float)cycles_stalled_ns(&window->cycles));
+	}
 	for (size_t size = 0; size < SIZE_CLASSES; size++)
 		snapshot->usual_ns[size] = profile_usual_ns(profile, IO_READ, 4096U << size);
 }

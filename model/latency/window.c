@@ -39,14 +39,15 @@ static void note_issue(struct window *window, const struct io *io)
 static void count_issue(struct window *window, struct window_pending *pending)
 {
 	*counters_next_issue(&window->counters) = (uint64_t)pending->issue_ns;
-	window->counters.totals.issued[pending->op] += counters_amount(1, pending->bytes);
+	window->counters.issued[pending->op] += counters_amount(1, pending->bytes);
 	window->last_issue_ns = pending->issue_ns;
 	if (pending->op == IO_WRITE)
 		cycles_write(&window->cycles, pending->bytes, pending->issue_ns);
-	else
-		window->last_read_ns = pending->issue_ns;
-	if (TAILQ_EMPTY(&window->transfers))
-		pending->idle_ns = (float)(pending->issue_ns - window->last_completion_ns);
+	uint32_t reads =
+		pending->pending_at_issue - window->pending_others - window->pending_writes;
+	if ((pending->op == IO_WRITE ? window->pending_writes : reads) == 0)
+		pending->pause_ns = (float)(pending->issue_ns - window->last_event_ns[pending->op]);
+	window->last_event_ns[pending->op] = pending->issue_ns;
 	pending->written_bytes = window->cycles.written_bytes;
 	pending->work_at_issue =
 		queue_work((float)(pending->pending_at_issue - window->pending_others),
@@ -88,8 +89,10 @@ static void note_completion(struct window *window, const struct window_pending *
 	int64_t latency_ns = end_ns - pending->issue_ns;
 	float log_latency = window_log((float)latency_ns * 1e-3F);
 
-	profile_add(&window->profile, pending->op, pending->bytes, pending->work_at_issue,
-		    pending->idle_ns, latency_ns);
+	profile_add(&window->profile,
+		    (struct profile_io){pending->op, pending->bytes, pending->work_at_issue,
+					pending->pause_ns},
+		    latency_ns);
 	cycles_complete(&window->cycles, pending->op, pending->issue_ns, pending->written_bytes,
 			end_ns, profile_usual_ns(&window->profile, pending->op, pending->bytes));
 	past->completed[past->completions++ % WINDOW_DEPTH] = (struct window_completed){
@@ -125,8 +128,8 @@ void window_end(struct window *window, struct window_pending *pending, int64_t e
 	}
 	TAILQ_REMOVE(&window->transfers, pending, link);
 	*counters_next_completion(&window->counters) = (uint64_t)end_ns;
-	window->counters.totals.ended[pending->op] += counters_amount(1, pending->bytes);
-	window->last_completion_ns = end_ns;
+	window->counters.ended[pending->op] += counters_amount(1, pending->bytes);
+	window->last_completion_ns = window->last_event_ns[pending->op] = end_ns;
 	window->pending_bytes -= pending->bytes;
 	if (pending->op == IO_WRITE) {
 		window->pending_writes--;
@@ -135,4 +138,6 @@ void window_end(struct window *window, struct window_pending *pending, int64_t e
 	/* A quick failure is not a fast I/O. */
 	if (outcome == IO_OK)
 		note_completion(window, pending, end_ns);
+	else if (outcome == IO_ERROR && pending->op == IO_READ)
+		profile_add_failed_read(&window->profile, end_ns - pending->issue_ns);
 }

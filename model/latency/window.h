@@ -23,7 +23,7 @@ struct window_pending {
 	uint64_t ordinal;
 	int64_t written_bytes; /* by the disk, with this one */
 	uint32_t bytes, pending_at_issue;
-	float work_at_issue, idle_ns;
+	float work_at_issue, pause_ns; /* see struct profile_io */
 	uint8_t op;
 };
 
@@ -55,7 +55,8 @@ struct window {
 
 	/* Of reads and writes, for estimates of latency. */
 	struct disk_counters counters; /* as the probes keep them */
-	int64_t last_issue_ns, last_completion_ns, last_read_ns;
+	int64_t last_issue_ns, last_completion_ns;
+	int64_t last_event_ns[2]; /* the last issue or end of a read, and of a write */
 	struct profile profile;
 	struct cycles cycles;
 

@@ -183,7 +183,7 @@ static size_t ask_live(struct monitor *monitor, struct blkcast *client, struct a
 {
 	uint32_t index = monitor_board_slot(monitor);
 	const struct board_slot *slot = &client->board->slots[index];
-	const volatile struct counter_totals *totals = &client->counters[index].totals;
+	const struct disk_counters *counters = &client->counters[index];
 	struct blkcast_disk disk;
 	FILE *file = fopen("t.csv", "w");
 	pid_t fio = start_fio();
@@ -197,13 +197,13 @@ static size_t ask_live(struct monitor *monitor, struct blkcast *client, struct a
 		usleep(step % 200);
 		const struct board_report *report = &slot->reports[slot->published % 2];
 		struct answer answer = {report->snapshot.time_ns, 0, report->snapshot.totals,
-					*totals};
+					counters_totals(counters)};
 		answer.asked_ns = clock_now_ns();
 		answer.expected_ns =
 			blkcast_lookup(client, disk,
 				       &(struct lookup_query){answer.asked_ns, 8192, FLT_MAX})
 				.expected_ns;
-		struct counter_totals after = *totals;
+		struct counter_totals after = counters_totals(counters);
 		if (count < MAX_LOOKS && report->counters_id && report->head_id &&
 		    report->has_snapshot && memcmp(&after, &answer.asked, sizeof(after)) == 0)
 			answers[count++] = answer;
@@ -220,13 +220,14 @@ static float replay_answer(struct forecaster *forecaster, struct replay *agent,
 			   struct replay *probes, const struct answer *answer)
 {
 	const struct window *current = replay_until(probes, answer->asked_ns);
+	struct counter_totals now = counters_totals(&current->counters);
 	struct snapshot snapshot;
 	struct disk_now disk;
 
 	forecaster_look(forecaster, replay_until(agent, answer->look_ns), answer->look_ns,
 			&snapshot);
 	if (memcmp(&snapshot.totals, &answer->looked, sizeof(answer->looked)) != 0 ||
-	    memcmp(&current->counters.totals, &answer->asked, sizeof(answer->asked)) != 0)
+	    memcmp(&now, &answer->asked, sizeof(answer->asked)) != 0)
 		return NAN;
 	blkcast_estimate_disk(&disk, &snapshot, &current->counters, answer->asked_ns);
 	return blkcast_estimate_ns(latency_model_head(forecaster_model(forecaster)), &snapshot,
@@ -298,7 +299,7 @@ Test(live, the_counters_run_only_for_a_reader_and_not_even_root_can_write_them)
 	struct blkcast *client = attach_reader(&readers);
 	assert_ok(helper_open_ring(&helper, &index, &err));
 	assert_ok(helper_route(&helper, index, &paths, &err));
-	const volatile __u64 *issued = &readers.counters[index].totals.issued[IO_READ];
+	const volatile __u64 *issued = &readers.counters[index].issued[IO_READ];
 	read_device();
 	cr_assert_geq(*issued, counters_amount(1, 4096));
 
@@ -319,13 +320,12 @@ Test(live, an_audit_frees_a_finished_request_and_shows_no_kernel_address)
 	struct event events[64];
 	struct ring ring;
 	struct error err;
-	uint32_t index;
 	void *block = aligned_alloc(4096, 4096);
 
 	start_tracing(1 << 16);
-	int fd = helper_open_ring(&helper, &index, &err), disk = open(device, O_WRONLY | O_DIRECT);
-	assert_ok(fd);
-	assert_ok(ring_open(&ring, fd, helper.ring_bytes, &err));
+	int disk = open(device, O_WRONLY | O_DIRECT);
+	assert_ok(ring_open(&ring, &helper, &err));
+	uint32_t index = ring.index;
 	assert_ok(helper_route(&helper, index, &paths, &err));
 	cr_assert_eq(write(disk, memset(block, 0, 4096), 4096), 4096);
 	const struct event *issue = events,

@@ -28,16 +28,16 @@ void link_device(struct blkcast_disk disk, uint32_t slot)
 struct board_report healthy_report(float usual_ns)
 {
 	int64_t now_ns = clock_now_ns(), ahead_ns = now_ns + BOARD_STALE_NS / 2;
-	struct board_report report = {now_ns,
-				      THRESHOLD_NS,
-				      BLKCAST_FAST,
-				      .has_snapshot = true,
-				      .slow_ns = 3 * usual_ns,
-				      .reads_seen = 1000000,
-				      .counters_id = COUNTERS_ID,
-				      .snapshot = {now_ns, .last_completion_ns = ahead_ns,
-						   .last_read_ns = ahead_ns, .queue_ns = usual_ns,
-						   .excess_holds_ns = 1e9F}};
+	struct board_report report = {
+		now_ns,
+		THRESHOLD_NS,
+		BLKCAST_FAST,
+		.has_snapshot = true,
+		.slow_ns = 3 * usual_ns,
+		.reads_seen = 1000000,
+		.counters_id = COUNTERS_ID,
+		.snapshot = {now_ns, .last_completion_ns = ahead_ns, .last_event_ns = {ahead_ns},
+			     .queue_ns = usual_ns, .excess_holds_ns = {1e9F}}};
 
 	for (size_t size = 0; size < SIZE_CLASSES; size++)
 		report.snapshot.usual_ns[size] = usual_ns;
@@ -55,14 +55,14 @@ void say(size_t slot, enum blkcast_state state, float expected_ns)
 	struct board_report report = healthy_report(USUAL_NS);
 
 	report.state = state;
-	report.snapshot.excess_ns = expected_ns - USUAL_NS;
+	report.snapshot.excess_ns[0] = expected_ns - USUAL_NS;
 	publish(slot, report);
 }
 
 void count_issue(size_t slot, int64_t issue_ns)
 {
 	*counters_next_issue(&counters[slot]) = (uint64_t)issue_ns;
-	counters[slot].totals.issued[0] += counters_amount(1, 4096);
+	counters[slot].issued[0] += counters_amount(1, 4096);
 }
 
 static void *map_new_file(const char *name, size_t bytes, int *fd)

@@ -82,7 +82,7 @@ Test(choose, a_copy_that_was_never_read_is_tried_with_one_read)
 	struct board_report unread = healthy_report(ESTIMATE_UNKNOWN_NS);
 
 	unread.reads_seen = 0;
-	unread.snapshot.last_read_ns = 0;
+	unread.snapshot.last_event_ns[0] = 0;
 	publish(1, unread);
 	cr_assert_eq(blkcast_expected_ns(client, disks[1], 0), -1);
 	cr_assert(blkcast_pick(client, disks, 2, 0) == 0 && blkcast_pick(client, disks, 2, 1) == 1);
@@ -90,6 +90,39 @@ Test(choose, a_copy_that_was_never_read_is_tried_with_one_read)
 	cr_assert_eq(blkcast_pick(client, disks, 2, 0), 1);
 	count_issue(1, SOON_NS);
 	cr_assert_eq(blkcast_pick(client, disks, 2, 0), 0);
+}
+
+Test(choose, without_counters_few_reads_are_trials)
+{
+	struct board_report unread = healthy_report(12e6F);
+	size_t moved = 0;
+
+	unread.counters_id = 0;
+	unread.snapshot.last_event_ns[0] -= 6 * NS_PER_S;
+	publish(1, unread);
+	say(0, BLKCAST_SLOW, 5e6F);
+	for (int i = 0; i < DRAWS; i++)
+		moved += blkcast_pick(client, disks, 2, 0);
+	cr_assert(moved > 0 && moved < DRAWS / 10, "%zu", moved);
+}
+
+Test(choose, a_mirror_that_gets_no_reads_does_not_hide_the_stall_of_one_that_does)
+{
+	struct blkcast_disk copies[] = {{0x900}, disks[2]};
+	struct board_report write_mostly = healthy_report(ESTIMATE_UNKNOWN_NS);
+
+	link_device(copies[0], 0);
+	link_device(copies[0], 1);
+	write_mostly.snapshot.last_event_ns[0] -= 6 * NS_PER_S;
+	write_mostly.snapshot.pending[1] = 1;
+	write_mostly.snapshot.oldest_issue_ns = SOON_NS;
+	for (write_mostly.reads_seen = 0; write_mostly.reads_seen < 2; write_mostly.reads_seen++) {
+		publish(1, write_mostly);
+		say(0, BLKCAST_SLOW, 1e7F);
+		cr_assert_eq(blkcast_expected_ns(client, copies[0], 0), 10000000);
+		cr_assert(blkcast_pick(client, copies, 2, 0) == 1 &&
+			  !blkcast_admit(client, copies[0]));
+	}
 }
 
 Test(choose, an_untraced_copy_is_taken_for_a_busy_hard_disk)
@@ -108,7 +141,7 @@ Test(choose, a_copy_that_has_long_been_thought_slow_gets_a_trial_read)
 
 	publish(0, slow);
 	cr_assert_eq(blkcast_pick(client, disks, 2, 0), 1);
-	slow.snapshot.last_read_ns -= 6 * NS_PER_S;
+	slow.snapshot.last_event_ns[0] -= 6 * NS_PER_S;
 	publish(0, slow);
 	cr_assert_eq(blkcast_pick(client, disks, 2, 0), 0);
 	count_issue(0, SOON_NS);

@@ -69,7 +69,7 @@ int estimator_ask(struct estimator *estimator, size_t index, int64_t age_ns,
 				    snapshot, &disk, &query),
 		blkcast_estimate_ns(NULL, snapshot, &disk, &query),
 		.context = forecaster_context(estimator->forecaster),
-		.completions = profile->completions[io->op],
+		.completions = profile->of[io->op].completions,
 	};
 	blkcast_estimate_inputs(estimate->inputs, snapshot, &disk, &query);
 	return 0;

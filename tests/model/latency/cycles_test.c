@@ -19,10 +19,12 @@ static struct trace freezing_trace(int64_t period_ns, size_t hiccup_every)
 	return trace;
 }
 
-static struct stall_outlook outlook_after(struct trace trace)
+static struct stall_outlook outlook_after(struct trace trace, int64_t later_ns)
 {
 	struct replay *replay = replay_new(trace);
-	struct stall_outlook outlook = cycles_outlook(&replay_until(replay, INT64_MAX)->cycles);
+	struct stall_outlook outlook =
+		cycles_outlook(&replay_until(replay, INT64_MAX)->cycles,
+			       trace.ios[trace.count - 1].issue_ns + later_ns);
 
 	replay_free(replay);
 	trace_free(&trace);
@@ -32,7 +34,7 @@ static struct stall_outlook outlook_after(struct trace trace)
 Test(cycles, a_timer_is_found_among_random_hiccups)
 {
 	for (int64_t period_ns = 25 * NS_PER_MS; period_ns < 300 * NS_PER_MS; period_ns *= 3) {
-		struct stall_outlook outlook = outlook_after(freezing_trace(period_ns, 3000));
+		struct stall_outlook outlook = outlook_after(freezing_trace(period_ns, 3000), 0);
 
 		cr_assert_float_eq(outlook.timer.period_ns, (float)period_ns, 5e5F);
 		cr_assert_float_eq(outlook.timer.lasts_ns, FREEZE_NS, 5e5F);
@@ -40,9 +42,16 @@ Test(cycles, a_timer_is_found_among_random_hiccups)
 	}
 }
 
+Test(cycles, one_that_has_stopped_is_forgotten)
+{
+	cr_assert_eq(
+		outlook_after(freezing_trace(40 * NS_PER_MS, 3000), 2 * NS_PER_S).timer.period_ns,
+		0);
+}
+
 Test(cycles, hiccups_alone_make_none)
 {
-	struct stall_outlook outlook = outlook_after(freezing_trace(0, 300));
+	struct stall_outlook outlook = outlook_after(freezing_trace(0, 300), 0);
 
 	cr_assert(outlook.timer.period_ns == 0 && outlook.writing.spread_bytes == 0);
 }

@@ -161,6 +161,59 @@ Test(estimate, a_head_sees_a_hang_and_a_recovery_unlike_any_that_it_trained_on)
 	forecaster_free(forecaster);
 }
 
+Test(estimate, a_usual_latency_that_was_learned_in_sickness_is_soon_forgotten)
+{
+	read_one_by_one(50000, 20 * NS_PER_MS);
+	for (int trial = 0; trial < 3; trial++) {
+		now_ns += 5 * NS_PER_S;
+		read_one_by_one(1, READ_NS);
+	}
+	assert_near(look_and_ask_ns(), READ_NS, 2);
+
+	read_one_by_one(50000, 20 * NS_PER_MS);
+	read_one_by_one(100, READ_NS);
+	assert_near(look_and_ask_ns(), READ_NS, 2);
+}
+
+Test(estimate, a_disk_whose_reads_fail_is_avoided_and_tried_again)
+{
+	size_t tries = 0;
+
+	read_one_by_one(1000, READ_NS);
+	for (int64_t until_ns = now_ns + 10 * NS_PER_S; now_ns < until_ns; now_ns += NS_PER_MS) {
+		if (look_and_ask_ns() < 4 * READ_NS) {
+			issue(0);
+			window_end(&window, &pending[0], now_ns += 1000, IO_ERROR);
+			tries++;
+		}
+	}
+	cr_assert(tries > 3 && tries < 30, "%zu", tries);
+	cr_assert_gt(reads_tried(READ_NS, 4 * NS_PER_S), 1000);
+}
+
+Test(estimate, quick_writes_do_not_clear_slow_reads)
+{
+	read_one_by_one(1000, READ_NS);
+	read_one_by_one(10, 20 * NS_PER_MS);
+	for (int i = 0; i < 80; i++, now_ns += 200 * NS_PER_US) {
+		window_issue(&window, &pending[0],
+			     &(struct io){now_ns, .bytes = 4096, .op = IO_WRITE});
+		end(0, READ_NS);
+	}
+	cr_assert_gt(look_and_ask_ns(), 10e6);
+}
+
+Test(estimate, the_commonest_size_stays_so_on_a_long_run)
+{
+	for (size_t i = 0; i < 2000000; i++) {
+		window_issue(&window, &pending[0],
+			     &(struct io){++now_ns, .bytes = i % 10 == 9 ? 1 << 20 : 4096});
+		end(0, READ_NS);
+		if (window.profile.of[IO_READ].commonest != 0)
+			cr_assert_fail("not after %zu reads", i);
+	}
+}
+
 Test(estimate, one_straggler_among_quick_reads_is_no_hang)
 {
 	read_one_by_one(1000, READ_NS);
@@ -187,7 +240,7 @@ Test(estimate, counters_that_have_drifted_or_wrap_give_the_same_answer)
 				round % 2 ? random_next(&random) : -snapshot.totals.issued[op] - 1;
 
 			drift -= drift % COUNTERS_ISSUE_TIMES;
-			drifted.totals.issued[op] += drift;
+			drifted.issued[op] += drift;
 			snapshot.totals.issued[op] += drift;
 		}
 		cr_assert_eq(expected_ns(&drifted), exact_ns);

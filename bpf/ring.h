@@ -1,0 +1,59 @@
+/*
+ * A disk's ring of events: a BPF array that any CPU adds to with one atomic instruction. The
+ * kernel's own ring buffer takes a lock and touches several shared cache lines for each event,
+ * which was most of what the probes cost. One is still used as a doorbell, to wake a reader that
+ * has gone to sleep.
+ */
+#ifndef BPF_RING_H
+#define BPF_RING_H
+
+#include "bpf/event.h"
+
+/*
+ * Each word of an event has a spare bit, which says on which lap of the ring it was written. So a
+ * reader knows a whole event in whatever order its words arrive, and the writer needs no barrier.
+ */
+#define RING_WORDS 3
+#define RING_LAP_BIT(word) ((word) == 1 ? 1ULL : 1ULL << 63)
+
+struct ring_slot {
+	__u64 words[RING_WORDS + 1];
+};
+
+union ring_event {
+	struct event event;
+	__u64 words[RING_WORDS];
+};
+
+/* Set on the first lap, as a new ring is all zeroes. `slots` is a power of two. */
+static inline __u64 ring_lap_mark(__u64 position, __u64 slots, int word)
+{
+	return position & slots ? 0 : RING_LAP_BIT(word);
+}
+
+/*
+ * A ring is called full a little early, since probes that are already past that test still write.
+ * There can be one of each program on each CPU.
+ */
+#define RING_SLOTS_A_CPU 32
+
+static inline __u64 ring_limit(__u64 slots)
+{
+	return slots - slots / 8;
+}
+
+/* One for each ring. The probes take the first cache line for every event, and only read the
+ * second. */
+struct ring_state {
+	__u64 head;   /* events ever added */
+	__u64 tail;   /* events ever read */
+	__u64 asleep; /* set by the reader, to have the doorbell rung for the next event */
+	__u64 unused[5];
+
+	__u64 full; /* set by the probes, and cleared by the reader */
+	__u64 lost_events;
+	__u64 unannounced; /* set until an event has carried after_loss */
+	__u64 unused_too[5];
+};
+
+#endif

@@ -13,15 +13,17 @@
 
 static struct lookup_query query_now(const struct blkcast *client, size_t bytes)
 {
-	return (struct lookup_query){blkcast_lookup_clock_ns(client), bytes, FLT_MAX};
+	return (struct lookup_query){blkcast_lookup_clock_ns(client), bytes};
 }
 
 static struct lookup look_up_now(const struct blkcast *client, struct blkcast_disk disk,
 				 size_t bytes)
 {
 	struct lookup_query query = query_now(client, bytes);
+	struct lookup found;
 
-	return blkcast_lookup(client, disk, &query);
+	blkcast_lookup(&found, client, disk, &query);
+	return found;
 }
 
 /* From 0 to 1. The clock's last digits differ between readers, which keeps them apart. */
@@ -68,8 +70,9 @@ int64_t blkcast_expected_ns(const struct blkcast *client, struct blkcast_disk di
 int blkcast_admit(const struct blkcast *client, struct blkcast_disk disk)
 {
 	struct lookup_query query = query_now(client, LOOKUP_USUAL_SIZE);
-	struct lookup found = blkcast_lookup(client, disk, &query);
+	struct lookup found;
 
+	blkcast_lookup(&found, client, disk, &query);
 	return is_trial(&found, query.now_ns) || roll(query.now_ns, 0) < share_of(&found);
 }
 
@@ -87,11 +90,12 @@ static size_t quickest_other(const struct blkcast *client, const struct blkcast_
 {
 	float best_ns = FLT_MAX;
 	size_t best = skip;
+	struct lookup other;
 
 	for (size_t i = 0; i < count; i++) {
 		if (i == skip)
 			continue;
-		struct lookup other = blkcast_lookup(client, replicas[i], &search->query);
+		blkcast_lookup(&other, client, replicas[i], &search->query);
 		float time_ns = other.has_estimate ? other.expected_ns : search->unknown_ns;
 
 		if (is_trial(&other, search->query.now_ns) &&
@@ -116,7 +120,8 @@ size_t blkcast_pick_sized(const struct blkcast *client, const struct blkcast_dis
 	if (preferred >= count)
 		preferred %= count;
 	struct search search = {query_now(client, bytes)};
-	struct lookup first = blkcast_lookup(client, replicas[preferred], &search.query);
+	struct lookup first;
+	blkcast_lookup(&first, client, replicas[preferred], &search.query);
 	if (!first.has_estimate || is_trial(&first, search.query.now_ns) ||
 	    (first.never_read && first.expected_ns <= first.slow_ns))
 		return preferred;
@@ -129,7 +134,7 @@ size_t blkcast_pick_sized(const struct blkcast *client, const struct blkcast_dis
 	/* To leave a copy that is doing well, the rule and the head must agree. That saves time
 	 * too. */
 	if (!late)
-		search.query.rule_over_ns = search.bar_ns;
+		search.query.enough_ns = search.bar_ns;
 	return quickest_other(client, replicas, count, preferred, &search);
 }
 
@@ -156,9 +161,10 @@ size_t blkcast_pick_hedge(const struct blkcast *client, const struct blkcast_dis
 			  size_t count, size_t first)
 {
 	struct search search = {query_now(client, LOOKUP_USUAL_SIZE), ESTIMATE_UNKNOWN_NS};
-	struct lookup own = first < count ? blkcast_lookup(client, replicas[first], &search.query)
-					  : (struct lookup){0};
+	struct lookup own = {0};
 
+	if (first < count)
+		blkcast_lookup(&own, client, replicas[first], &search.query);
 	if (own.has_estimate)
 		search.bar_ns = estimate_hedge_bar_ns(own.expected_ns, own.slow_ns);
 	search.unknown_ns = search.bar_ns;

@@ -182,13 +182,14 @@ static inline float in_kib(float bytes)
 	return 1 + bytes * 0x1p-10F;
 }
 
-void blkcast_estimate_inputs(float inputs[HEAD_INPUTS], const struct snapshot *snapshot,
-			     const struct disk_now *disk, const struct estimate_query *query)
+static inline void fill_inputs(float inputs[HEAD_INPUTS], float rule_ns,
+			       const struct snapshot *snapshot, const struct disk_now *disk,
+			       const struct estimate_query *query)
 {
 	float pending = disk->pending[0] + disk->pending[1];
 	int64_t now_ns = query->now_ns;
 
-	inputs[HEAD_RULE] = by_rule_ns(snapshot, disk, query->usual_ns) / query->usual_ns;
+	inputs[HEAD_RULE] = rule_ns / query->usual_ns;
 	inputs[HEAD_BYTES] = in_kib(query->bytes);
 	inputs[HEAD_USUAL] = in_us(query->usual_ns);
 	inputs[HEAD_PENDING] = 1 + pending;
@@ -215,6 +216,12 @@ void blkcast_estimate_inputs(float inputs[HEAD_INPUTS], const struct snapshot *s
 	fill_outlook(inputs, &snapshot->outlook, disk, query);
 }
 
+void blkcast_estimate_inputs(float inputs[HEAD_INPUTS], const struct snapshot *snapshot,
+			     const struct disk_now *disk, const struct estimate_query *query)
+{
+	fill_inputs(inputs, by_rule_ns(snapshot, disk, query->usual_ns), snapshot, disk, query);
+}
+
 /* The inverse of estimate_log. */
 static inline float estimate_exp(float log_value)
 {
@@ -231,11 +238,11 @@ float blkcast_estimate_ns(const struct head *head, const struct snapshot *snapsh
 {
 	float rule_ns = by_rule_ns(snapshot, disk, query->usual_ns), inputs[HEAD_INPUTS];
 
-	if (!head || !disk->counters ||
+	if (!head || !disk->counters || (query->enough_ns != 0 && rule_ns > query->enough_ns) ||
 	    (disk->new_issues > 1 &&
 	     age_of(snapshot->time_ns, query->now_ns) > HEAD_OLDEST_SNAPSHOT_NS))
 		return rule_ns;
-	blkcast_estimate_inputs(inputs, snapshot, disk, query);
+	fill_inputs(inputs, rule_ns, snapshot, disk, query);
 	float log_slowdown = blkcast_head_run(head, snapshot->hidden, inputs);
 	float head_ns =
 		query->usual_ns * estimate_exp(larger(smaller(log_slowdown, MOST_LOG_SLOWDOWN),

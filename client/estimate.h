@@ -14,8 +14,9 @@
 struct estimate_query {
 	int64_t now_ns;
 	float bytes;
-	float usual_ns; /* for its size and direction */
-	bool is_write;	/* only in training and in `predict` */
+	float usual_ns;	 /* for its size and direction */
+	bool is_write;	 /* only in training and in `predict` */
+	float enough_ns; /* unless 0: if the rule says more than this, the head is not asked */
 };
 
 /* What the snapshot and the counters show together. */

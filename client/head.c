@@ -1,32 +1,34 @@
 #include "client/head.h"
 
-/*
- * Plain C, compiled twice. Each unit's sum keeps its order whatever the width of the vectors, so
- * both versions give the same bits.
- */
+#define LANES ((size_t)8)
+#define VECTORS (HEAD_UNITS / LANES)
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+typedef int32_t mask __attribute__((vector_size(LANES * sizeof(float))));
+
+/* Compiled for each instruction set. The sums keep their order, so all give the same bits. */
 static inline __attribute__((always_inline)) float
 run(const struct head *restrict head, const float *restrict hidden, const float *restrict inputs)
 {
-	float held[HEAD_INPUTS], sums[HEAD_UNITS];
+	float held[HEAD_INPUTS];
+	vector sums[VECTORS], total = {0};
 
 	for (size_t i = 0; i < HEAD_INPUTS; i++) {
 		held[i] = inputs[i] < head->high[i] ? inputs[i] : head->high[i];
 		held[i] = held[i] > head->low[i] ? held[i] : head->low[i];
 	}
-	for (size_t unit = 0; unit < HEAD_UNITS; unit++)
-		sums[unit] = hidden[unit];
-#pragma GCC unroll 1
-	for (size_t i = 0; i < HEAD_INPUTS; i += 2)
-		for (size_t unit = 0; unit < HEAD_UNITS; unit++)
-			sums[unit] += held[i] * head->weight[i][unit] +
-				      held[i + 1] * head->weight[i + 1][unit];
-	for (size_t unit = 0; unit < HEAD_UNITS; unit++)
-		sums[unit] = (sums[unit] > 0 ? sums[unit] : 0) * head->out_weight[unit];
-	for (size_t half = HEAD_UNITS / 2; half; half /= 2)
-		for (size_t unit = 0; unit < half; unit++)
-			sums[unit] += sums[unit + half];
-	return sums[0] + head->out_bias + inputs[HEAD_RULE] -
-	       (1 - HEAD_RULE_SHARE) * held[HEAD_RULE];
+	for (size_t v = 0; v < VECTORS; v++)
+		sums[v] = ((const vector *)hidden)[v];
+	for (size_t i = HEAD_INPUTS; i > 0; i -= 2)
+		for (size_t v = 0; v < VECTORS; v++)
+			sums[v] += held[i - 1] * ((const vector *)head->weight[i - 1])[v] +
+				   held[i - 2] * ((const vector *)head->weight[i - 2])[v];
+	for (size_t v = 0; v < VECTORS; v++)
+		total += (vector)((mask)sums[v] & (sums[v] > 0)) *
+			 ((const vector *)head->out_weight)[v];
+	return ((total[0] + total[4]) + (total[1] + total[5])) +
+	       ((total[2] + total[6]) + (total[3] + total[7])) +
+	       (head->out_bias + inputs[HEAD_RULE] - (1 - HEAD_RULE_SHARE) * held[HEAD_RULE]);
 }
 
 _Static_assert(HEAD_INPUTS % 2 == 0, "the inputs are taken in pairs");

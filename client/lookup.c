@@ -41,13 +41,12 @@ static void estimate(struct lookup *result, const struct board_report *report,
 	size_t bytes = asked->bytes ? asked->bytes : (size_t)4096 << usual_class;
 	struct estimate_query query = {
 		counters ? asked->now_ns : larger(snapshot->time_ns, asked->now_ns - UNSEEN_NS),
-		(float)bytes, estimate_usual_ns(snapshot->usual_ns, bytes)};
+		(float)bytes, estimate_usual_ns(snapshot->usual_ns, bytes),
+		.enough_ns = asked->enough_ns};
 	struct disk_now disk;
 
 	blkcast_estimate_disk(&disk, snapshot, counters, query.now_ns);
-	result->expected_ns = blkcast_estimate_ns(NULL, snapshot, &disk, &query);
-	if (head && result->expected_ns <= asked->rule_over_ns)
-		result->expected_ns = blkcast_estimate_ns(head, snapshot, &disk, &query);
+	result->expected_ns = blkcast_estimate_ns(head, snapshot, &disk, &query);
 	result->has_estimate = result->expected_ns > 0 && result->expected_ns < 0x1p62F;
 	result->usual_ns = query.usual_ns;
 	result->slow_ns = report->slow_ns * query.usual_ns / snapshot->usual_ns[usual_class];
@@ -96,15 +95,13 @@ static bool read_slot(struct lookup *result, const struct blkcast *client, uint3
 }
 
 /* A number past the slots stands for a disk that is not traced. */
-static struct lookup read_part(const struct blkcast *client, uint32_t index,
-			       const struct lookup_query *query)
+static void read_part(struct lookup *result, const struct blkcast *client, uint32_t index,
+		      const struct lookup_query *query)
 {
-	struct lookup result;
-
 	for (int attempt = 0; attempt < 2 && index < BOARD_SLOTS; attempt++)
-		if (read_slot(&result, client, index, query))
-			return result;
-	return nothing;
+		if (read_slot(result, client, index, query))
+			return;
+	*result = nothing;
 }
 
 /* A member that gets no reads, such as a write-mostly mirror, says nothing of an array's reads. */
@@ -129,21 +126,19 @@ static struct lookup worse(struct lookup a, struct lookup b)
 	return result;
 }
 
-struct lookup blkcast_lookup(const struct blkcast *client, struct blkcast_disk disk,
-			     const struct lookup_query *query)
+static bool read_storage(struct lookup *result, const struct blkcast *client,
+			 struct blkcast_disk disk, const struct lookup_query *query)
 {
-	if (!client)
-		return nothing;
 	const struct board *board = client->board;
 	uint64_t generation = atomic_load_explicit(&board->generation, memory_order_acquire);
 	if (atomic_load_explicit(&board->format, memory_order_relaxed) != BOARD_FORMAT ||
 	    generation % 2 ||
 	    is_stale(atomic_load_explicit(&board->heartbeat_ns, memory_order_relaxed),
 		     query->now_ns))
-		return nothing;
+		return false;
 
 	uint32_t device = board_device(disk.device), first = board_first_link(device);
-	struct lookup result = nothing;
+	struct lookup part;
 	bool found = false;
 	for (uint32_t i = 0; i < BOARD_LINKS; i++) {
 		uint64_t link = atomic_load_explicit(&board->links[(first + i) % BOARD_LINKS],
@@ -153,11 +148,18 @@ struct lookup blkcast_lookup(const struct blkcast *client, struct blkcast_disk d
 			break;
 		if (link >> 32 != device)
 			continue;
-		struct lookup part = read_part(client, (uint32_t)link, query);
-		result = found ? worse(result, part) : part;
+		read_part(found ? &part : result, client, (uint32_t)link, query);
+		if (found)
+			*result = worse(*result, part);
 		found = true;
 	}
-	return atomic_load_explicit(&board->generation, memory_order_relaxed) == generation
-		       ? result
-		       : nothing;
+	return found &&
+	       atomic_load_explicit(&board->generation, memory_order_relaxed) == generation;
+}
+
+void blkcast_lookup(struct lookup *result, const struct blkcast *client, struct blkcast_disk disk,
+		    const struct lookup_query *query)
+{
+	if (!client || !read_storage(result, client, disk, query))
+		*result = nothing;
 }

@@ -10,7 +10,7 @@
 struct lookup_query {
 	int64_t now_ns;
 	size_t bytes;
-	float rule_over_ns; /* if the rule says more than this, that will do for an answer */
+	float enough_ns; /* see struct estimate_query */
 };
 
 struct lookup {
@@ -31,7 +31,7 @@ struct lookup {
 BLKCAST_PRIVATE int64_t blkcast_lookup_clock_ns(const struct blkcast *client);
 
 /* Storage that spans several disks is as bad as the worst of them. */
-BLKCAST_PRIVATE struct lookup blkcast_lookup(const struct blkcast *client, struct blkcast_disk disk,
-					     const struct lookup_query *query);
+BLKCAST_PRIVATE void blkcast_lookup(struct lookup *result, const struct blkcast *client,
+				    struct blkcast_disk disk, const struct lookup_query *query);
 
 #endif

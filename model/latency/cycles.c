@@ -119,6 +119,13 @@ static void find_next_due(struct cycles *cycles)
 			: 0;
 }
 
+/* A busy disk has thousands of short stalls a second, and searching after each would be costly. */
+static bool worth_a_search(const struct cycle_history *history)
+{
+	return history->count <= CYCLE_STALLS || history->count % (CYCLE_STALLS / 2) == 0 ||
+	       history->found[CYCLE_TIME_NS].period || history->found[CYCLE_WRITTEN_BYTES].period;
+}
+
 static void end_stall(struct cycles *cycles)
 {
 	cycles->slow_ops = 0;
@@ -128,7 +135,7 @@ static void end_stall(struct cycles *cycles)
 		struct cycle_history *history = &cycles->by_length[i];
 
 		history->stalls[history->count++ % CYCLE_STALLS] = cycles->current;
-		for (enum cycle_axis axis = 0; axis < CYCLE_AXES; axis++)
+		for (enum cycle_axis axis = 0; axis < CYCLE_AXES && worth_a_search(history); axis++)
 			history->found[axis] = find_cycle(history, axis);
 	}
 	for (enum cycle_axis axis = 0; axis < CYCLE_AXES; axis++)

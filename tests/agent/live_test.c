@@ -2,7 +2,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <float.h>
 #include <linux/loop.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -199,10 +198,9 @@ static size_t ask_live(struct monitor *monitor, struct blkcast *client, struct a
 		struct answer answer = {report->snapshot.time_ns, 0, report->snapshot.totals,
 					counters_totals(counters)};
 		answer.asked_ns = clock_now_ns();
-		answer.expected_ns =
-			blkcast_lookup(client, disk,
-				       &(struct lookup_query){answer.asked_ns, 8192, FLT_MAX})
-				.expected_ns;
+		struct lookup found;
+		blkcast_lookup(&found, client, disk, &(struct lookup_query){answer.asked_ns, 8192});
+		answer.expected_ns = found.expected_ns;
 		struct counter_totals after = counters_totals(counters);
 		if (count < MAX_LOOKS && report->counters_id && report->head_id &&
 		    report->has_snapshot && memcmp(&after, &answer.asked, sizeof(after)) == 0)

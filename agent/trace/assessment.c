@@ -56,13 +56,26 @@ static int64_t recent_gap_ns(const struct window *window, int64_t now_ns)
 	return then ? (now_ns - then->issue_ns) / GAP_SPAN : 0;
 }
 
+static int64_t age_of(const struct window_pending *pending, int64_t now_ns)
+{
+	return pending && pending->issue_ns < now_ns ? now_ns - pending->issue_ns : 0;
+}
+
+static const struct window_pending *oldest_flush(const struct window *window)
+{
+	const struct window_pending *pending = TAILQ_FIRST(&window->others);
+
+	while (pending && pending->op != IO_FLUSH)
+		pending = TAILQ_NEXT(pending, link);
+	return pending;
+}
+
 struct assessment assess_disk(struct board_report *report, struct forecaster *forecaster,
 			      const struct stream *stream, struct assess_context now)
 {
 	const struct latency_model *model = forecaster ? forecaster_model(forecaster) : NULL;
 	const struct stream_counts *counts = stream_counts(stream);
 	const struct window *window = stream_window(stream);
-	const struct window_pending *oldest = TAILQ_FIRST(&window->transfers);
 	struct forecasts forecasts = ask(report, forecaster, stream, now);
 	bool slow = forecasts.published.verdict == VERDICT_SLOW;
 
@@ -76,9 +89,9 @@ struct assessment assess_disk(struct board_report *report, struct forecaster *fo
 	return (struct assessment){
 		.said = (slow ? SAID_SLOW : 0) |
 			(forecasts.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),
-		.oldest_pending_ns = oldest && oldest->issue_ns < now.now_ns && !counts->doubtful
-					     ? now.now_ns - oldest->issue_ns
-					     : 0,
+		.oldest_pending_ns =
+			counts->doubtful ? 0 : age_of(TAILQ_FIRST(&window->transfers), now.now_ns),
+		.oldest_flush_ns = counts->doubtful ? 0 : age_of(oldest_flush(window), now.now_ns),
 		.poll_interval = poll_interval_for(
 			(struct poll_activity){now.now_ns - counts->last_event_ns,
 					       slow || forecasts.rule.score > SUSPICIOUS_RATIO,

@@ -18,6 +18,7 @@ struct assess_context {
 struct assessment {
 	uint8_t said;		   /* for the live score */
 	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
+	int64_t oldest_flush_ns;   /* likewise */
 	struct poll_interval poll_interval;
 };
 

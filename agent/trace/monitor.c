@@ -257,6 +257,7 @@ static void publish_status(struct monitor *monitor, const struct assessment *ass
 		.lost = counts->lost,
 		.discards = counts->discards,
 		.oldest_pending_ns = assessment->oldest_pending_ns,
+		.oldest_flush_ns = assessment->oldest_flush_ns,
 		.expected_ns =
 			report->has_snapshot && report->reads_seen ? usual_ns * slowdowns[0] : NAN,
 		.share = report->has_snapshot

@@ -49,6 +49,7 @@ struct monitor_status {
 	uint64_t completed, errors, untimed, lost;
 	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
 	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
+	int64_t oldest_flush_ns;   /* likewise */
 	double expected_ns, share; /* for the commonest read; the first is NaN if not known */
 	uint32_t pending, threads;
 	uint16_t space;

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # bench/run reroute
 
-CASES=(stalls jittered-stalls freezes hard-disk busy mixed-sizes)
+CASES=(stalls jittered-stalls freezes timer hard-disk busy mixed-sizes)
 RIVALS=(least-outstanding peak-ewma hedge least-outstanding+hedge ideal)
 AGENT_POLICIES=(blkcast-rule blkcast blkcast+hedge)
 
@@ -23,6 +23,12 @@ describe_case() {
 		about="32 readers of 100 reads a second; each disk has 4,000 from other tenants, and freezes for 3 ms about every 40 ms"
 		first=("${steady[@]}" --freeze-every 40ms --freeze-lasts 3ms --freeze-jitter 0.25)
 		load=(--writes 0 --readers 32 --reads 3200 --tenant-reads 4000) close=(ideal)
+		;;
+	timer)
+		about="500 reads a second and no other I/O; the disks freeze for 3 ms every 40 and every 53 ms exactly"
+		first=("${steady[@]}" --freeze-every 40ms --freeze-lasts 3ms)
+		second=("${steady[@]}" --freeze-every 53ms --freeze-lasts 3ms)
+		load=(--writes 0 --reads 500) close=(blkcast-rule) rounds=9 time=2s nets=1
 		;;
 	hard-disk)
 		about="600 reads a second; an SSD of 0.5 ms, with 2% at 5 ms, is preferred to a hard disk of 12 ms"

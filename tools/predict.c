@@ -39,10 +39,11 @@ struct job {
 static void print_row(void *context, size_t index, const struct window *window, int64_t now_ns)
 {
 	struct job *job = context;
+	const struct latency_model *model = forecaster_model(job->forecaster);
 	struct forecast forecast = forecaster_ask(job->forecaster, window, now_ns);
 	struct io_estimate estimate;
 	/* A stored rule's ratio is brought to the same range, with its cut at one half. */
-	double score = forecaster_model(job->forecaster)->net
+	double score = model->net && !model->verdict_by_rule
 			       ? nn_sigmoid(forecast.score)
 			       : forecast.score / (1.0 + forecast.score);
 

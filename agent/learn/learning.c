@@ -92,7 +92,7 @@ static void report(const struct disk_learning *disk, const char *why,
 	char scores[96];
 
 	if (!selection->had_evidence) {
-		snprintf(scores, sizeof(scores), "too few slow runs to compare them on");
+		snprintf(scores, sizeof(scores), "too few late I/Os to compare them on");
 	} else {
 		int length =
 			snprintf(scores, sizeof(scores), "lateness dodged on later I/O: rule %.2f",

@@ -14,6 +14,7 @@
 
 /* Random arrivals have a median deviation of 0.69 of the median gap. */
 #define MOST_SPREAD 0.25
+#define EXACT_WITHIN 20 /* a spread of under a twentieth is only the error of seeing the stalls */
 
 /* The value that has `rank` below it. It sorts them. */
 static int64_t ranked(int64_t *values, size_t count, size_t rank)
@@ -54,22 +55,82 @@ static bool keeps_to(const struct cycle *cycle, const struct cycle_history *hist
 	return false;
 }
 
-/* Medians throughout, so that a stray stall or a missed one changes nothing. */
+static int64_t gap_at(const struct cycle_history *history, size_t back, enum cycle_axis axis)
+{
+	return stall_at(history, back)->start[axis] - stall_at(history, back + 1)->start[axis];
+}
+
+static int64_t periods_in(int64_t gap, int64_t period)
+{
+	return period && gap > period ? (gap + period / 2) / period : 1;
+}
+
+/*
+ * Medians, so that a stray stall changes nothing. With a `known` period, a gap of several of them
+ * holds stalls that readers avoided, and so went unseen.
+ */
+static struct cycle fit_period(const struct cycle_history *history, size_t gaps,
+			       enum cycle_axis axis, int64_t known)
+{
+	int64_t values[CYCLE_STALLS], total = 0, periods = 0;
+	struct cycle cycle = {0};
+
+	for (size_t i = 0; i < gaps; i++)
+		values[i] = gap_at(history, i, axis) / periods_in(gap_at(history, i, axis), known);
+	cycle.period = ranked(values, gaps, gaps / 2);
+	for (size_t i = 0; i < gaps; i++)
+		values[i] = llabs(gap_at(history, i, axis) -
+				  cycle.period * periods_in(gap_at(history, i, axis), known));
+	cycle.spread = ranked(values, gaps, gaps / 2);
+	/* Where a time is seen late, one gap is too long and the next too short, so a mean is
+	 * finer. */
+	for (size_t i = 0; i < gaps && axis == CYCLE_TIME_NS; i++) {
+		int64_t gap = gap_at(history, i, axis), count = periods_in(gap, cycle.period);
+
+		if (llabs(gap - count * cycle.period) <= tolerance_of(&cycle)) {
+			total += gap;
+			periods += count;
+		}
+	}
+	cycle.period = periods ? total / periods : cycle.period;
+	return cycle;
+}
+
+static bool is_exact(const struct cycle *cycle)
+{
+	return cycle->period > 0 && cycle->spread < cycle->period / EXACT_WITHIN;
+}
+
+/* A stall is seen only from the first I/O that meets it, so the earliest sightings are the truest.
+ */
+static void place_exact_timer(struct cycle *cycle, const struct cycle_history *history,
+			      size_t count)
+{
+	int64_t starts[CYCLE_STALLS], ends[CYCLE_STALLS];
+
+	for (size_t i = 0; i < count; i++) {
+		int64_t back_ns = cycle->start - stall_at(history, i)->start[CYCLE_TIME_NS];
+
+		starts[i] = (back_ns + cycle->period / 2) / cycle->period * cycle->period - back_ns;
+		ends[i] = starts[i] + stall_at(history, i)->lasts_ns;
+	}
+	int64_t early_ns = ranked(starts, count, count / 4);
+	cycle->start += early_ns;
+	cycle->lasts_ns = ranked(ends, count, count * 3 / 4) - early_ns;
+}
+
 static struct cycle find_cycle(const struct cycle_history *history, enum cycle_axis axis)
 {
 	size_t count = history->count < CYCLE_STALLS ? history->count : CYCLE_STALLS, back = 0;
-	int64_t values[CYCLE_STALLS];
-	struct cycle cycle;
+	int64_t lengths_ns[CYCLE_STALLS];
+	struct cycle cycle = {0};
 
 	if (count < LEAST_STALLS)
-		return (struct cycle){0};
-	for (size_t i = 0; i + 1 < count; i++)
-		values[i] =
-			stall_at(history, i)->start[axis] - stall_at(history, i + 1)->start[axis];
-	cycle.period = ranked(values, count - 1, (count - 1) / 2);
-	for (size_t i = 0; i + 1 < count; i++)
-		values[i] = llabs(values[i] - cycle.period);
-	cycle.spread = ranked(values, count - 1, (count - 1) / 2);
+		return cycle;
+	if (is_exact(&history->found[axis]))
+		cycle = fit_period(history, count - 1, axis, history->found[axis].period);
+	if (!is_exact(&cycle))
+		cycle = fit_period(history, count - 1, axis, 0);
 	if (cycle.period <= 0 || (double)cycle.spread > MOST_SPREAD * (double)cycle.period)
 		return (struct cycle){0};
 
@@ -78,8 +139,10 @@ static struct cycle find_cycle(const struct cycle_history *history, enum cycle_a
 	cycle.start = stall_at(history, back)->start[axis];
 	/* Little I/O meets the end of a stall that readers avoid, so most are seen too short. */
 	for (size_t i = 0; i < count; i++)
-		values[i] = stall_at(history, i)->lasts_ns;
-	cycle.lasts_ns = ranked(values, count, count * 3 / 4);
+		lengths_ns[i] = stall_at(history, i)->lasts_ns;
+	cycle.lasts_ns = ranked(lengths_ns, count, count * 3 / 4);
+	if (axis == CYCLE_TIME_NS && is_exact(&cycle))
+		place_exact_timer(&cycle, history, count);
 	return cycle;
 }
 

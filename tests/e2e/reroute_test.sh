@@ -15,7 +15,7 @@ test_every_case_reports_every_policy() {
 	needs_root
 	plain_build_only
 	reroute
-	same "$(jq -r '.cases | keys | join(" ")' result)" "busy freezes hard-disk jittered-stalls mixed-sizes"
+	same "$(jq -r '.cases | keys | join(" ")' result)" "busy freezes hard-disk jittered-stalls mixed-sizes timer"
 	holds '[del(.cases), .cases[]] | all(.blkcast.not_steering as $unsteered |
 		keys - [$unsteered] == ["blkcast", "blkcast+hedge", "blkcast-rule", "hedge", "ideal",
 			"least-outstanding", "least-outstanding+hedge", "peak-ewma"] and

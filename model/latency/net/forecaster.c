@@ -104,6 +104,9 @@ struct forecast forecaster_ask_rule(const struct forecaster *forecaster,
 struct forecast forecaster_decide(const struct latency_model *model, const struct window *window,
 				  int64_t now_ns, const float *outputs)
 {
+	if (model->verdict_by_rule)
+		return decide(model, window, now_ns,
+			      rule_overdue(window, &model->threshold, now_ns), RULE_CUT);
 	return decide(model, window, now_ns, outputs[OUT_RUN], model->cut);
 }
 

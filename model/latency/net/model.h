@@ -55,7 +55,8 @@ struct latency_model {
 	/* NULL for the rule, which needs none of what follows. */
 	struct nn_net *net; /* its inputs are "steps" and "disk" */
 	float centre[SCALING_COUNT], scale[SCALING_COUNT];
-	float cut; /* a logit above it is a slow verdict */
+	float cut;	      /* a logit above it is a slow verdict */
+	bool verdict_by_rule; /* the net saw too few slow runs, and only feeds the head */
 
 	/* Only our own net has one, and not in a file of version 1. Without it, the rule gives the
 	 * time. */

@@ -82,6 +82,8 @@ int latency_model_save(const struct latency_model *model, const char *path, stru
 	safetensors_set(file, "filter_share", "%g", model->filter_share);
 	put_thresholds(file, &model->threshold);
 	if (model->net) {
+		if (model->verdict_by_rule)
+			safetensors_set(file, "verdict_by", "rule");
 		safetensors_put_net(file, model->net);
 		safetensors_put(file, "features.centre", model->centre, 1, scaling_count(model));
 		safetensors_put(file, "features.scale", model->scale, 1, scaling_count(model));
@@ -154,6 +156,7 @@ static int get_net(const struct safetensors *file, struct latency_model *model, 
 	if (model->task.arch == ARCH_COUNT)
 		return fail(err, "forecaster is \"%.40s\", which this blkcast lacks; upgrade it",
 			    kind);
+	model->verdict_by_rule = safetensors_setting(file, "verdict_by", err);
 	model->net = safetensors_get_net(file, err);
 	if (!model->net || check_inputs(model, err) < 0 ||
 	    safetensors_get(file, "features.centre", model->centre, 1, scaling_count(model), err) <

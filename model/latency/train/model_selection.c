@@ -8,7 +8,7 @@
 /* With too few runs to score, a net is dropped if its false alarms pass the rule's by this. */
 #define MAX_EXTRA_FALSE_ALARM_SHARE 0.01
 
-/* A challenger must also dodge this share of the lateness that the holder misses. */
+/* A challenger must also dodge this share of the lateness that the holder misses, beyond luck. */
 #define WINNING_MARGIN 0.05
 
 /* About how old the agent's part of an estimate is on a live disk. */
@@ -51,16 +51,17 @@ static double dodged_by(const struct candidates *candidates, int candidate)
 static bool beats(const struct candidates *candidates, int challenger, int holder)
 {
 	double held = dodged_by(candidates, holder);
+	double luck = sqrt(LATENESS_MOVED_SHARE * fmax(1 - held, 0) /
+			   (double)dodging_of(candidates, holder)->late);
 
-	return dodged_by(candidates, challenger) > held + WINNING_MARGIN * (1 - held) &&
+	return dodged_by(candidates, challenger) > held + WINNING_MARGIN * (1 - held) + luck &&
 	       candidates->estimates[challenger].all.model >=
 		       candidates->estimates[holder].all.model;
 }
 
 static bool has_evidence(const struct candidates *candidates)
 {
-	return candidates->results[RULE].onsets >= SELECTION_MIN_RUNS &&
-	       dodging_of(candidates, RULE)->late >= LATENESS_MIN_LATE;
+	return dodging_of(candidates, RULE)->late >= LATENESS_MIN_LATE;
 }
 
 static int evaluate_candidate(struct candidates *candidates, int candidate, struct error *err)
@@ -100,6 +101,9 @@ static int prepare_candidates(struct candidates *candidates, const struct latenc
 	if (!options || !has_evidence(candidates))
 		return 0;
 	models[NEW] = latency_model_copy(models[RULE], err);
+	if (models[NEW])
+		models[NEW]->verdict_by_rule =
+			candidates->results[RULE].onsets < SELECTION_MIN_RUNS;
 	int trained = models[NEW] ? latency_train(models[NEW], earlier, options, err) : -1;
 	return trained == 0			   ? evaluate_candidate(candidates, NEW, err)
 	       : trained == TRAIN_NOTHING_TO_LEARN ? 0

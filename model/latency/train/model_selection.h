@@ -7,14 +7,15 @@
 
 #include "model/latency/train/train.h"
 
-/* With fewer separate runs than this in the later part, a win would be luck. */
+/* With fewer separate runs than this in the later part, a new net leaves the verdict to the rule.
+ */
 #define SELECTION_MIN_RUNS 5
 
 struct model_selection {
 	enum { SELECTION_KEPT, SELECTION_PROMOTED, SELECTION_BACK_TO_RULE } outcome;
 	/* It has the new threshold, and its filter is tuned. The caller frees it. */
 	struct latency_model *winner;
-	bool had_evidence; /* enough slow runs and late I/Os, in the later part */
+	bool had_evidence;			    /* enough late I/Os, in the later part */
 	double new_dodged, old_dodged, rule_dodged; /* NaN where there was no such net */
 };
 

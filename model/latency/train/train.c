@@ -164,7 +164,8 @@ static int prepare(struct trainer *trainer, struct trace trace, size_t limit, st
 
 	if (dataset_build(&trainer->dataset, model, trace, limit, &trainer->random, err) < 0)
 		return -1;
-	if (dataset->runs == 0 || dataset->runs == dataset->count) {
+	if (dataset->count == 0 ||
+	    (!model->verdict_by_rule && (dataset->runs == 0 || dataset->runs == dataset->count))) {
 		explain_nothing_to_learn(dataset, model, err);
 		return TRAIN_NOTHING_TO_LEARN;
 	}
@@ -188,7 +189,7 @@ int latency_train(struct latency_model *model, struct trace trace,
 
 	if (result == 0)
 		result = descend(&trainer, options, err);
-	if (result == 0) {
+	if (result == 0 && !model->verdict_by_rule) {
 		restore_odds(&trainer);
 		result = choose_cut(&trainer, err);
 	}

@@ -10,7 +10,10 @@
 
 #define TRAIN_NOTHING_TO_LEARN (-2)
 
-/* Turns a rule into a net for the same task and threshold. Both failures come with a message. */
+/*
+ * Turns a rule into a net for the same task and threshold. It needs slow runs to learn from, unless
+ * the model has `verdict_by_rule`. Both failures come with a message.
+ */
 int latency_train(struct latency_model *model, struct trace trace,
 		  const struct train_options *options, struct error *err);
 

@@ -38,7 +38,7 @@ Test(cycles, a_timer_is_found_among_random_hiccups)
 
 		cr_assert_float_eq(outlook.timer.period_ns, (float)period_ns, 5e5F);
 		cr_assert_float_eq(outlook.timer.lasts_ns, FREEZE_NS, 5e5F);
-		cr_assert_lt(outlook.timer.start_ns % period_ns, NS_PER_MS);
+		cr_assert_lt((outlook.timer.start_ns + NS_PER_MS / 2) % period_ns, NS_PER_MS);
 	}
 }
 

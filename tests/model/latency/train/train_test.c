@@ -97,6 +97,25 @@ Test(model_selection, a_net_is_promoted_only_if_it_wins_on_later_io)
 	trace_free(&history);
 }
 
+Test(model_selection, stalls_too_short_for_a_run_still_get_a_net_but_not_its_verdict)
+{
+	struct trace history = made_up_trace(12000, 4, false);
+	struct latency_model rule = {LATENCY_TASK_DEFAULTS};
+
+	/* 250 I/Os a second, and a freeze of 3 ms every 40. */
+	for (struct io *io = history.ios; io < history.ios + history.count; io++) {
+		io->issue_ns *= 20;
+		if (io->issue_ns % (40 * NS_PER_MS) < 3 * NS_PER_MS)
+			io->latency_ns += 3 * NS_PER_MS - io->issue_ns % (40 * NS_PER_MS);
+	}
+	struct model_selection selection = select_on(&rule, history);
+	cr_assert(selection.outcome == SELECTION_PROMOTED && selection.winner->verdict_by_rule);
+	cr_assert_gt(selection.new_dodged, selection.rule_dodged + 0.2, "%.2f %.2f",
+		     selection.new_dodged, selection.rule_dodged);
+	latency_model_free(selection.winner);
+	trace_free(&history);
+}
+
 Test(model_selection, a_net_is_kept_on_calm_io_unless_it_gives_false_alarms)
 {
 	struct trace stalling = made_up_trace(10000, 5, true),

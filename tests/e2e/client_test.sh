@@ -13,6 +13,22 @@ board_readers_is() {
 	status && holds ".board_readers == $1" status.json
 }
 
+# The host decides whether counters may be shared; see docs/steering-reads.md.
+has_counters() {
+	local mapped=no allowed=yes
+	! grep -q ' r--s .*bpf-map' "/proc/$1/maps" || mapped=yes
+	(($(</proc/sys/kernel/unprivileged_bpf_disabled))) || allowed=no
+	[[ $mapped == "$allowed" ]]
+}
+
+# A map lives as long as anyone has it mapped.
+maps_are_gone() {
+	local id
+	for id; do
+		! /usr/sbin/bpftool map show id "$id" &>/dev/null || return
+	done
+}
+
 # Sends the agent a signal, after which the client must see `unknown` within a second.
 goes_unknown_after() {
 	local sent
@@ -28,17 +44,22 @@ test_a_client_outlives_an_agent_that_is_absent_killed_or_stuck() {
 	measures_latency
 	make_loop 16M
 	start "$WATCHER" run "$DISK" >seen
-	local watcher=$STARTED inode
+	local watcher=$STARTED inode old_maps
 	within 5 client_sees unknown
 	start_agent "$DISK"
 	within 5 client_sees fast
 	inode=$(stat -c %i run/board)
+	within 2 has_counters "$watcher"
+	mapfile -t old_maps < <(awk '$1 == "map_id:" { print $2 }' "/proc/$(pgrep -P "$AGENT")"/fdinfo/*)
+	((${#old_maps[@]})) || fail "the helper holds no map"
 
 	goes_unknown_after KILL
 	start_agent "$DISK"
 	within 2 client_sees fast
 	same "$(stat -c %i run/board)" "$inode"
 	within 2 board_readers_is true
+	within 2 maps_are_gone "${old_maps[@]}"
+	has_counters "$watcher"
 
 	goes_unknown_after STOP
 	kill -CONT "$AGENT"
@@ -71,6 +92,7 @@ test_a_client_in_a_container_reads_but_cannot_write() {
 		exec "$@"' sh "${member[@]}" --pdeathsig KILL ./watcher inside data/file >seen
 	defer kill -KILL "$STARTED"
 	within 5 client_sees fast
+	within 2 has_counters "$(pgrep -P "$STARTED")"
 	goes_unknown_after KILL
 	start_agent "$DISK" --group nogroup
 	within 2 client_sees fast

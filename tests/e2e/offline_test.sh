@@ -119,7 +119,21 @@ test_real_traces_are_forecast_better_than_by_any_rule() {
 			(.best_rule - ([$ours.rules[1:][].average_precision] | max) | fabs) < 0.01' ours.json theirs.json
 	done
 	cat all.json
-	is_sanitized || holds -s '(map(.model) | add / length) as $mean | $mean >= 0.33 and all(.model >= .best_rule - 0.03)' all.json
+	is_sanitized || holds -s '(map(.model) | add / length) as $mean | $mean >= 0.34 and all(.model >= .best_rule - 0.03)' all.json
+}
+
+# shellcheck disable=SC2016 # the dollars are jq's
+test_a_reader_of_real_traces_dodges_more_lateness_than_by_any_rule() {
+	plain_build_only
+	takes_long
+	[[ -d $SHARED/data/traces ]] || skip "needs the real traces; see BLKCAST_SHARED in docs/testing.md"
+	local trace
+	for trace in "$SHARED"/data/traces/*.csv.gz; do
+		blkcast train "$trace" -o model --until 0.6 --delay 500us
+		blkcast predict model "$trace" --delay 500us >scores.csv
+		"$SHARED/tools/score-steering" "$trace" scores.csv | tee -a all.json
+	done
+	holds -s 'length == 8 and (map(.model) | add / length) >= 0.47 and all(.model >= .best_rule - 0.05)' all.json
 }
 
 test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {

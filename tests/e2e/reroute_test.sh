@@ -26,7 +26,7 @@ test_every_case_reports_every_policy() {
 		"mean_us", "p95_us", "p99_us", "extra_reads", "over_1ms", "off_primary", "mean_vs_primary", "mean_us_min", "mean_us_max"
 	]; type == "number")' result
 	same "$(jq -r .cases.busy.blkcast.not_steering result)" in-turn
-	same "$(grep -c 'times the p99 of not steering' printed)" 6
+	same "$(grep -c 'times the p99 of not steering' printed)" 7
 	grep -q 'times the mean of the ideal rule' printed
 }
 

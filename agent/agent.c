@@ -13,6 +13,7 @@
 #include "agent/serve/requests.h"
 #include "agent/smart/smart.h"
 #include "agent/space/space.h"
+#include "agent/trace/response.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
@@ -32,6 +33,8 @@ struct agent {
 	struct hotplug hotplug;
 
 	struct tracing tracing;
+	struct response_stage response;
+	struct presence presence;
 	struct space_stage space;
 	struct processes processes;
 	struct slowness slowness;
@@ -91,6 +94,8 @@ static void create_stages(struct agent *agent)
 	struct disk_table *table = &agent->table;
 
 	tracing_init(&agent->tracing, table, &agent->helper, agent->tracer, &agent->readers);
+	response_init(&agent->response, table, &agent->tracing, &agent->events);
+	presence_init(&agent->presence, table, &agent->tracing, &agent->events);
 	space_init(&agent->space, table, &agent->tracing, &agent->helper);
 	processes_init(&agent->processes, table, &agent->tracing);
 	slowness_init(&agent->slowness, table, &agent->tracing, &agent->events, state_dir);
@@ -117,7 +122,9 @@ static int start_threads(struct agent *agent, struct error *err)
 		if (worker_start(scaled[i], err) < 0)
 			return -1;
 	}
-	if (hotplug_start(&agent->hotplug, err) < 0)
+	if (worker_start(&agent->tracing.auditor, err) < 0 ||
+	    worker_start(&agent->response.worker, err) < 0 ||
+	    hotplug_start(&agent->hotplug, err) < 0)
 		return -1;
 	return settings->smart_period_ns ? worker_start(&agent->smart.worker, err) : 0;
 }
@@ -134,7 +141,7 @@ static int start(struct agent *agent, struct error *err)
 	create_stages(agent);
 	if ((settings->hook && hook_start(&agent->hook, settings->hook,
 					  settings->hook_time_limit_ns, &agent->events, err) < 0) ||
-	    hotplug_add_disks(&agent->hotplug, &agent->table, &agent->tracing, err) < 0 ||
+	    hotplug_add_disks(&agent->hotplug, &agent->presence, err) < 0 ||
 	    start_threads(agent, err) < 0)
 		return -1;
 	/* So that the first status shows what was stored, unless the state directory has stalled.
@@ -180,10 +187,12 @@ static bool stop_workers(struct agent *agent)
 
 	stopped &= worker_stop(&agent->smart.worker);
 	stopped &= worker_stop(&agent->hotplug.worker);
+	stopped &= worker_stop(&agent->response.worker);
 	if (agent->slowness.stage.table)
 		slowness_end_events(&agent->slowness);
 	control_close(agent->control);
 	stopped &= worker_stop(&agent->hook.worker);
+	stopped &= worker_stop(&agent->tracing.auditor);
 	/* These wait on disks, so they come after the last events have gone out. */
 	stopped &= worker_stop(&agent->slowness.worker);
 	stopped &= worker_stop(&agent->learner.worker);
@@ -198,6 +207,7 @@ static void stop(struct agent *agent)
 		_exit(EXIT_FAILURE);
 	}
 	hotplug_free(&agent->hotplug);
+	presence_free(&agent->presence);
 	tracer_stop(agent->tracer);
 	readers_close(&agent->readers);
 	events_free(&agent->events);

@@ -16,6 +16,7 @@
 #include "bpf/ring.h"
 
 #define SUBMITTER_BITS 15
+#define WRITE_OP 1
 #define OTHER_OP 3
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -132,6 +133,8 @@ static __always_inline void emit(__u32 index, union ring_event *event)
 	if (!ring || !state)
 		return;
 	if (state->full) {
+		if (event->event.kind == EVENT_ISSUE)
+			state->lost_issue = event->event.request;
 		__sync_fetch_and_add(&state->lost_events, 1);
 		state->unannounced = 1;
 		wake_reader(index, state);
@@ -176,6 +179,16 @@ static __always_inline void count(__u32 index, const struct event *event, __u32 
 	}
 }
 
+/* A zone append is a write whose place the drive chooses. */
+static __always_inline __u32 kind_of_op(__u32 op)
+{
+	__u64 append = bpf_core_enum_value_exists(enum req_op, REQ_OP_ZONE_APPEND)
+			       ? bpf_core_enum_value(enum req_op, REQ_OP_ZONE_APPEND)
+			       : bpf_core_enum_value(enum req_opf___old, REQ_OP_ZONE_APPEND___old);
+
+	return op < OTHER_OP ? op : op == append ? WRITE_OP : OTHER_OP;
+}
+
 static __always_inline int report(const struct request *rq, enum event_kind kind, __u32 bytes,
 				  bool failed)
 {
@@ -191,7 +204,7 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 	union ring_event out = {.words = {bpf_ktime_get_ns(), number_of(rq) ^ secret}};
 	out.event.bytes = bytes;
 	out.event.tid = kind == EVENT_ISSUE ? take_submitter(rq) : 0;
-	out.event.op = op < OTHER_OP ? op : OTHER_OP;
+	out.event.op = kind_of_op(op);
 	out.event.kind = kind;
 	out.event.failed = failed;
 	if (counting)
@@ -247,5 +260,22 @@ int BPF_PROG(audit, __u32 ring, __u64 request)
 	/* Disks on one controller share their requests. */
 	if (references == 0 || ring_of(BPF_CORE_READ(rq, q, disk, diskseq)) != ring)
 		emit(ring, &out);
+	return 0;
+}
+
+/*
+ * Run only when a disk has gone: gives the number of each block device that a process has open.
+ * udev, smartctl and the helper open disks only to look, and say so with O_RDONLY | O_NONBLOCK.
+ */
+SEC("iter/task_file")
+int list_openers(struct bpf_iter__task_file *context)
+{
+	const struct file *file = context->file;
+
+	if (!file || (file->f_inode->i_mode & S_IFMT) != S_IFBLK || file->f_flags & O_PATH ||
+	    (file->f_flags & (O_ACCMODE | O_NONBLOCK)) == O_NONBLOCK)
+		return 0;
+	__u32 device = file->f_inode->i_rdev;
+	bpf_seq_write(context->meta->seq, &device, sizeof(device));
 	return 0;
 }

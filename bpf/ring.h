@@ -53,7 +53,8 @@ struct ring_state {
 	__u64 full; /* set by the probes, and cleared by the reader */
 	__u64 lost_events;
 	__u64 unannounced; /* set until an event has carried after_loss */
-	__u64 unused_too[5];
+	__u64 lost_issue;  /* the request of the last issue that was dropped */
+	__u64 unused_too[4];
 };
 
 #endif

@@ -12,11 +12,13 @@
 #include <stdint.h>
 #include <sys/sysmacros.h>
 
-#include "client/head.h"
+#include "client/estimate.h"
 
 #define BOARD_NAME "board"
 #define BOARD_FORMAT UINT64_C(0x02747361636b6c62) /* "blkcast" and the version, 2 */
 #define BOARD_SLOTS 1024
+#define BOARD_UNTRACED BOARD_SLOTS	 /* in a link: a disk that has no slot */
+#define BOARD_VANISHED (BOARD_SLOTS + 1) /* and one that dropped off the bus while in use */
 #define BOARD_LINK_BITS 14
 #define BOARD_LINKS (1 << BOARD_LINK_BITS)
 
@@ -36,10 +38,9 @@ struct board_report {
 	int64_t time_ns; /* CLOCK_MONOTONIC */
 	int64_t threshold_ns;
 	uint8_t state; /* enum blkcast_state */
-	uint8_t lasting;
+	uint8_t lasting, unresponsive;
 
-	/* What follows holds only with this. */
-	uint8_t has_snapshot;
+	uint8_t has_snapshot; /* without it, only the snapshot's usual latencies and excess hold */
 	uint8_t read_class;   /* the commonest size of read */
 	float slow_ns;	      /* for such a read */
 	uint64_t reads_seen;  /* that the estimate rests on */
@@ -47,6 +48,32 @@ struct board_report {
 	uint64_t head_id;     /* of the head that its `hidden` is for; 0 for none */
 	struct snapshot snapshot;
 };
+
+/* A disk that does not answer is expected to take the kernel's usual time-out for a command. */
+#define BOARD_UNRESPONSIVE_NS 3e10F
+
+static inline bool board_is_avoided(const struct board_report *report)
+{
+	return report->lasting || report->unresponsive;
+}
+
+/*
+ * Raises an estimate, or 0 for none, to what is known against the disk. Estimates fade while a disk
+ * gets no reads, but a lastingly slow one keeps its last excess, and at least loses its whole
+ * share. `usual_ns` and `slow_ns` are for the size of read in question.
+ */
+static inline float board_expected_ns(const struct board_report *report, float usual_ns,
+				      float slow_ns, float estimate_ns)
+{
+	if (!board_is_avoided(report))
+		return estimate_ns;
+	float lately_ns = usual_ns + report->snapshot.excess_ns[0];
+	float least_ns =
+		report->unresponsive ? BOARD_UNRESPONSIVE_NS : 2 * slow_ns + ESTIMATE_MARGIN_NS;
+
+	least_ns = lately_ns > least_ns ? lately_ns : least_ns;
+	return estimate_ns > least_ns ? estimate_ns : least_ns;
+}
 
 struct board_slot {
 	/* Report n is at n % 2. The first is the newest whole one, and the second the newest begun.

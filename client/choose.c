@@ -10,6 +10,7 @@
 #define BUSY_IOS 4
 
 #define BLIND_TRIAL_SHARE (1.0F / 32)
+#define LASTING_TRIAL_SHARE (1.0F / 16)
 
 static struct lookup_query query_now(const struct blkcast *client, size_t bytes)
 {
@@ -35,11 +36,17 @@ static float roll(int64_t now_ns, size_t salt)
 	       0x1p-24F;
 }
 
-/* Without the counters a reader cannot see that a trial has been sent, so few reads may be one. */
+/*
+ * Without the counters a reader cannot see that a trial has been sent, so few reads may be one. The
+ * same goes for a disk that is known to be slow, which must not get a whole batch.
+ */
 static bool is_trial(const struct lookup *disk, int64_t now_ns)
 {
-	return disk->has_estimate && disk->trial_due &&
-	       (disk->has_counters || roll(now_ns, SIZE_MAX) < BLIND_TRIAL_SHARE);
+	if (!disk->has_estimate || !disk->trial_due)
+		return false;
+	if (!disk->has_counters)
+		return roll(now_ns, SIZE_MAX) < BLIND_TRIAL_SHARE;
+	return !disk->lasting || roll(now_ns, SIZE_MAX) < LASTING_TRIAL_SHARE;
 }
 
 static float share_of(const struct lookup *disk)
@@ -101,7 +108,7 @@ static size_t quickest_other(const struct blkcast *client, const struct blkcast_
 		if (is_trial(&other, search->query.now_ns) &&
 		    (other.never_read ? search->try_never_read : search->try_unread))
 			time_ns = time_ns < search->bar_ns ? time_ns : search->bar_ns;
-		if (time_ns > search->bar_ns)
+		if (time_ns > search->bar_ns || other.unresponsive)
 			continue;
 		time_ns *= 1 + TIE_SHARE * roll(search->query.now_ns, i);
 		if (time_ns < best_ns) {
@@ -148,7 +155,7 @@ int64_t blkcast_hedge_delay_ns(const struct blkcast *client, struct blkcast_disk
 {
 	struct lookup found = look_up_now(client, disk, LOOKUP_USUAL_SIZE);
 
-	if (!found.has_estimate || found.never_read)
+	if (!found.has_estimate || (found.never_read && !found.unresponsive))
 		return -1;
 	if (share_of(&found) == 0)
 		return 0;

@@ -9,8 +9,17 @@
 /* An estimate stands unchecked for this many times itself, for each read that it rests on. */
 #define TRIAL_AFTER 16
 #define LATEST_TRIAL_NS 5e9F
+#define LATEST_LASTING_TRIAL_NS 1e9F
 
 static const struct lookup nothing = {.age_ns = -1};
+static const struct lookup vanished = {
+	BLKCAST_SLOW,
+	.unresponsive = true,
+	.has_estimate = true,
+	.expected_ns = BOARD_UNRESPONSIVE_NS,
+	.usual_ns = ESTIMATE_UNKNOWN_NS,
+	.slow_ns = ESTIMATE_UNKNOWN_NS,
+};
 
 int64_t blkcast_lookup_clock_ns(const struct blkcast *client)
 {
@@ -32,6 +41,22 @@ static bool is_stale(int64_t time_ns, int64_t now_ns)
 	return time_ns < now_ns - BOARD_STALE_NS || time_ns > now_ns + BOARD_STALE_NS;
 }
 
+/* Only reads can show that a lastingly slow disk has recovered, so its trials come sooner. */
+static void plan_trial(struct lookup *result, const struct board_report *report,
+		       const struct disk_now *disk)
+{
+	float pause_ns = disk->pause_ns[0], after_ns = TRIAL_AFTER * result->expected_ns;
+
+	if (report->unresponsive || pause_ns <= 0)
+		return;
+	result->unread =
+		disk->oldest_age_ns <= result->slow_ns &&
+		(pause_ns > LATEST_TRIAL_NS || pause_ns > (float)report->reads_seen * after_ns);
+	result->trial_due = result->unread ||
+			    (report->lasting && disk->oldest_age_ns <= result->expected_ns / 2 &&
+			     (pause_ns > LATEST_LASTING_TRIAL_NS || pause_ns > after_ns));
+}
+
 static void estimate(struct lookup *result, const struct board_report *report,
 		     const struct head *head, const struct disk_counters *counters,
 		     const struct lookup_query *asked)
@@ -46,18 +71,16 @@ static void estimate(struct lookup *result, const struct board_report *report,
 	struct disk_now disk;
 
 	blkcast_estimate_disk(&disk, snapshot, counters, query.now_ns);
-	result->expected_ns = blkcast_estimate_ns(head, snapshot, &disk, &query);
-	result->has_estimate = result->expected_ns > 0 && result->expected_ns < 0x1p62F;
 	result->usual_ns = query.usual_ns;
 	result->slow_ns = report->slow_ns * query.usual_ns / snapshot->usual_ns[usual_class];
+	result->expected_ns = board_expected_ns(
+		report, query.usual_ns, result->slow_ns,
+		report->has_snapshot ? blkcast_estimate_ns(head, snapshot, &disk, &query) : 0);
+	result->has_estimate = result->expected_ns > 0 && result->expected_ns < 0x1p62F;
 	result->pending = disk.pending[0] + disk.pending[1];
 	result->never_read = report->reads_seen == 0;
-
 	result->has_counters = counters;
-	result->trial_due =
-		disk.pause_ns[0] > 0 && disk.oldest_age_ns <= result->slow_ns &&
-		(disk.pause_ns[0] > LATEST_TRIAL_NS ||
-		 disk.pause_ns[0] > TRIAL_AFTER * (float)report->reads_seen * result->expected_ns);
+	plan_trial(result, report, &disk);
 	/* The counters show a stall before the agent has looked. */
 	if (result->state == BLKCAST_FAST &&
 	    estimate_share(result->expected_ns, result->slow_ns) == 0)
@@ -78,9 +101,11 @@ static bool read_slot(struct lookup *result, const struct blkcast *client, uint3
 
 	*result = nothing;
 	if (state <= BLKCAST_SLOW && !is_stale(time_ns, query->now_ns)) {
-		*result = (struct lookup){state, report->lasting,
-					  larger(query->now_ns - time_ns, 0), report->threshold_ns};
-		if (report->has_snapshot && !is_stale(report->snapshot.time_ns, query->now_ns))
+		*result =
+			(struct lookup){state, report->lasting, larger(query->now_ns - time_ns, 0),
+					report->threshold_ns, report->unresponsive};
+		if (board_is_avoided(report) ||
+		    (report->has_snapshot && !is_stale(report->snapshot.time_ns, query->now_ns)))
 			estimate(result, report,
 				 head_id && head_id == report->head_id ? &slot->head : NULL,
 				 counters_id && counters_id == report->counters_id
@@ -94,20 +119,19 @@ static bool read_slot(struct lookup *result, const struct blkcast *client, uint3
 	       atomic_load_explicit(&client->counters_id, memory_order_relaxed) == counters_id;
 }
 
-/* A number past the slots stands for a disk that is not traced. */
 static void read_part(struct lookup *result, const struct blkcast *client, uint32_t index,
 		      const struct lookup_query *query)
 {
 	for (int attempt = 0; attempt < 2 && index < BOARD_SLOTS; attempt++)
 		if (read_slot(result, client, index, query))
 			return;
-	*result = nothing;
+	*result = index == BOARD_VANISHED ? vanished : nothing;
 }
 
 /* A member that gets no reads, such as a write-mostly mirror, says nothing of an array's reads. */
 static int relevance(const struct lookup *member)
 {
-	return !member->has_estimate ? 0 : member->trial_due ? 1 : 2;
+	return !member->has_estimate ? 0 : member->unread ? 1 : 2;
 }
 
 /* A disk with no estimate cannot make the whole look quick, but a slow one still makes it slow. */
@@ -121,6 +145,7 @@ static struct lookup worse(struct lookup a, struct lookup b)
 		result.has_estimate = result.has_estimate && result.expected_ns > result.slow_ns;
 	result.state = a.state == BLKCAST_SLOW || b.state == BLKCAST_FAST ? a.state : b.state;
 	result.lasting = a.lasting || b.lasting;
+	result.unresponsive = a.unresponsive || b.unresponsive;
 	result.age_ns = larger(a.age_ns, b.age_ns);
 	result.threshold_ns = larger(a.threshold_ns, b.threshold_ns);
 	return result;

@@ -17,13 +17,14 @@ struct lookup {
 	enum blkcast_state state;
 	bool lasting;
 	int64_t age_ns, threshold_ns;
+	bool unresponsive;
 
 	/* What follows holds only with `has_estimate`. */
 	bool has_estimate;
 	bool has_counters;
 	bool never_read; /* then the estimate is a guess, and a gloomy one */
-	bool trial_due; /* it has gone unread for so long that the estimate needs a read to check it
-			 */
+	bool unread;	 /* for so long that the estimate needs a read to check it */
+	bool trial_due;
 	float expected_ns, usual_ns, slow_ns;
 	float pending;
 };

@@ -44,7 +44,8 @@ static void print_device(json_object *device)
 	snprintf(rule_score, sizeof(rule_score), "%s/%s", share_in(rule, "precision").text,
 		 share_in(rule, "recall").text);
 	printf(ROW, text_in(device, "name"),
-	       json_object_get_boolean(json_object_object_get(device, "lasting_slow"))
+	       json_at(device, "/unresponsive") ? text_in(device, "unresponsive")
+	       : json_object_get_boolean(json_object_object_get(device, "lasting_slow"))
 		       ? "lasting"
 		       : text_in(device, "state"),
 	       text_in(device, "forecaster"),
@@ -68,6 +69,17 @@ static void print_drive(json_object *drive)
 	       reason ? json_object_get_string(reason) : "not polled yet");
 }
 
+static void print_vanished(json_object *disk)
+{
+	json_object *mounts = json_at(disk, "/mounts");
+
+	printf("%-10s vanished at %s: %s", text_in(disk, "name"), text_in(disk, "time"),
+	       text_in(disk, "why"));
+	for (size_t i = 0; i < json_length(mounts); i++)
+		printf(" %s", json_object_get_string(json_object_array_get_idx(mounts, i)));
+	putchar('\n');
+}
+
 static void print_table(json_object *status, json_object *devices)
 {
 	printf("blkcast %s, up %s s, %s kernels%s\n", text_in(status, "version"),
@@ -79,6 +91,8 @@ static void print_table(json_object *status, json_object *devices)
 	       "RULE DODGED");
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
+	for (size_t i = 0; i < json_length(json_at(status, "/vanished")); i++)
+		print_vanished(json_object_array_get_idx(json_at(status, "/vanished"), i));
 	json_object *drives = json_object_object_get(status, "drives");
 	size_t count = json_length(drives);
 	if (count)

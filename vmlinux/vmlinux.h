@@ -31,9 +31,33 @@ struct request {
 	} ref;
 };
 
+/* The number of this one has moved. It is a value of enum req_opf before Linux 6.0. */
+enum req_op { REQ_OP_ZONE_APPEND };
+enum req_opf___old { REQ_OP_ZONE_APPEND___old };
+
 struct task_struct {
 	unsigned int flags;
 	int pid;
+};
+
+struct inode {
+	unsigned short i_mode;
+	__u32 i_rdev;
+};
+
+struct file {
+	struct inode *f_inode;
+	unsigned int f_flags;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+struct bpf_iter__task_file {
+	struct bpf_iter_meta *meta;
+	struct file *file;
 };
 
 #pragma clang attribute pop
@@ -43,5 +67,10 @@ struct task_struct {
 #define REQ_OP_DRV_IN 34
 #define REQ_OP_DRV_OUT 35
 #define PF_KTHREAD 0x00200000
+#define S_IFMT 0170000
+#define S_IFBLK 0060000
+#define O_ACCMODE 03
+#define O_NONBLOCK 04000
+#define O_PATH 010000000
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -151,6 +152,11 @@ int helper_counters_fd(const struct helper *helper, struct error *err)
 	return ask_for_fd(helper, JOB_COUNTERS, 0, err);
 }
 
+int helper_list_openers(const struct helper *helper, struct error *err)
+{
+	return ask_for_fd(helper, JOB_OPENERS, 0, err);
+}
+
 int helper_set_counting(const struct helper *helper, bool counting, struct error *err)
 {
 	return command(
@@ -159,11 +165,19 @@ int helper_set_counting(const struct helper *helper, bool counting, struct error
 		err);
 }
 
-int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, struct error *err)
+int helper_audit(const struct helper *helper, uint32_t ring, const uint64_t *requests, size_t count,
+		 struct error *err)
 {
-	return command(helper,
-		       &(struct helper_request){.job = JOB_AUDIT, .ring = ring, .request = request},
-		       err);
+	for (size_t done = 0; done < count; done += HELPER_MAX_AUDITS) {
+		struct helper_request request = {
+			JOB_AUDIT, ring,
+			count - done < HELPER_MAX_AUDITS ? count - done : HELPER_MAX_AUDITS};
+
+		memcpy(request.requests, requests + done, request.count * sizeof(*requests));
+		if (command(helper, &request, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 int helper_space(const struct helper *helper, enum helper_job job, const char *name,

@@ -35,8 +35,10 @@ int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *
 int helper_route(const struct helper *helper, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err);
 int helper_counters_fd(const struct helper *helper, struct error *err);
+int helper_list_openers(const struct helper *helper, struct error *err);
 int helper_set_counting(const struct helper *helper, bool counting, struct error *err);
-int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, struct error *err);
+int helper_audit(const struct helper *helper, uint32_t ring, const uint64_t *requests, size_t count,
+		 struct error *err);
 
 /* As in space.h. */
 int helper_space(const struct helper *helper, enum helper_job job, const char *name,

@@ -5,32 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/disk/controller.h"
 #include "base/clock.h"
 
-/* The one in use is in brackets. */
-static bool has_scheduler(const char *name)
+/* A scheduler shows by its folder. Reading queue/scheduler would wait for a hung disk. */
+static void find_paths(const char *name, struct disk_paths *paths)
 {
-	struct sysfs_text choices = sysfs_read("/sys/block/%s/queue/scheduler", name);
+	glob_t found = controller_paths(name);
 
-	return strchr(choices.text, '[') && !strstr(choices.text, "[none]");
-}
-
-/* With native multipath, the requests for nvme0n1 run on the hidden nvme0c0n1, nvme0c1n1... */
-static bool find_nvme_paths(const char *name, struct disk_paths *paths)
-{
-	const char *namespace = strrchr(name, 'n');
-
-	if (strncmp(name, "nvme", 4) != 0 || namespace == name)
-		return false;
-	glob_t found =
-		sysfs_glob("/sys/block/%.*sc[0-9]*%s", (int)(namespace - name), name, namespace);
 	for (size_t i = 0, count = 0; i < found.gl_pathc && count < MAX_PATHS; i++) {
 		paths->diskseqs[count] = sysfs_number("%s/diskseq", found.gl_pathv[i]);
 		count += paths->diskseqs[count] != 0;
-		paths->scheduled += has_scheduler(basename(found.gl_pathv[i]));
+		paths->scheduled += sysfs_exists("%s/queue/iosched", found.gl_pathv[i]);
 	}
 	globfree(&found);
-	return true;
 }
 
 static bool is_local(const char *name)
@@ -75,10 +63,9 @@ static bool describe(struct disk *disk, const char *name)
 	if (!disk->diskseq || !sysfs_number("/sys/block/%s/size", name) ||
 	    sysfs_number("/sys/block/%s/hidden", name) || sysfs_exists("/sys/block/%s/dm", name))
 		return false;
-	if (!sysfs_exists("/sys/block/%s/mq", name))
-		return find_nvme_paths(name, &disk->paths);
-	disk->paths.diskseqs[0] = disk->diskseq;
-	disk->paths.scheduled = has_scheduler(name);
+	if (!sysfs_exists("/sys/block/%s/mq", name) && !controller_is_multipath(name))
+		return false;
+	find_paths(name, &disk->paths);
 	return true;
 }
 

@@ -6,22 +6,50 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#define MOUNTINFO "/proc/self/mountinfo"
+static bool is_running(const char *member)
+{
+	return strcmp(sysfs_read("%s/device/state", member).text, "running") == 0;
+}
 
-void stack_each_leaf(const char *name, stack_name_fn *visit, void *context)
+/* `members` are the folders of all that lie beneath `holder`. */
+static bool is_serving(const char *holder, const glob_t *members, size_t index)
+{
+	const char *member = members->gl_pathv[index];
+
+	if (strstr(sysfs_read("/sys/block/%s/md/dev-%s/state", holder, basename(member)).text,
+		   "faulty"))
+		return false;
+	if (strncmp(sysfs_read("/sys/block/%s/dm/uuid", holder).text, "mpath-", 6) != 0 ||
+	    is_running(member))
+		return true;
+	for (size_t i = 0; i < members->gl_pathc; i++)
+		if (is_running(members->gl_pathv[i]))
+			return false;
+	return true;
+}
+
+void stack_each_leaf_of(const char *name, unsigned walk, stack_name_fn *visit, void *context)
 {
 	bool partition = sysfs_exists("/sys/class/block/%s/partition", name);
 	struct sysfs_text whole =
 		sysfs_target("/sys/class/block/%s%s", name, partition ? "/.." : "");
 
-	if (!whole.length)
+	if (*name && !whole.length && walk & STACK_GONE_TOO)
+		visit(context, name);
+	if (!*name || !whole.length)
 		return;
 	glob_t below = sysfs_glob("/sys/block/%s/slaves/*", basename(whole.text));
 	if (below.gl_pathc == 0)
 		visit(context, basename(whole.text));
 	for (size_t i = 0; i < below.gl_pathc; i++)
-		stack_each_leaf(basename(below.gl_pathv[i]), visit, context);
+		if (!(walk & STACK_SERVING) || is_serving(basename(whole.text), &below, i))
+			stack_each_leaf_of(basename(below.gl_pathv[i]), walk, visit, context);
 	globfree(&below);
+}
+
+void stack_each_leaf(const char *name, stack_name_fn *visit, void *context)
+{
+	stack_each_leaf_of(name, 0, visit, context);
 }
 
 struct sysfs_text stack_name_of(dev_t device)
@@ -67,7 +95,7 @@ static struct mount parse_mount(char *line)
 	next_field(&line);
 	next_field(&line);
 	mount.device = stack_parse_device(next_field(&line));
-	next_field(&line);
+	mount.root = next_field(&line);
 	mount.point = next_field(&line);
 	while (line && strcmp(next_field(&line), "-") != 0)
 		;
@@ -79,12 +107,12 @@ static struct mount parse_mount(char *line)
 int stack_each_mount(void (*visit)(void *context, const struct mount *mount), void *context,
 		     struct error *err)
 {
-	FILE *file = fopen(MOUNTINFO, "re");
+	FILE *file = fopen(STACK_MOUNTINFO, "re");
 	char *line = NULL;
 	size_t room = 0;
 
 	if (!file)
-		return fail(err, MOUNTINFO ": %m");
+		return fail(err, STACK_MOUNTINFO ": %m");
 	while (getline(&line, &room, file) > 0) {
 		struct mount mount = parse_mount(line);
 
@@ -95,23 +123,37 @@ int stack_each_mount(void (*visit)(void *context, const struct mount *mount), vo
 	return 0;
 }
 
+/* Its node may be a link, or may have gone. A path outside /dev could lead through a hung disk. */
+static struct sysfs_text name_of_source(const char *source)
+{
+	struct sysfs_text name = {0};
+	struct stat node;
+
+	if (strncmp(source, "/dev/", 5) == 0 && stat(source, &node) == 0 && S_ISBLK(node.st_mode))
+		return stack_name_of(node.st_rdev);
+	snprintf(name.text, sizeof(name.text), "%s", basename(source));
+	return name;
+}
+
 /* A btrfs mount has a device number of its own, and names just one of its devices. */
 static void each_btrfs_device(const char *source, stack_name_fn *visit, void *context)
 {
-	struct stat node;
+	struct sysfs_text name = name_of_source(source);
+	glob_t all = sysfs_glob("/sys/fs/btrfs/*/devices/*");
 
-	if (stat(source, &node) < 0 || !S_ISBLK(node.st_mode))
-		return;
-	glob_t member = sysfs_glob("/sys/fs/btrfs/*/devices/%s", stack_name_of(node.st_rdev).text);
-	if (member.gl_pathc) {
-		const char *path = member.gl_pathv[0];
-		glob_t all = sysfs_glob("%.*s*", (int)(basename(path) - path), path);
+	for (size_t i = 0; i < all.gl_pathc; i++) {
+		const char *path = all.gl_pathv[i];
 
-		for (size_t i = 0; i < all.gl_pathc; i++)
-			visit(context, basename(all.gl_pathv[i]));
-		globfree(&all);
+		for (size_t j = 0; strcmp(basename(path), name.text) == 0 && j < all.gl_pathc; j++)
+			if (strncmp(all.gl_pathv[j], path, (size_t)(basename(path) - path)) == 0)
+				visit(context, basename(all.gl_pathv[j]));
 	}
-	globfree(&member);
+	globfree(&all);
+}
+
+bool stack_is_on_devices(const struct mount *mount)
+{
+	return major(mount->device) != 0 || strcmp(mount->type, "btrfs") == 0;
 }
 
 void stack_each_device_of(const struct mount *mount, stack_name_fn *visit, void *context)

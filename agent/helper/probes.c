@@ -54,6 +54,7 @@ static int load(struct probes *probes, struct error *err)
 	skeleton->rodata->secret &= ~RING_LAP_BIT(1);
 	skeleton->rodata->ring_slots = probes->ring_bytes / sizeof(struct ring_slot);
 	bpf_program__set_autoattach(skeleton->progs.on_submit, false);
+	bpf_program__set_autoattach(skeleton->progs.list_openers, false);
 
 	/* The kernel checks each later ring and doorbell against these. */
 	int pattern = make_ring(probes), bell = make_doorbell();
@@ -235,15 +236,33 @@ int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err)
 	return 0;
 }
 
-int probes_audit(struct probes *probes, uint32_t ring, uint64_t request, struct error *err)
+int probes_list_openers(const struct probes *probes, struct error *err)
 {
-	uint64_t arguments[] = {ring, request};
-	struct bpf_test_run_opts run = {
-		.sz = sizeof(run), .ctx_in = arguments, .ctx_size_in = sizeof(arguments)};
+	struct bpf_link *link =
+		bpf_program__attach_iter(probes->skeleton->progs.list_openers, NULL);
+	int list = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 
+	if (list < 0)
+		error_format(err, "cannot list the open block devices: %m");
+	bpf_link__destroy(link);
+	return list < 0 ? -1 : list;
+}
+
+int probes_audit(struct probes *probes, uint32_t ring, const uint64_t *requests, size_t count,
+		 struct error *err)
+{
 	if (check_ring(probes, ring, err) < 0)
 		return -1;
-	if (bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.audit), &run) < 0)
-		return fail(err, "cannot audit a request: %m");
+	if (count > HELPER_MAX_AUDITS)
+		return fail(err, "over the limit of %d audits at once", HELPER_MAX_AUDITS);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t arguments[] = {ring, requests[i]};
+		struct bpf_test_run_opts run = {
+			.sz = sizeof(run), .ctx_in = arguments, .ctx_size_in = sizeof(arguments)};
+
+		if (bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.audit), &run) <
+		    0)
+			return fail(err, "cannot audit a request: %m");
+	}
 	return 0;
 }

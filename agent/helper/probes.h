@@ -28,7 +28,14 @@ int probes_open_doorbell(struct probes *probes, uint32_t ring, struct error *err
 int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err);
 
-/* Puts an EVENT_FREE in the ring if the kernel no longer holds the request. */
-int probes_audit(struct probes *probes, uint32_t ring, uint64_t request, struct error *err);
+/*
+ * A descriptor to read the block devices that processes have open from, each as 32 bits with the
+ * major number above the lower 20. The caller closes it.
+ */
+int probes_list_openers(const struct probes *probes, struct error *err);
+
+/* Puts an EVENT_FREE in the ring for each request that the kernel no longer holds. */
+int probes_audit(struct probes *probes, uint32_t ring, const uint64_t *requests, size_t count,
+		 struct error *err);
 
 #endif

@@ -24,8 +24,9 @@ enum helper_job {
 	JOB_OPEN_DOORBELL, /* ring. The reply has its descriptor */
 	JOB_CLOSE_RING,	   /* ring */
 	JOB_ROUTE,	   /* ring, paths */
-	JOB_AUDIT,	   /* ring, request */
+	JOB_AUDIT,	   /* ring, count, requests */
 	JOB_COUNTERS,	   /* the reply has their descriptor */
+	JOB_OPENERS,	   /* the reply has a descriptor to read them from */
 	JOB_START_COUNTING,
 	JOB_STOP_COUNTING,
 	JOB_SMARTCTL, /* name: a device, or none to scan; member: its type. The reply has a pipe */
@@ -35,9 +36,11 @@ enum helper_job {
 	JOB_MD_CLEAR,	/* the same */
 };
 
+#define HELPER_MAX_AUDITS 256
+
 struct helper_request {
 	uint32_t job, ring;
-	uint64_t request;
+	uint64_t count, requests[HELPER_MAX_AUDITS];
 	struct disk_paths paths;
 	char name[PATH_MAX], member[64];
 };

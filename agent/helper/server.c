@@ -150,10 +150,14 @@ static void do_job(struct server *server, const struct helper_request *request, 
 		result = probes_route(server->probes, request->ring, &request->paths, err);
 		break;
 	case JOB_AUDIT:
-		result = probes_audit(server->probes, request->ring, request->request, err);
+		result = probes_audit(server->probes, request->ring, request->requests,
+				      request->count, err);
 		break;
 	case JOB_COUNTERS:
 		result = probes_counters_fd(server->probes, err);
+		break;
+	case JOB_OPENERS:
+		result = probes_list_openers(server->probes, err);
 		break;
 	case JOB_START_COUNTING:
 	case JOB_STOP_COUNTING:
@@ -174,7 +178,8 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	}
 	answer(asker, &reply, result,
 	       request->job == JOB_OPEN_RING || request->job == JOB_OPEN_DOORBELL ||
-		       request->job == JOB_COUNTERS || request->job == JOB_SMARTCTL);
+		       request->job == JOB_COUNTERS || request->job == JOB_OPENERS ||
+		       request->job == JOB_SMARTCTL);
 }
 
 static void serve_requests(struct server *server)

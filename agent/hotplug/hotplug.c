@@ -1,16 +1,13 @@
 #include "agent/hotplug/hotplug.h"
 
-#include <linux/netlink.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 
-#define KERNEL_UEVENTS 1
 #define SCAN_PERIOD_NS (5 * NS_PER_S)
-#define SETTLE_NS (50 * NS_PER_MS) /* events come in bursts, and one scan serves a burst */
+#define MOUNTS_GAP_NS (500 * NS_PER_MS) /* containers mount all the time */
+#define SETTLE_NS (50 * NS_PER_MS)	/* events come in bursts, and one scan serves a burst */
 
 static bool is_chosen(const struct hotplug *hotplug, const struct disk *disk)
 {
@@ -55,14 +52,17 @@ static void drop_departed(struct hotplug *hotplug)
 	for (size_t i = hotplug->table->count; i-- > 0;) {
 		struct traced_disk *disk = hotplug->table->disks[i];
 		const struct disk *now = inventory_find(&hotplug->inventory, disk->info.name);
+		bool here = now && now->diskseq == disk->info.diskseq;
 
-		if (now && now->diskseq == disk->info.diskseq && is_chosen(hotplug, now))
+		if (here && is_chosen(hotplug, now))
 			continue;
-		log_line("%s: no longer traced: it has gone, or left the devices named",
-			 disk->info.name);
+		if (here)
+			log_line("%s: no longer traced: it has left the devices named", now->name);
+		else
+			presence_note_departure(hotplug->presence, disk);
 		disk_table_remove(hotplug->table, disk);
 		/* At once, since the next disk may get its slot. */
-		tracing_link_board(hotplug->tracing);
+		presence_link_board(hotplug->presence);
 	}
 }
 
@@ -72,6 +72,7 @@ static int follow(struct hotplug *hotplug, const struct disk *disk, struct error
 
 	if (traced)
 		return tracing_follow(hotplug->tracing, traced, disk, err);
+	vanished_note_return(&hotplug->presence->vanished, disk);
 	if (!is_chosen(hotplug, disk))
 		return 0;
 	if (!disk_table_add(hotplug->table, disk, err))
@@ -81,15 +82,19 @@ static int follow(struct hotplug *hotplug, const struct disk *disk, struct error
 	return 0;
 }
 
-int hotplug_add_disks(struct hotplug *hotplug, struct disk_table *table, struct tracing *tracing,
-		      struct error *err)
+int hotplug_add_disks(struct hotplug *hotplug, struct presence *presence, struct error *err)
 {
-	hotplug->table = table;
-	hotplug->tracing = tracing;
+	hotplug->table = presence->stage.table;
+	hotplug->tracing = presence->tracing;
+	hotplug->presence = presence;
+	if (host_changes_open(&hotplug->changes, err) < 0)
+		log_line("%s, so they will be found within %s", err->text,
+			 format_duration(SCAN_PERIOD_NS).text);
 	for (size_t i = 0; i < hotplug->inventory.count; i++)
 		if (follow(hotplug, &hotplug->inventory.disks[i], err) < 0)
 			return -1;
-	tracing_link_board(tracing);
+	presence_refresh(presence);
+	presence_link_board(presence);
 	return 0;
 }
 
@@ -109,25 +114,14 @@ static void rescan(struct hotplug *hotplug)
 	for (size_t i = 0; i < hotplug->inventory.count; i++)
 		if (follow(hotplug, &hotplug->inventory.disks[i], &err) < 0)
 			log_line("%s", err.text);
+	presence_refresh(hotplug->presence);
 	/*
 	 * Walking every device is the costly part of a scan, and a quiet host with no reader can
 	 * skip it.
 	 */
 	if (hotplug->changed || hotplug->tracing->readers->attached)
-		tracing_link_board(hotplug->tracing);
+		presence_link_board(hotplug->presence);
 	hotplug->changed = false;
-}
-
-/* Only a hint to look. Hidden NVMe paths send no event, nor does any disk to some containers. */
-static bool read_uevents(int uevents)
-{
-	static const char block[] = "SUBSYSTEM=block";
-	char message[4096];
-	bool heard = false;
-
-	for (ssize_t size; (size = recv(uevents, message, sizeof(message), MSG_DONTWAIT)) > 0;)
-		heard |= memmem(message, (size_t)size, block, sizeof(block)) != NULL;
-	return heard;
 }
 
 /* On a quiet host a scan would be half of all that the agent does. */
@@ -152,34 +146,39 @@ static int64_t scan_when_due(void *context)
 {
 	struct hotplug *hotplug = context;
 	int64_t now_ns = clock_now_ns();
+	struct host_news news = host_changes_read(&hotplug->changes);
 
-	hotplug->changed |= read_uevents(hotplug->worker.trigger_fd);
+	hotplug->changed |= news.devices;
+	hotplug->changed |= presence_review(hotplug->presence);
+	hotplug->mounts_changed |= news.mounts;
 	if (hotplug->changed && hotplug->scan_at_ns > now_ns + SETTLE_NS)
 		hotplug->scan_at_ns = now_ns + SETTLE_NS;
-	if (now_ns >= hotplug->scan_at_ns) {
+	/* At once after a removal, before systemd and mdadm have cleared away what rested on it. */
+	if (news.removal || now_ns >= hotplug->scan_at_ns) {
 		if (may_have_changed(hotplug))
 			rescan(hotplug);
-		hotplug->scan_at_ns = now_ns + SCAN_PERIOD_NS;
+		hotplug->scan_at_ns = now_ns + (news.removal ? SETTLE_NS : SCAN_PERIOD_NS);
 	}
-	return hotplug->scan_at_ns - clock_now_ns();
+	if (hotplug->mounts_changed && now_ns >= hotplug->mounts_read_ns + MOUNTS_GAP_NS) {
+		presence_refresh(hotplug->presence);
+		hotplug->mounts_changed = false;
+		hotplug->mounts_read_ns = now_ns;
+	}
+	int64_t rest_ns = hotplug->scan_at_ns - clock_now_ns();
+	return hotplug->mounts_changed && rest_ns > MOUNTS_GAP_NS ? MOUNTS_GAP_NS : rest_ns;
 }
 
 int hotplug_start(struct hotplug *hotplug, struct error *err)
 {
-	struct sockaddr_nl kernel = {.nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS};
-	int uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
-
-	if (uevents < 0 || bind(uevents, (struct sockaddr *)&kernel, sizeof(kernel)) < 0)
-		log_line("cannot hear of new disks (%m), so they will be found within %s",
-			 format_duration(SCAN_PERIOD_NS).text);
-	hotplug->worker = (struct worker){"blkcast-hotplug", 0, uevents, scan_when_due, hotplug};
+	hotplug->worker =
+		(struct worker){"blkcast-hotplug", 0, hotplug->changes.any, scan_when_due, hotplug};
 	return worker_start(&hotplug->worker, err);
 }
 
 void hotplug_free(struct hotplug *hotplug)
 {
-	if (hotplug->worker.run && hotplug->worker.trigger_fd >= 0)
-		close(hotplug->worker.trigger_fd);
+	if (hotplug->table)
+		host_changes_close(&hotplug->changes);
 	while (hotplug->table && hotplug->table->count)
 		disk_table_remove(hotplug->table, hotplug->table->disks[0]);
 	inventory_free(&hotplug->inventory);

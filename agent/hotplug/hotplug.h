@@ -4,7 +4,8 @@
 
 #include "agent/core/worker.h"
 #include "agent/disk/selection.h"
-#include "agent/trace/tracing.h"
+#include "agent/hotplug/host_changes.h"
+#include "agent/hotplug/presence.h"
 
 /* Zero it to start. */
 struct hotplug {
@@ -15,9 +16,12 @@ struct hotplug {
 	size_t absent_count;
 	struct disk_table *table;
 	struct tracing *tracing;
+	struct presence *presence;
+	struct host_changes changes;
 	uint64_t stamp; /* of the disks and their counts, at the last look */
 	bool changed;	/* devices have changed since the last scan */
-	int64_t scan_at_ns;
+	bool mounts_changed;
+	int64_t scan_at_ns, mounts_read_ns;
 };
 
 /*
@@ -27,8 +31,7 @@ int hotplug_choose(struct hotplug *hotplug, char *const *named, char *const *exc
 		   struct error *err);
 
 /* Adds the chosen disks, failing if one cannot be traced. */
-int hotplug_add_disks(struct hotplug *hotplug, struct disk_table *table, struct tracing *tracing,
-		      struct error *err);
+int hotplug_add_disks(struct hotplug *hotplug, struct presence *presence, struct error *err);
 
 /* Goes on in the background. Stop it through its worker. */
 int hotplug_start(struct hotplug *hotplug, struct error *err);

@@ -176,7 +176,7 @@ int recorder_write(struct recorder *recorder, struct error *err)
 	if (poll(&(struct pollfd){recorder->helper.socket, POLLIN, 0}, 1, 0) > 0)
 		return fail(err, "the privileged helper has died, and the probes with it");
 	for (size_t i = 0; i < recorder->count; i++) {
-		monitor_housekeep(recorder->recordings[i].monitor);
+		monitor_audit(recorder->recordings[i].monitor, recorder->recordings[i].disk.name);
 		if (write_rows(recorder, &recorder->recordings[i], err) < 0)
 			return -1;
 	}

@@ -31,11 +31,12 @@ static struct forecasts ask(struct board_report *report, struct forecaster *fore
 	else
 		snapshot_take(&report->snapshot, window, at_ns);
 	bool behind = !now.caught_up && quiet_ns > BEHIND_NS;
-	bool blind = counts->completed == 0 && now.busy_before;
+	bool silent = window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0);
+	bool blind = silent && now.silence.in_doubt;
 	report->has_snapshot = !behind && !blind && !counts->doubtful;
 	if (behind)
 		return unknown;
-	if (window->pending == 0 && quiet_ns > IDLE_NS + (last ? last->latency_ns : 0))
+	if (silent)
 		return blind ? unknown : idle;
 	return counts->doubtful || counts->unreported ? unknown : forecasts;
 }
@@ -77,11 +78,17 @@ struct assessment assess_disk(struct board_report *report, struct forecaster *fo
 	const struct stream_counts *counts = stream_counts(stream);
 	const struct window *window = stream_window(stream);
 	struct forecasts forecasts = ask(report, forecaster, stream, now);
+	int64_t oldest_ns =
+		counts->doubtful ? 0 : age_of(TAILQ_FIRST(&window->transfers), now.now_ns);
 	bool slow = forecasts.published.verdict == VERDICT_SLOW;
 
 	report->time_ns = now.now_ns;
 	report->threshold_ns = model ? model->threshold.typical_ns : 0;
-	report->state = (uint8_t)forecasts.published.verdict;
+	/* What is known against a disk holds whatever its last few I/Os were like. */
+	report->state =
+		(uint8_t)(now.lasting || now.silence.unresponsive ? VERDICT_SLOW
+								  : forecasts.published.verdict);
+	report->unresponsive = now.silence.unresponsive != NULL;
 	report->lasting = now.lasting;
 	report->read_class = (uint8_t)window->profile.of[IO_READ].commonest;
 	report->slow_ns = slow_read_ns(report, model);
@@ -90,7 +97,7 @@ struct assessment assess_disk(struct board_report *report, struct forecaster *fo
 		.said = (slow ? SAID_SLOW : 0) |
 			(forecasts.rule.verdict == VERDICT_SLOW ? RULE_SAID_SLOW : 0),
 		.oldest_pending_ns =
-			counts->doubtful ? 0 : age_of(TAILQ_FIRST(&window->transfers), now.now_ns),
+			oldest_ns > now.silence.hung_ns ? oldest_ns : now.silence.hung_ns,
 		.oldest_flush_ns = counts->doubtful ? 0 : age_of(oldest_flush(window), now.now_ns),
 		.poll_interval = poll_interval_for(
 			(struct poll_activity){now.now_ns - counts->last_event_ns,

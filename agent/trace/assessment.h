@@ -4,15 +4,15 @@
 
 #include "agent/trace/live_score.h"
 #include "agent/trace/poll_interval.h"
-#include "agent/trace/stream.h"
+#include "agent/trace/silence.h"
 #include "model/latency/net/forecaster.h"
 
 /* What the stream cannot know. */
 struct assess_context {
 	int64_t now_ns;
-	bool caught_up;	  /* every event up to now has been read */
-	bool busy_before; /* I/O from before the tracing may still be in flight */
+	bool caught_up; /* every event up to now has been read */
 	bool lasting;
+	struct silence silence;
 };
 
 struct assessment {

@@ -127,7 +127,7 @@ static void link_leaf(void *context, const char *name)
 	struct linker *linker = context;
 
 	for (size_t i = 0; i < linker->disk_count; i++) {
-		if (strcmp(linker->disks[i].name, name) == 0) {
+		if (usage_is_part_of(name, linker->disks[i].name)) {
 			add_link(linker, linker->disks[i].slot);
 			linker->traced = true;
 			return;
@@ -138,14 +138,14 @@ static void link_leaf(void *context, const char *name)
 
 static void link_leaves(void *context, const char *name)
 {
-	stack_each_leaf(name, link_leaf, context);
+	stack_each_leaf_of(name, STACK_GONE_TOO | STACK_SERVING, link_leaf, context);
 }
 
 /* Storage that is only partly traced must not pass for fast. */
 static void finish_device(struct linker *linker)
 {
 	if (linker->traced && linker->untraced)
-		add_link(linker, BOARD_SLOTS);
+		add_link(linker, BOARD_UNTRACED);
 	linker->traced = linker->untraced = false;
 }
 
@@ -161,6 +161,16 @@ static void link_btrfs(void *context, const struct mount *mount)
 	finish_device(linker);
 }
 
+/* Its files keep their numbers, and their readers must go elsewhere. */
+static void link_vanished(struct linker *linker, const struct disk_usage *usage)
+{
+	for (size_t i = 0; usage && i < usage->number_count; i++) {
+		linker->device = board_device(usage->numbers[i]);
+		if (!stack_name_of(usage->numbers[i]).length)
+			add_link(linker, BOARD_VANISHED);
+	}
+}
+
 static int gather_links(struct linker *linker, struct error *err)
 {
 	glob_t all = sysfs_glob("/sys/dev/block/*");
@@ -173,6 +183,8 @@ static int gather_links(struct linker *linker, struct error *err)
 		finish_device(linker);
 	}
 	globfree(&all);
+	for (size_t i = 0; i < linker->disk_count; i++)
+		link_vanished(linker, linker->disks[i].vanished);
 	if (stack_each_mount(link_btrfs, linker, err) < 0)
 		return -1;
 	return linker->count > MAX_LINKS

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "agent/disk/usage.h"
 #include "base/error.h"
 #include "client/board.h"
 
@@ -31,6 +32,7 @@ void board_file_publish(struct board_file *file, uint32_t slot, const struct boa
 struct board_entry {
 	const char *name;
 	uint32_t slot;
+	const struct disk_usage *vanished; /* with the slot BOARD_VANISHED; otherwise NULL */
 };
 
 int board_file_link(struct board_file *file, const struct board_entry *disks, size_t count,

@@ -1,5 +1,6 @@
 #include "agent/trace/monitor.h"
 
+#include "agent/disk/controller.h"
 #include "agent/trace/assessment.h"
 #include "agent/trace/queue.h"
 #include "agent/trace/ring.h"
@@ -18,6 +19,7 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 #define ALIGN_ATTEMPTS 4
 
 #define SWEEP_NS (50 * NS_PER_MS)
+#define ENDING_NS (10 * NS_PER_MS)
 
 struct monitor {
 	const struct helper *helper;
@@ -34,11 +36,14 @@ struct monitor {
 	int64_t next_score_ns;
 	uint32_t rows_dropped;
 	int64_t next_sweep_ns;
+	struct silence silence;
 
 	/* Shared with other threads. */
 	_Atomic(struct forecaster *) offered, retired;
 	_Atomic uint16_t space;
-	atomic_bool busy_before, lasting;
+	atomic_bool lasting;
+	_Atomic(const char *) fault;
+	_Atomic int64_t audited_ns, empty_ns, unseen_ns; /* see struct silence_evidence */
 	_Atomic int64_t thresholds_ns[THRESHOLD_CLASSES];
 	struct queue outbox, audits;
 	SEQLOCK_FOR(struct monitor_status, status);
@@ -90,7 +95,10 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 	if (monitor->readers &&
 	    board_file_reserve(&monitor->readers->board, monitor->ring.index, err) < 0)
 		return -1;
-	return monitor_route(monitor, paths, err);
+	if (monitor_route(monitor, paths, err) < 0)
+		return -1;
+	stream_begin(monitor->stream, clock_now_ns());
+	return 0;
 }
 
 struct monitor *monitor_new(const struct helper *helper, struct readers *readers,
@@ -130,7 +138,8 @@ void monitor_free(struct monitor *monitor)
 
 static void note_drops(struct monitor *monitor, uint64_t drops)
 {
-	stream_break(monitor->stream, drops - monitor->drops_seen);
+	stream_break(monitor->stream, drops - monitor->drops_seen, ring_lost_issue(&monitor->ring),
+		     clock_now_ns());
 	monitor->drops_seen = drops;
 }
 
@@ -250,6 +259,8 @@ static void publish_status(struct monitor *monitor, const struct assessment *ass
 		monitor->dodged = live_dodging_score(&monitor->dodging);
 		monitor->next_score_ns = report->time_ns + BOARD_HEARTBEAT_NS;
 	}
+	float expected_ns = board_expected_ns(report, usual_ns, report->slow_ns,
+					      report->has_snapshot ? usual_ns * slowdowns[0] : 0);
 	struct monitor_status status = {
 		.completed = counts->completed,
 		.errors = counts->errors,
@@ -258,11 +269,15 @@ static void publish_status(struct monitor *monitor, const struct assessment *ass
 		.discards = counts->discards,
 		.oldest_pending_ns = assessment->oldest_pending_ns,
 		.oldest_flush_ns = assessment->oldest_flush_ns,
-		.expected_ns =
-			report->has_snapshot && report->reads_seen ? usual_ns * slowdowns[0] : NAN,
-		.share = report->has_snapshot
-				 ? estimate_share(usual_ns * slowdowns[0], report->slow_ns)
-				 : 1,
+		.unresponsive = monitor->silence.unresponsive,
+		.unresponsive_ns = report->time_ns - monitor->silence.since_ns,
+		.last_success_ns = counts->last_success_ns,
+		.last_failure_ns = counts->last_failure_ns,
+		.needs_count = monitor->silence.needs_count,
+		.expected_ns = expected_ns > 0 && (report->reads_seen || board_is_avoided(report))
+				       ? expected_ns
+				       : NAN,
+		.share = estimate_share(expected_ns, report->slow_ns),
 		.pending = stream_window(monitor->stream)->pending,
 		.threads = stream_threads(monitor->stream, report->time_ns),
 		.space = atomic_load_explicit(&monitor->space, memory_order_relaxed),
@@ -284,11 +299,17 @@ static struct assessment look(struct monitor *monitor, struct assess_context *no
 {
 	uint64_t counters_id = monitor->readers ? monitor->readers->counting_id : 0;
 	struct counter_totals totals = {{0}};
+	/* Before the drain, which then has the answers of that audit. */
+	struct silence_evidence evidence = {monitor->fault, monitor->audited_ns, monitor->empty_ns,
+					    monitor->unseen_ns};
 
 	monitor->reads_in_step = 0;
 	now->caught_up = counters_id ? drain_to_totals(monitor, &totals) : drain(monitor);
 	monitor->rank_every = 1 + monitor->reads_in_step / RANKED_A_STEP;
 	adopt_offer(monitor, now->now_ns);
+	silence_update(&monitor->silence, stream_counts(monitor->stream), evidence, now->now_ns,
+		       now->caught_up);
+	now->silence = monitor->silence;
 	struct assessment assessment =
 		assess_disk(&monitor->report, monitor->forecaster, monitor->stream, *now);
 	if (monitor->readers) {
@@ -315,7 +336,6 @@ struct monitor_wakeup monitor_step(struct monitor *monitor)
 			 atomic_load_explicit(&monitor->space, memory_order_relaxed));
 	struct assess_context now = {
 		.now_ns = clock_now_ns(),
-		.busy_before = monitor->busy_before,
 		.lasting = monitor->lasting,
 	};
 	struct assessment assessment = look(monitor, &now);
@@ -391,9 +411,9 @@ void monitor_set_space(struct monitor *monitor, uint16_t space)
 	monitor->space = space;
 }
 
-void monitor_set_busy_before(struct monitor *monitor, bool busy)
+void monitor_set_fault(struct monitor *monitor, const char *fault)
 {
-	monitor->busy_before = busy;
+	monitor->fault = fault;
 }
 
 int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err)
@@ -418,14 +438,32 @@ size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most)
 	return queue_pop(&monitor->outbox, rows, most);
 }
 
-void monitor_housekeep(struct monitor *monitor)
+static void count_in_flight(struct monitor *monitor, const char *name)
+{
+	struct monitor_status status = monitor_status(monitor);
+	int64_t now_ns = clock_now_ns();
+	bool stepped = status.verdict_ns != 0;
+
+	/* A disk that is ending I/O is not silent. */
+	if (stepped && (!status.needs_count || now_ns - status.last_success_ns < ENDING_NS))
+		return;
+	uint64_t requests = controller_in_flight(name);
+	if (requests == 0)
+		monitor->empty_ns = now_ns;
+	else if (requests > status.pending)
+		monitor->unseen_ns = now_ns;
+}
+
+void monitor_audit(struct monitor *monitor, const char *name)
 {
 	uint64_t requests[MAX_AUDITS];
+	int64_t now_ns = clock_now_ns();
 	size_t count = queue_pop(&monitor->audits, requests, MAX_AUDITS);
 	struct error ignored; /* a request that is not audited now is named again */
 
 	forecaster_free(atomic_exchange(&monitor->retired, NULL));
-	for (size_t i = 0; i < count; i++)
-		if (helper_audit(monitor->helper, monitor->ring.index, requests[i], &ignored) < 0)
-			break;
+	count_in_flight(monitor, name);
+	if (helper_audit(monitor->helper, monitor->ring.index, requests, count, &ignored) == 0 &&
+	    count)
+		monitor->audited_ns = now_ns;
 }

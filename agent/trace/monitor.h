@@ -50,6 +50,14 @@ struct monitor_status {
 	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
 	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
 	int64_t oldest_flush_ns;   /* likewise */
+	/*
+	 * NULL, or why it is known not to answer, though nothing may be in flight: see silence.h.
+	 * While that is "hung", oldest_pending_ns covers the requests that the stream cannot time.
+	 */
+	const char *unresponsive;
+	int64_t unresponsive_ns;		  /* for how long */
+	int64_t last_success_ns, last_failure_ns; /* when an I/O last ended so; 0 if none has */
+	bool needs_count;			  /* see monitor_audit */
 	double expected_ns, share; /* for the commonest read; the first is NaN if not known */
 	uint32_t pending, threads;
 	uint16_t space;
@@ -71,8 +79,8 @@ void monitor_set_lasting(struct monitor *monitor, bool slow);
 void monitor_set_space(struct monitor *monitor, uint16_t space);
 int monitor_route(struct monitor *monitor, const struct disk_paths *paths, struct error *err);
 
-/* Says whether I/O from before the tracing is in flight, in which case silence is not idleness. */
-void monitor_set_busy_before(struct monitor *monitor, bool busy);
+/* From controller_fault. It shows at the next step. */
+void monitor_set_fault(struct monitor *monitor, const char *fault);
 
 /* For one thread at a time, each. */
 
@@ -83,9 +91,11 @@ int monitor_offer(struct monitor *monitor, const struct latency_model *model, st
 size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most);
 
 /*
- * The chores that the tracer may not do: has the kernel say which long-pending requests are gone,
- * and frees a replaced forecaster. Call it a few times a second.
+ * The chores that the tracer may not do. It has the kernel say which long-pending requests are
+ * gone, which waits for the helper. After the start and after lost events, it asks how many
+ * requests the disk of that name really holds: until then silence is not idleness. And it frees a
+ * replaced forecaster. Call it a few times a second.
  */
-void monitor_housekeep(struct monitor *monitor);
+void monitor_audit(struct monitor *monitor, const char *name);
 
 #endif

@@ -54,6 +54,9 @@ void monitor_put_json(json_object *device, const struct monitor *monitor, bool w
 			now.space == IO_SPACE_UNKNOWN ? NAN : (double)now.space / IO_SPACE_FULL);
 	json_put_text(device, "state",
 		      verdict_name(age_ns > BOARD_STALE_NS ? VERDICT_UNKNOWN : now.verdict));
+	json_put_text(device, "unresponsive", now.unresponsive);
+	json_put_figure(device, "unresponsive_s",
+			now.unresponsive ? (double)now.unresponsive_ns / NS_PER_S : 0);
 	json_put_count(device, "verdict_age_ns", (uint64_t)age_ns);
 	json_put_figure(device, "expected_ns", round(now.expected_ns));
 	json_put_figure(device, "share", now.share);

@@ -94,6 +94,11 @@ uint64_t ring_lost_events(const struct ring *ring)
 	return __atomic_load_n(&ring->state->lost_events, __ATOMIC_ACQUIRE);
 }
 
+uint64_t ring_lost_issue(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->state->lost_issue, __ATOMIC_ACQUIRE);
+}
+
 /* A probe adds to the head and then reads the flag, so one side or the other sees the event. */
 bool ring_arm(struct ring *ring)
 {

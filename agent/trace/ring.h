@@ -29,6 +29,9 @@ size_t ring_read(struct ring *ring, struct event *events, size_t most);
 /* Ever, for want of room. */
 uint64_t ring_lost_events(const struct ring *ring);
 
+/* The request of the last issue among them; 0 if there was none. */
+uint64_t ring_lost_issue(const struct ring *ring);
+
 /* Has the next event make `doorbell` readable. Returns false if one has come already. */
 bool ring_arm(struct ring *ring);
 

@@ -8,6 +8,7 @@
 #define DOZE_NS (100 * NS_PER_MS) /* when Linux first lets an NVMe drive save power */
 #define OTHER_PAGES 1024	  /* the work that a flush or a discard is taken to be */
 #define FIRST_AUDIT_NS (50 * NS_PER_MS)
+#define LONGEST_USUAL_NS (400 * NS_PER_MS)
 #define LONGEST_AUDIT_GAP_NS (2 * NS_PER_S)
 
 /* For this long after the start or a break, a completion without an issue is no further loss. */
@@ -21,6 +22,7 @@ struct request {
 	uint64_t row;
 	uint64_t breaks; /* the stream's count at issue */
 	int64_t audit_ns;
+	uint64_t audited_breaks; /* and at the last audit */
 	bool requeued, failed;
 };
 
@@ -78,6 +80,11 @@ void stream_free(struct stream *stream)
 	if (stream)
 		free(stream->rows);
 	free(stream);
+}
+
+void stream_begin(struct stream *stream, int64_t now_ns)
+{
+	stream->counts.last_break_ns = now_ns;
 }
 
 /* The link that points to the request, or the empty link that ends its bucket. */
@@ -174,6 +181,15 @@ static uint16_t work_ahead(const struct window *window, int64_t now_ns)
 	return pages < IO_AHEAD_ASLEEP ? (uint16_t)pages : IO_AHEAD_ASLEEP - 1;
 }
 
+/* On a disk where every I/O takes long, one that does so is no cause for doubt. */
+static int64_t first_audit_after_ns(const struct window *window)
+{
+	const struct window_completed *last = window_completed(window, 0);
+	int64_t usual_ns = last ? 2 * last->latency_ns : 0;
+
+	return FIRST_AUDIT_NS + (usual_ns < LONGEST_USUAL_NS ? usual_ns : LONGEST_USUAL_NS);
+}
+
 static void take_issue(struct stream *stream, struct request **link, const struct event *event,
 		       uint32_t note)
 {
@@ -199,7 +215,8 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 		.id = event->request,
 		.row = stream->next_row++,
 		.breaks = stream->breaks,
-		.audit_ns = now_ns + FIRST_AUDIT_NS,
+		.audit_ns = now_ns + first_audit_after_ns(&stream->window),
+		.audited_breaks = stream->breaks,
 	};
 	struct row *row = row_at(stream, request->row);
 	row->note = note;
@@ -229,6 +246,11 @@ static void take_completion(struct stream *stream, struct request **link, const 
 {
 	bool transfer = event->op <= IO_WRITE, failed = event->failed || (*link && (*link)->failed);
 
+	stream->counts.last_end_ns = stream->counts.last_event_ns;
+	if (failed ? event->op != IO_DISCARD : *link && transfer && !event->bytes)
+		stream->counts.last_failure_ns = stream->counts.last_event_ns;
+	else if (!failed && event->bytes)
+		stream->counts.last_success_ns = stream->counts.last_event_ns;
 	if (transfer && event->bytes) {
 		stream->counts.completed++;
 		stream->counts.errors += failed;
@@ -243,11 +265,20 @@ static void take_completion(struct stream *stream, struct request **link, const 
 		count_lost(stream, 1);
 }
 
+static void take_free(struct stream *stream, struct request **link)
+{
+	stream->counts.last_end_ns = stream->counts.last_event_ns;
+	end_request(stream, link, IO_LOST);
+}
+
 void stream_take(struct stream *stream, const struct event *event, uint32_t note)
 {
 	struct request **link = find(stream, event->request), *request = *link;
 	int64_t time_ns = (int64_t)event->time_ns, *last_ns = &stream->counts.last_event_ns;
 
+	if (event->request == stream->counts.lost_issue && event->kind != EVENT_PARTIAL &&
+	    event->kind != EVENT_REQUEUE)
+		stream->counts.lost_issue = 0;
 	/* An audit speaks only of a request that was already there when it looked. */
 	if (event->kind == EVENT_FREE && !(request && request->pending.issue_ns < time_ns))
 		return;
@@ -263,16 +294,19 @@ void stream_take(struct stream *stream, const struct event *event, uint32_t note
 	else if (event->kind == EVENT_COMPLETE)
 		take_completion(stream, link, event);
 	else if (event->kind == EVENT_FREE)
-		end_request(stream, link, IO_LOST);
+		take_free(stream, link);
 	else if (request && event->kind == EVENT_REQUEUE)
 		request->requeued = true;
 	else if (request)
 		request->failed |= event->failed;
 }
 
-void stream_break(struct stream *stream, uint64_t dropped)
+void stream_break(struct stream *stream, uint64_t dropped, uint64_t lost_issue, int64_t now_ns)
 {
 	count_lost(stream, dropped);
+	if (dropped)
+		stream->counts.lost_issue = lost_issue;
+	stream->counts.last_break_ns = now_ns;
 	stream->breaks++;
 	stream->counts.doubtful = stream->window.pending;
 	stream->blind_until_ns = NOT_YET;
@@ -291,29 +325,32 @@ void stream_flush(struct stream *stream, int64_t now_ns)
 		hand_on_oldest(stream, now_ns);
 }
 
-static void visit_overdue(struct window_pending *oldest, int64_t now_ns,
-			  bool (*visit)(void *, uint64_t), void *context)
+static void visit_overdue(const struct stream *stream, struct window_pending *oldest,
+			  int64_t now_ns, bool (*visit)(void *, uint64_t), void *context)
 {
 	for (struct window_pending *pending = oldest; pending;
 	     pending = TAILQ_NEXT(pending, link)) {
 		struct request *request = (struct request *)pending;
 		int64_t age_ns = now_ns - pending->issue_ns;
+		bool due = now_ns >= request->audit_ns || request->audited_breaks != stream->breaks;
 
-		if (age_ns < FIRST_AUDIT_NS ||
-		    (now_ns >= request->audit_ns && !visit(context, request->id)))
+		if (age_ns < FIRST_AUDIT_NS || (due && !visit(context, request->id)))
 			return;
-		if (now_ns >= request->audit_ns)
-			request->audit_ns =
-				now_ns +
-				(age_ns < LONGEST_AUDIT_GAP_NS ? age_ns : LONGEST_AUDIT_GAP_NS);
+		if (!due)
+			continue;
+		request->audited_breaks = stream->breaks;
+		request->audit_ns =
+			now_ns + (age_ns < LONGEST_AUDIT_GAP_NS ? age_ns : LONGEST_AUDIT_GAP_NS);
 	}
 }
 
 void stream_each_overdue(struct stream *stream, int64_t now_ns,
 			 bool (*visit)(void *context, uint64_t request), void *context)
 {
-	visit_overdue(TAILQ_FIRST(&stream->window.transfers), now_ns, visit, context);
-	visit_overdue(TAILQ_FIRST(&stream->window.others), now_ns, visit, context);
+	if (stream->counts.lost_issue)
+		visit(context, stream->counts.lost_issue);
+	visit_overdue(stream, TAILQ_FIRST(&stream->window.transfers), now_ns, visit, context);
+	visit_overdue(stream, TAILQ_FIRST(&stream->window.others), now_ns, visit, context);
 }
 
 const struct stream_counts *stream_counts(const struct stream *stream)

@@ -23,10 +23,17 @@ typedef void stream_row_fn(void *context, const struct io *io, uint32_t note);
 struct stream *stream_new(size_t backlog, stream_row_fn *on_row, void *context);
 void stream_free(struct stream *stream);
 
+/* Says when the tracing began. What was issued earlier is as unseen as after a break. */
+void stream_begin(struct stream *stream, int64_t now_ns);
+
 void stream_take(struct stream *stream, const struct event *event, uint32_t note);
 
-/* Says that events were dropped at this point. What is in flight becomes doubtful. */
-void stream_break(struct stream *stream, uint64_t dropped);
+/*
+ * Says that events were dropped at this point. What is in flight becomes doubtful. `lost_issue` is
+ * the request of the last issue among them, or 0: if the disk has hung, that one has, so it is
+ * audited like a pending request.
+ */
+void stream_break(struct stream *stream, uint64_t dropped, uint64_t lost_issue, int64_t now_ns);
 
 void stream_set_space(struct stream *stream, uint16_t space);
 
@@ -44,7 +51,10 @@ struct stream_counts {
 	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
 	uint32_t doubtful;   /* pending since before a break, and perhaps long gone */
 	uint32_t unreported; /* lost since the last row, so that no row says so yet */
-	int64_t last_event_ns;
+	uint64_t lost_issue; /* see stream_break; 0 once it is known to have ended */
+	int64_t last_event_ns, last_break_ns;
+	int64_t last_end_ns, last_success_ns;
+	int64_t last_failure_ns; /* an error or a failover */
 };
 
 const struct stream_counts *stream_counts(const struct stream *stream);

@@ -10,7 +10,8 @@
 
 struct disk_tracing {
 	struct monitor *monitor;
-	struct disk_paths paths;		  /* for the thread that adds and removes */
+	struct disk_paths paths; /* for the thread that adds and removes */
+	_Atomic uint64_t routes;
 	uint64_t lost_reported, next_loss_report; /* for the main thread */
 };
 
@@ -21,13 +22,11 @@ struct monitor *tracing_monitor(const struct tracing *tracing, const struct trac
 	return state->monitor;
 }
 
-/* The agent may have started in the middle of a hang. */
-static void check_for_older_io(struct monitor *monitor, const char *name)
+uint64_t tracing_routes(const struct tracing *tracing, const struct traced_disk *disk)
 {
-	if (monitor_status(monitor).completed == 0)
-		monitor_set_busy_before(
-			monitor,
-			strpbrk(sysfs_read("/sys/block/%s/inflight", name).text, "123456789"));
+	const struct disk_tracing *state = stage_state(&tracing->stage, disk);
+
+	return state->routes;
 }
 
 static int attach(void *context, struct traced_disk *disk, struct error *err)
@@ -40,7 +39,8 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	state->monitor = monitor_new(tracing->helper, tracing->readers, &state->paths, limits, err);
 	if (!state->monitor)
 		return -1;
-	check_for_older_io(state->monitor, disk->info.name);
+	/* So that an idle disk is known to be so from the first step. */
+	monitor_audit(state->monitor, disk->info.name);
 	tracer_add(tracing->tracer, state->monitor);
 	return 0;
 }
@@ -62,25 +62,27 @@ int tracing_follow(struct tracing *tracing, struct traced_disk *disk, const stru
 {
 	struct disk_tracing *state = stage_state(&tracing->stage, disk);
 
-	if (memcmp(&state->paths, &now->paths, sizeof(now->paths)) != 0 &&
-	    monitor_route(state->monitor, &now->paths, err) < 0)
+	if (memcmp(&state->paths, &now->paths, sizeof(now->paths)) == 0)
+		return 0;
+	if (monitor_route(state->monitor, &now->paths, err) < 0)
 		return fail_at(err, "%s: cannot follow its paths", now->name);
 	state->paths = now->paths;
-	check_for_older_io(state->monitor, now->name);
+	state->routes++;
 	return 0;
 }
 
-void tracing_link_board(struct tracing *tracing)
+void tracing_link_board(struct tracing *tracing, const struct board_entry *vanished, size_t count)
 {
 	const struct disk_table *table = tracing->stage.table;
-	struct board_entry entries[MAX_RINGS];
+	struct board_entry entries[2 * MAX_RINGS];
 	struct error err;
 
 	for (size_t i = 0; i < table->count; i++)
 		entries[i] = (struct board_entry){
 			table->disks[i]->info.name,
 			monitor_board_slot(tracing_monitor(tracing, table->disks[i]))};
-	if (board_file_link(&tracing->readers->board, entries, table->count, &err) < 0)
+	memcpy(entries + table->count, vanished, count * sizeof(*vanished));
+	if (board_file_link(&tracing->readers->board, entries, table->count + count, &err) < 0)
 		log_line("some devices are missing from the board: %s", err.text);
 }
 
@@ -98,18 +100,26 @@ static void report_losses(struct disk_tracing *state, const char *name, uint64_t
 	state->next_loss_report = ticks + TICKS_A_LOSS_REPORT;
 }
 
+static int64_t audit(void *context)
+{
+	struct tracing *tracing = context;
+	struct disk_view view;
+
+	if (readers_check(tracing->readers))
+		tracer_refresh(tracing->tracer);
+	disk_view_open(&view, tracing->stage.table);
+	for (size_t i = 0; i < view.count && !tracing->auditor.stopping; i++)
+		monitor_audit(tracing_monitor(tracing, view.disks[i]), view.disks[i]->info.name);
+	disk_view_close(&view);
+	return STAGE_TICK_NS;
+}
+
 static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 {
 	struct tracing *tracing = context;
 
-	if (readers_check(tracing->readers))
-		tracer_refresh(tracing->tracer);
-	for (size_t i = 0; i < view->count; i++) {
+	for (size_t i = 0; ticks % STAGE_TICKS_A_SECOND == 0 && i < view->count; i++) {
 		struct disk_tracing *state = stage_state(&tracing->stage, view->disks[i]);
-
-		monitor_housekeep(state->monitor);
-		if (ticks % STAGE_TICKS_A_SECOND)
-			continue;
 		size_t count =
 			monitor_take_rows(state->monitor, tracing->rows, COUNT_OF(tracing->rows));
 		disk_table_take_ios(view->disks[i], tracing->rows, count);
@@ -148,6 +158,7 @@ void tracing_init(struct tracing *tracing, struct disk_table *table, const struc
 		.describe_host = describe_host,
 	};
 
+	tracing->auditor = (struct worker){"blkcast-audit", 0, -1, audit, tracing};
 	tracing->helper = helper;
 	tracing->tracer = tracer;
 	tracing->readers = readers;

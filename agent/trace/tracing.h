@@ -6,6 +6,7 @@
 #define AGENT_TRACE_TRACING_H
 
 #include "agent/core/disk_table.h"
+#include "agent/core/worker.h"
 #include "agent/trace/tracer.h"
 
 /*
@@ -17,6 +18,7 @@
 
 struct tracing {
 	struct stage stage;
+	struct worker auditor; /* does all that waits for the helper; start and stop it */
 	const struct helper *helper;
 	struct tracer *tracer;
 	struct readers *readers;
@@ -28,13 +30,17 @@ void tracing_init(struct tracing *tracing, struct disk_table *table, const struc
 
 struct monitor *tracing_monitor(const struct tracing *tracing, const struct traced_disk *disk);
 
+/* Counts the changes to a disk's paths. */
+uint64_t tracing_routes(const struct tracing *tracing, const struct traced_disk *disk);
+
 /* For the thread that adds and removes disks. */
 
-/* Follows a disk to its present paths, and notices I/O that is older than the tracing. */
+/* Follows a disk to its present paths. */
 int tracing_follow(struct tracing *tracing, struct traced_disk *disk, const struct disk *now,
 		   struct error *err);
 
-/* Tells the board which devices and filesystems lie on which disks. */
-void tracing_link_board(struct tracing *tracing);
+/* Tells the board which devices and filesystems lie on which disks, up to MAX_RINGS vanished ones
+ * among them. */
+void tracing_link_board(struct tracing *tracing, const struct board_entry *vanished, size_t count);
 
 #endif

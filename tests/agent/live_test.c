@@ -339,7 +339,7 @@ Test(live, an_audit_frees_a_finished_request_and_shows_no_kernel_address)
 	size_t count = 0;
 	for (int try = 0; !(count && events[count - 1].kind == EVENT_FREE) && try < 100;
 	     try++, usleep(10000)) {
-		assert_ok(helper_audit(&helper, index, request, &err));
+		assert_ok(helper_audit(&helper, index, &request, 1, &err));
 		count = ring_read(&ring, events, COUNT_OF(events));
 	}
 	cr_assert(count && events[count - 1].kind == EVENT_FREE &&
@@ -361,7 +361,7 @@ Test(live, the_helper_refuses_what_is_not_its_job)
 	memset(request.name, 'x', sizeof(request.name));
 	assert_fails(helper_ask(&helper, &request, &reply, NULL, &err) < 0, "no such job");
 	assert_fails(helper_route(&helper, UINT32_MAX, &paths, &err) < 0, "no ring");
-	assert_fails(helper_audit(&helper, 0, 0, &err) < 0, "no ring");
+	assert_fails(helper_audit(&helper, 0, request.requests, 1, &err) < 0, "no ring");
 	assert_fails(helper_space(&helper, JOB_NVME_SPACE, "nvme0/../null", &space, &err) < 0,
 		     "not an NVMe namespace");
 	int64_t pause_ns;

@@ -118,7 +118,7 @@ Test(stream, after_dropped_events_no_latency_is_trusted_and_the_next_row_says_so
 {
 	SEND(ISSUE, 100, 1, .bytes = 512);
 	SEND(ISSUE, 200, 2, .bytes = 512);
-	stream_break(stream, 40);
+	stream_break(stream, 40, 0, 300);
 	cr_assert(counts->lost == 40 && counts->doubtful == 2 && window->pending == 2);
 	SEND(COMPLETE, 9000, 1, .bytes = 512);
 	SEND(ISSUE, 9100, 2, .bytes = 512);
@@ -170,7 +170,7 @@ Test(stream, any_sequence_of_events_leaves_it_sound)
 
 		now_ns += bits & 1023;
 		if (i % 997 == 0)
-			stream_break(stream, 1);
+			stream_break(stream, 1, event.request, (int64_t)now_ns);
 		stream_take(stream, &event, 0);
 	}
 	for (uint64_t request = 0; request < 64; request++)

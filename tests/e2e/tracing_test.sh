@@ -165,14 +165,14 @@ test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 	stop_agent
 }
 
-test_a_hang_from_before_the_start_is_unknown_and_not_fast() {
+test_a_hang_from_before_the_start_is_not_fast() {
 	needs_root
 	measures_latency
 	make_emulated_ssd --gc-every 4k --gc-latency 4s
 	start load --rw=write --number_ios=1
 	within 3 grep -q 1 "/sys/block/${DISK#/dev/}/inflight"
 	start_agent "$DISK"
-	disk_is '.state == "unknown"'
+	disk_is '.state != "fast"'
 	within 12 disk_is '.state == "fast"'
 	stop_agent
 }

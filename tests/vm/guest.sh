@@ -20,6 +20,19 @@ nvme_with_serial() {
 	return 1
 }
 
+read_blocks() {
+	dd if="$DISK" of=/dev/null bs=4k count="$1" iflag=direct status=none
+}
+
+start_scsi() {
+	modules -a sd_mod
+	modules scsi_debug dev_size_mb=32 delay=0
+	defer modules -r scsi_debug
+	SCSI=/sys/bus/pseudo/drivers/scsi_debug
+	DISK=/dev/sda
+	within 5 read_blocks 1
+}
+
 KERNEL_RELEASE=$(uname -r)
 modules -a nvme virtio_blk
 within 10 nvme_with_serial dual

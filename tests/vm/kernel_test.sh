@@ -3,19 +3,6 @@
 # shellcheck source=tests/vm/guest.sh
 source "$(dirname "$0")/guest.sh"
 
-read_blocks() {
-	dd if="$DISK" of=/dev/null bs=4k count="$1" iflag=direct status=none
-}
-
-start_scsi() {
-	modules -a sd_mod
-	modules scsi_debug dev_size_mb=32 delay=0
-	defer modules -r scsi_debug
-	SCSI=/sys/bus/pseudo/drivers/scsi_debug
-	DISK=/dev/sda
-	within 5 read_blocks 1
-}
-
 test_nvme_counts_are_exact_and_admin_commands_are_not_io() {
 	nvme_with_serial single
 	start_agent "$DISK"

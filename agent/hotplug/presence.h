@@ -1,0 +1,36 @@
+/*
+ * The stage that knows what rests on each disk, and so whether a disk that has gone was detached or
+ * has vanished. It adds `mounts` and `vanished` to the status. The hot-plug thread makes the calls.
+ */
+#ifndef AGENT_HOTPLUG_PRESENCE_H
+#define AGENT_HOTPLUG_PRESENCE_H
+
+#include "agent/hotplug/vanished.h"
+#include "agent/trace/tracing.h"
+
+struct presence {
+	struct stage stage;
+	struct tracing *tracing;
+	pthread_mutex_t lock; /* for the mounts that the status shows */
+	struct vanished_list vanished;
+	int64_t review_at_ns;
+};
+
+void presence_init(struct presence *presence, struct disk_table *table, struct tracing *tracing,
+		   struct events *events);
+void presence_free(struct presence *presence);
+
+/* After a change to the devices or the mounts. */
+void presence_refresh(struct presence *presence);
+
+/* For a disk that has gone, before it leaves the table. The sooner, the more is still to be seen.
+ */
+void presence_note_departure(struct presence *presence, struct traced_disk *disk);
+
+/* Call it every few seconds. Returns whether a disk has left the list of the vanished. */
+bool presence_review(struct presence *presence);
+
+/* As tracing_link_board, with the vanished disks. */
+void presence_link_board(struct presence *presence);
+
+#endif

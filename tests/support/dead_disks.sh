@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# For the tests of disks that stop answering or vanish.
+
+# library_says COPY OTHER FILTER: see tests/programs/asker.c.
+library_says() {
+	"$ROOT/$BUILD/tests/programs/asker" run "$1" "$2" >library.json && holds "$3" library.json
+}
+
+# shellcheck disable=SC2034 # for the test scripts
+AVOIDED='.state == "slow" and .expected_ns > 1e9 and .picked == 0' IN_USE='.state == "fast" and .picked > 0.5'
+
+host_is() {
+	status && holds "$1" status.json
+}
+
+# raised KINDS: those are the events so far, apart from lasting slowness. They are left in events.json.
+raised() {
+	blkcast events --run-dir run --once | jq -c 'select(.event | test("^slow_") | not)' >events.json &&
+		[[ $(jq -r .event events.json | xargs) == "$1" ]]
+}
+
+# Makes every reader of that sysfs attribute wait, as a hung disk does, until `unblock`.
+block_attribute() {
+	[[ -p blocker ]] || mkfifo -m 666 blocker
+	mount --bind blocker "$1"
+	defer umount --lazy "$1"
+}
+
+# unblock ATTRIBUTE TEXT: the reader that waits gets the text.
+unblock() {
+	umount --lazy "$1"
+	echo "$2" >blocker
+}

@@ -1,0 +1,173 @@
+#!/bin/bash
+# Controllers that reset, go offline or are pulled out, and disks that hang. tests/vm/boot runs it.
+# shellcheck source=tests/vm/guest.sh
+source "$(dirname "$0")/guest.sh"
+# shellcheck source=tests/support/dead_disks.sh
+source "$ROOT/tests/support/dead_disks.sh"
+
+put() {
+	echo "$1" >"$2"
+}
+
+# With bus mastering off it cannot fetch a command, so its reset lasts until one has timed out.
+reset_slowly() {
+	printf '\x02' | dd of="$1/device/config" bs=1 seek=4 conv=notrunc status=none
+	start put 1 "$1/reset_controller"
+}
+
+test_an_nvme_drive_in_reset_is_not_fast_while_no_path_is_left() {
+	local spare controllers timeout=/sys/module/nvme_core/parameters/admin_timeout
+	nvme_with_serial single
+	spare=$DISK
+	nvme_with_serial dual
+	controllers=("/sys/block/${DISK#/dev/}/device"/nvme?)
+	same ${#controllers[@]} 2
+	defer put "$(<$timeout)" $timeout
+	put 20 $timeout
+	start_agent "$DISK" "$spare"
+	read_blocks 100
+	DISK=$spare read_blocks 100
+
+	reset_slowly "${controllers[0]}"
+	within 1 grep -q resetting "${controllers[0]}/state"
+	sleep 0.6
+	disk_is '.state == "fast" and .unresponsive == null'
+	reset_slowly "${controllers[1]}"
+	within 1 grep -q resetting "${controllers[1]}/state"
+	start read_blocks 1
+	within 1 disk_is '.state == "slow" and .unresponsive == "resetting" and .pending == 0 and .expected_ns > 1e9'
+	library_says "$DISK" "$spare" "$AVOIDED"
+
+	wait "$STARTED"
+	within 5 disk_is '.unresponsive == null'
+	within 5 raised "unresponsive_start unresponsive_end"
+	within 5 grep -q live "${controllers[0]}/state"
+	within 5 grep -q live "${controllers[1]}/state"
+	within 5 under_load library_says "$DISK" "$spare" '.state == "fast" and .expected_ns < 1e9'
+	stop_agent
+}
+
+pull_out() {
+	nvme_with_serial "$1"
+	put 1 "/sys/block/${DISK#/dev/}/device/device/remove"
+}
+
+plug_in() {
+	put 1 /sys/bus/pci/rescan
+	within 5 nvme_with_serial "$1"
+}
+
+test_an_nvme_drive_that_is_pulled_out_vanishes_only_if_it_was_in_use() {
+	modules -a crc32c_generic ext4
+	defer plug_in single
+	nvme_with_serial single
+	mkfs.ext4 -qF "$DISK" 16M
+	start_agent "$DISK" /dev/vdc
+	mount_at "$DISK" data
+	within 2 disk_is ".mounts == [\"$PWD/data\"]"
+	umount data
+	pull_out single
+	within 3 raised disk_detached
+	host_is '.vanished == []'
+
+	plug_in single
+	nvme_with_serial single
+	within 3 disk_is true
+	mount "$DISK" data
+	pull_out single
+	within 3 host_is "[.vanished[] | .name, .why, .mounts] == [\"${DISK#/dev/}\", \"mounted\", [\"$PWD/data\"]]"
+	umount data
+	plug_in single
+	within 3 raised "disk_detached disk_vanished disk_returned"
+	host_is '.vanished == []'
+
+	nvme_with_serial single
+	within 3 disk_is true
+	start sleep 600 9<"$DISK"
+	pull_out single
+	within 3 host_is '[.vanished[].why] == ["open"]'
+	stop_agent
+}
+
+delete_scsi() {
+	put 1 "/sys/block/${DISK#/dev/}/device/delete"
+	within 3 host_is "[.vanished[] | .why, .mounts] == [\"$1\", $2]"
+}
+
+find_scsi_again() {
+	put "- - -" "$(echo "$SCSI"/adapter0/host*/scsi_host/*/scan)"
+	within 5 read_blocks 1
+	within 3 host_is '.vanished == []'
+}
+
+test_a_scsi_disk_that_is_offline_is_not_fast_and_vanishes_from_under_its_users() {
+	modules -a crc32c_generic ext4 dm-mod
+	start_scsi
+	start_agent "$DISK" /dev/vdc
+	read_blocks 100
+	put offline /sys/block/sda/device/state
+	within 1 disk_is '.state == "slow" and .unresponsive == "offline"'
+	library_says "$DISK" /dev/vdc "$AVOIDED"
+	put running /sys/block/sda/device/state
+	within 1 disk_is '.unresponsive == null'
+
+	addpart "$DISK" 1 2048 40000
+	echo "0 40000 linear /dev/sda1 0" | dmsetup create volume --noudevsync
+	defer dmsetup remove volume --noudevsync
+	mkfs.ext4 -q /dev/dm-0
+	mount_at /dev/dm-0 data
+	within 2 disk_is ".mounts == [\"$PWD/data\"]"
+	delete_scsi mounted "[\"$PWD/data\"]"
+	within 1 library_says /dev/dm-0 /dev/vdc "$AVOIDED"
+	umount data
+	dmsetup remove volume --noudevsync
+	find_scsi_again
+
+	echo "0 40000 linear /dev/sda 0" | dmsetup create volume --noudevsync
+	delete_scsi held []
+	dmsetup remove volume --noudevsync
+	find_scsi_again
+
+	mkswap -q /dev/sda
+	ln /dev/sda /dev/swap-node
+	defer rm /dev/swap-node
+	swapon /dev/sda
+	defer swapoff /dev/swap-node
+	delete_scsi swap []
+	swapoff /dev/swap-node
+	find_scsi_again
+
+	# Its reader has been told, and has gone, by the time that the disk does.
+	put 2 "$SCSI/opts"
+	exits 1 "error reading" dd if="$DISK" of=/dev/null bs=4k skip=582 count=1 iflag=direct
+	delete_scsi "in flight" []
+	stop_agent
+}
+
+test_an_array_is_not_avoided_for_a_member_that_md_has_failed() {
+	on_one_kernel
+	modules raid1
+	start_scsi
+	MDADM_NO_UDEV=1 mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 "$DISK" /dev/vda
+	defer mdadm --zero-superblock /dev/vda
+	defer env MDADM_NO_UDEV=1 mdadm --quiet --stop /dev/md0
+	start_agent /dev/md0 /dev/vdc
+	put offline /sys/block/sda/device/state
+	within 1 library_says /dev/md0 /dev/vdc "$AVOIDED"
+	put faulty /sys/block/md0/md/dev-sda/state
+	within 7 library_says /dev/md0 /dev/vdc '.state == "fast"'
+	stop_agent
+}
+
+test_a_zone_append_is_a_write() {
+	modules -a crc32c_generic btrfs
+	modules null_blk gb=1 zoned=1 zone_size=16 memory_backed=1
+	defer modules -r null_blk
+	DISK=/dev/nullb0
+	mkfs.btrfs -qf -d single -m single "$DISK"
+	mount_at "$DISK" data
+	blkcast record "$DISK" -o trace.csv -- dd if=/dev/zero of=data/file bs=64k count=100 oflag=direct status=none
+	same "$(grep -c ,W,65536, trace.csv | awk '{ print ($1 >= 100) }') $(grep -c ,D,65536, trace.csv)" "1 0"
+}
+
+run_tests "$@"

@@ -7,6 +7,7 @@
 
 #include "agent/disk/sysfs.h"
 #include "base/units.h"
+#include "model/peers/drive_model.h"
 
 #define HASH_ROOM 10
 #define VPD_HEADER_BYTES 4
@@ -118,16 +119,8 @@ struct identity identity_of_model(const char *name)
 	struct sysfs_text model = sysfs_read("/sys/block/%s/device/model", name);
 	char prefix[32];
 
-	/*
-	 * Behind a RAID controller or a hypervisor, the model is theirs and says nothing of the
-	 * media.
-	 */
-	static const char *const fronts[] = {"logical",	 "virtual",  "perc",	"raid",
-					     "mr9",	 "harddisk", "elastic", "persistentdisk",
-					     "nvme_card"};
-	for (size_t i = 0; i < COUNT_OF(fronts); i++)
-		if (!model.length || strcasestr(model.text, fronts[i]))
-			return (struct identity){""};
+	if (!drive_model_names_hardware(model.text))
+		return (struct identity){""};
 	snprintf(prefix, sizeof(prefix), "%" PRIu64 ":", sysfs_number("/sys/block/%s/size", name));
 	return compose(prefix, model.text);
 }

@@ -15,7 +15,10 @@ struct identity identity_of(const char *name);
 /* Adds the place on the bus, for a disk whose identity another disk claims too. */
 struct identity identity_placed(const struct identity *shared, const char *name);
 
-/* The maker's model and the size, which disks share with their peers. Empty if it has no model. */
+/*
+ * The maker's model and the size, which disks share with their peers. Empty if it has no model, or
+ * is a volume of a RAID controller, a hypervisor or a cloud.
+ */
 struct identity identity_of_model(const char *name);
 
 #endif

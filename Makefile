@@ -55,10 +55,10 @@ COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
-BENCHES := failure forecast pipeline
+BENCHES := failure forecast peers pipeline
 INFERENCE := $(wildcard bench/inference/*.c)
 BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE)
-PYTHON := $(call find,bench,*.py)
+PYTHON := $(call find,bench packaging,*.py)
 CLIENT := $(wildcard client/*.c)
 # Programs of one file, which use only the client library.
 SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
@@ -162,6 +162,7 @@ $(BUILD)/bench-forecast: $(call objects,$(wildcard bench/forecast/*.c) tools/opt
 $(BUILD)/bench-inference: $(call objects,$(INFERENCE)) $(BUILD)/core.a
 $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
+$(BUILD)/bench-peers: $(call objects,$(wildcard bench/peers/*.c)) $(BUILD)/core.a
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) bench/emussd/gc.c bench/emussd/timing.c \
@@ -190,6 +191,7 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/blkcast.8
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/blkcast packaging/alerts.yml \
 		model/failure/built_in/hdd.safetensors
+	install -D -m 755 packaging/prometheus_history.py $(DESTDIR)$(PREFIX)/share/blkcast/prometheus-history
 	install -D -m 644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/blkcast
 	install -D -m 644 packaging/blkcast.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/blkcast.conf
 	install -D -m 644 packaging/blkcast.service.in $(DESTDIR)$(UNITDIR)/blkcast.service

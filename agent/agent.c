@@ -8,6 +8,7 @@
 
 #include "agent/core/directories.h"
 #include "agent/hotplug/hotplug.h"
+#include "agent/peers/peers.h"
 #include "agent/processes/processes.h"
 #include "agent/serve/hook.h"
 #include "agent/serve/requests.h"
@@ -38,6 +39,7 @@ struct agent {
 	struct space_stage space;
 	struct processes processes;
 	struct slowness slowness;
+	struct peers_stage peers;
 	struct learner learner;
 	struct smart smart;
 	struct steer steer;
@@ -99,6 +101,7 @@ static void create_stages(struct agent *agent)
 	space_init(&agent->space, table, &agent->tracing, &agent->helper);
 	processes_init(&agent->processes, table, &agent->tracing);
 	slowness_init(&agent->slowness, table, &agent->tracing, &agent->events, state_dir);
+	peers_stage_init(&agent->peers, table, &agent->tracing, &agent->events, state_dir);
 	learner_init(&agent->learner, table, &agent->tracing, &agent->slowness, state_dir,
 		     &settings->learner);
 	smart_init(&agent->smart, table,
@@ -115,7 +118,8 @@ static int start_threads(struct agent *agent, struct error *err)
 {
 	const struct agent_settings *settings = agent->settings;
 	struct worker *scaled[] = {&agent->slowness.worker, &agent->learner.worker,
-				   &agent->space.worker, &agent->steer.worker};
+				   &agent->space.worker, &agent->steer.worker,
+				   &agent->peers.worker};
 
 	for (size_t i = 0; i < COUNT_OF(scaled); i++) {
 		scaled[i]->time_scale = (unsigned)settings->time_scale;
@@ -195,6 +199,7 @@ static bool stop_workers(struct agent *agent)
 	stopped &= worker_stop(&agent->tracing.auditor);
 	/* These wait on disks, so they come after the last events have gone out. */
 	stopped &= worker_stop(&agent->slowness.worker);
+	stopped &= worker_stop(&agent->peers.worker);
 	stopped &= worker_stop(&agent->learner.worker);
 	return worker_stop(&agent->space.worker) && stopped;
 }

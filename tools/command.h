@@ -18,6 +18,7 @@ int command_record(int argc, char **argv);
 int command_train(int argc, char **argv);
 int command_predict(int argc, char **argv);
 int command_eval(int argc, char **argv);
+int command_peers(int argc, char **argv);
 int command_smart(int argc, char **argv);
 
 struct command {

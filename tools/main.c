@@ -18,6 +18,8 @@ static const struct command commands[] = {
 	{"predict", "print a model's forecast for each I/O of a trace", command_predict},
 	{"eval", "score a model beside the simple rules, split by time", command_eval},
 	{"report", "draw a trace, or the drives' health, as one HTML page", command_report},
+	{"peers", "find the disks that are slower than their peers, in a fleet's history",
+	 command_peers},
 	{"smart", "assess drives' health, keep their SMART history and learn from it",
 	 command_smart},
 	{0},

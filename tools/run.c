@@ -68,7 +68,7 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		 OPTION_LIST, &given->smart_models},
 		{"time-scale", "N",
 		 "for tests: judge slowness, learn and steer N times as often,\nand divide --retrain and --steer-gap by N (default 1)",
-		 OPTION_COUNT, &settings->time_scale, 1, 10},
+		 OPTION_COUNT, &settings->time_scale, 1, 200},
 		{0},
 	};
 

@@ -57,6 +57,13 @@ static void print_device(json_object *device)
 	       share_in(device, "dodged").text, share_in(rule, "dodged").text);
 }
 
+static void print_peer_note(json_object *device)
+{
+	if (json_object_get_boolean(json_at(device, "/slower_than_peers")))
+		printf("%s has been %.2f times slower than its peers\n", text_in(device, "name"),
+		       json_number_at(device, "/peer_ratio"));
+}
+
 static void print_drive(json_object *drive)
 {
 	json_object *risk = json_at(drive, "/risk"), *reason = json_at(drive, "/reasons/0");
@@ -91,6 +98,8 @@ static void print_table(json_object *status, json_object *devices)
 	       "RULE DODGED");
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
+	for (size_t i = 0; i < json_object_array_length(devices); i++)
+		print_peer_note(json_object_array_get_idx(devices, i));
 	for (size_t i = 0; i < json_length(json_at(status, "/vanished")); i++)
 		print_vanished(json_object_array_get_idx(json_at(status, "/vanished"), i));
 	json_object *drives = json_object_object_get(status, "drives");

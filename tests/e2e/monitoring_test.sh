@@ -3,18 +3,6 @@
 # shellcheck source=tests/support/drives.sh
 source "$(dirname "$0")/../support/drives.sh"
 
-# Unpacked, not installed, since the package would start a server.
-needs_prometheus() {
-	local folder=$ROOT/build/prometheus
-	if [[ ! -d $folder ]]; then
-		apt-get -qq download prometheus 2>/dev/null || skip "apt cannot download prometheus"
-		dpkg -x prometheus_*.deb "$folder.$$"
-		# Another test may have got there first.
-		mv -T "$folder.$$" "$folder" || rm -r "$folder.$$"
-	fi
-	PATH=$folder/usr/bin:$PATH
-}
-
 # hard_disk NAME SERIAL PENDING_SECTORS
 hard_disk() {
 	printf '%s\n' date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw \

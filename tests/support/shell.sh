@@ -247,6 +247,22 @@ stalling_trace() {
 	}'
 }
 
+# needs_unpacked PACKAGE: puts its programs on the path. Installing it would start a server.
+needs_unpacked() {
+	local folder=$ROOT/build/$1
+	if [[ ! -d $folder ]]; then
+		apt-get -qq download "$1" 2>/dev/null || skip "apt cannot download $1"
+		dpkg -x "$1"_*.deb "$folder.$$"
+		# Another test may have got there first.
+		mv -T "$folder.$$" "$folder" || rm -r "$folder.$$"
+	fi
+	PATH=$folder/usr/bin:$PATH
+}
+
+needs_prometheus() {
+	needs_unpacked prometheus
+}
+
 free_port() {
 	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
 }

@@ -28,7 +28,7 @@ describe_case() {
 		about="500 reads a second and no other I/O; the disks freeze for 3 ms every 40 and every 53 ms exactly"
 		first=("${steady[@]}" --freeze-every 40ms --freeze-lasts 3ms)
 		second=("${steady[@]}" --freeze-every 53ms --freeze-lasts 3ms)
-		load=(--writes 0 --reads 500) close=(blkcast-rule) rounds=9 time=2s nets=1
+		load=(--writes 0 --reads 500) close=(blkcast-rule) rounds=9 time=2s
 		;;
 	hard-disk)
 		about="600 reads a second; an SSD of 0.5 ms, with 2% at 5 ms, is preferred to a hard disk of 12 ms"

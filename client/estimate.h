@@ -88,7 +88,7 @@ static inline float estimate_share(float expected_ns, float slow_ns)
 	return share > 0 ? (share < 1 ? share : 1) : 0;
 }
 
-/* About log2(value), within 0.09: the bits of a float, read as a number. */
+/* About log2(|value|), within 0.09: the bits of a float, read as a number. */
 static inline float estimate_log(float value)
 {
 	union {
@@ -96,7 +96,7 @@ static inline float estimate_log(float value)
 		int32_t bits;
 	} pun = {value};
 
-	return (float)(pun.bits - 0x3f800000) * 0x1p-23F;
+	return (float)((pun.bits & INT32_MAX) - 0x3f800000) * 0x1p-23F;
 }
 
 #endif

@@ -82,8 +82,7 @@ static struct cycle fit_period(const struct cycle_history *history, size_t gaps,
 		values[i] = llabs(gap_at(history, i, axis) -
 				  cycle.period * periods_in(gap_at(history, i, axis), known));
 	cycle.spread = ranked(values, gaps, gaps / 2);
-	/* Where a time is seen late, one gap is too long and the next too short, so a mean is
-	 * finer. */
+	/* A time seen late makes one gap too long and the next too short, so a mean is finer. */
 	for (size_t i = 0; i < gaps && axis == CYCLE_TIME_NS; i++) {
 		int64_t gap = gap_at(history, i, axis), count = periods_in(gap, cycle.period);
 
@@ -101,12 +100,11 @@ static bool is_exact(const struct cycle *cycle)
 	return cycle->period > 0 && cycle->spread < cycle->period / EXACT_WITHIN;
 }
 
-/* A stall is seen only from the first I/O that meets it, so the earliest sightings are the truest.
- */
+/* A stall is seen only once an I/O meets it, so the earliest sightings are the truest. */
 static void place_exact_timer(struct cycle *cycle, const struct cycle_history *history,
 			      size_t count)
 {
-	int64_t starts[CYCLE_STALLS], ends[CYCLE_STALLS];
+	int64_t starts[CYCLE_STALLS] = {0}, ends[CYCLE_STALLS] = {0};
 
 	for (size_t i = 0; i < count; i++) {
 		int64_t back_ns = cycle->start - stall_at(history, i)->start[CYCLE_TIME_NS];

@@ -48,9 +48,9 @@ static void fill_with_noise(void *bytes, size_t count, struct random *random)
 		((uint8_t *)bytes)[count] = (uint8_t)random_next(random);
 }
 
-Test(client, a_board_of_noise_is_survived)
+static void look_up_in_noise(uint64_t seed)
 {
-	struct random random = {1};
+	struct random random = {seed};
 
 	for (size_t i = 0; i < BOARD_LINKS; i++)
 		board->links[i] = (uint64_t)board_device(disks[i % 3].device) << 32 |
@@ -70,6 +70,12 @@ Test(client, a_board_of_noise_is_survived)
 	cr_assert_lt(blkcast_pick(client, disks, 3, 7), 3);
 	cr_assert_lt(blkcast_pick_hedge(client, disks, 3, 0), 3);
 	cr_assert_leq(blkcast_read(client, disks[0], NULL), BLKCAST_SLOW);
+}
+
+Test(client, a_board_of_noise_is_survived)
+{
+	for (uint64_t seed = 1; seed <= 30; seed++)
+		look_up_in_noise(seed);
 }
 
 Test(client, storage_on_several_disks_is_as_bad_as_the_worst)

@@ -11,10 +11,10 @@
 #define FORMAT_VERSION 2 /* version 1 has no head */
 #define MAX_NS (UINT64_C(4) * 1000000000 * 1000000000)
 
-#define HEAD_TENSOR(name, member, rows)                                                     \
-	{                                                                                   \
-		"head." name, offsetof(struct latency_head, member), rows,                  \
-			sizeof(((struct latency_head *)0)->member) / sizeof(float) / (rows) \
+#define HEAD_TENSOR(name, member, rows)                                                       \
+	{                                                                                     \
+		"head." name, offsetof(struct latency_head, member), rows,                    \
+			sizeof(((struct latency_head *)0)->member) / (sizeof(float) * (rows)) \
 	}
 
 static const struct {

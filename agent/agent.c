@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/core/directories.h"
+#include "agent/core/log_queue.h"
 #include "agent/hotplug/hotplug.h"
 #include "agent/peers/peers.h"
 #include "agent/processes/processes.h"
@@ -25,6 +26,7 @@ struct agent {
 	const struct agent_settings *settings;
 
 	int signals;
+	struct log_inlets log;
 	struct helper helper;
 	struct directories dirs;
 	struct readers readers;
@@ -59,10 +61,11 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	/* A descriptor for each disk. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-	if (helper_start(&agent->helper,
+	if (log_queue_open(&agent->log, err) < 0 ||
+	    helper_start(&agent->helper,
 			 (struct helper_settings){settings->ring_bytes,
 						  settings->steer.mode == STEER_ON,
-						  settings->smart_period_ns},
+						  settings->smart_period_ns, agent->log.helper},
 			 err) < 0 ||
 	    account_find(account, settings->user, settings->group, err) < 0 ||
 	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
@@ -85,7 +88,7 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	int nice = tracer_raise_priority();
 	if (account_become(account, err) == 0)
 		agent->tracer = tracer_start(settings->tracer_threads, nice, err);
-	return agent->tracer ? 0 : -1;
+	return agent->tracer ? log_queue_start(err) : -1;
 }
 
 /* In the order of the flow: each stage may use those before it. */
@@ -126,7 +129,8 @@ static int start_threads(struct agent *agent, struct error *err)
 		if (worker_start(scaled[i], err) < 0)
 			return -1;
 	}
-	if (worker_start(&agent->tracing.auditor, err) < 0 ||
+	if (worker_start(&agent->learner.store, err) < 0 ||
+	    worker_start(&agent->tracing.auditor, err) < 0 ||
 	    worker_start(&agent->response.worker, err) < 0 ||
 	    hotplug_start(&agent->hotplug, err) < 0)
 		return -1;
@@ -143,8 +147,9 @@ static int start(struct agent *agent, struct error *err)
 	log_line("version " BLKCAST_VERSION ", running as %s, with %s kernels", account.user,
 		 nn_kernels_best()->name);
 	create_stages(agent);
-	if ((settings->hook && hook_start(&agent->hook, settings->hook,
-					  settings->hook_time_limit_ns, &agent->events, err) < 0) ||
+	if ((settings->hook &&
+	     hook_start(&agent->hook, settings->hook, settings->hook_time_limit_ns, &agent->events,
+			agent->log.hook, err) < 0) ||
 	    hotplug_add_disks(&agent->hotplug, &agent->presence, err) < 0 ||
 	    start_threads(agent, err) < 0)
 		return -1;
@@ -201,17 +206,21 @@ static bool stop_workers(struct agent *agent)
 	stopped &= worker_stop(&agent->slowness.worker);
 	stopped &= worker_stop(&agent->peers.worker);
 	stopped &= worker_stop(&agent->learner.worker);
+	stopped &= worker_stop(&agent->learner.store);
 	return worker_stop(&agent->space.worker) && stopped;
 }
 
 static void stop(struct agent *agent)
 {
 	http_stop(&agent->http);
+	directories_give_up(&agent->dirs);
 	if (!stop_workers(agent)) {
 		log_line("a thread is stuck on a disk, so stopping without it");
+		log_queue_flush();
 		_exit(EXIT_FAILURE);
 	}
 	hotplug_free(&agent->hotplug);
+	space_free(&agent->space);
 	presence_free(&agent->presence);
 	tracer_stop(agent->tracer);
 	readers_close(&agent->readers);

@@ -3,6 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void (*diverted)(const char *line);
+
+void log_divert(void (*sink)(const char *line))
+{
+	diverted = sink;
+}
+
 void log_sanitise(char *text)
 {
 	for (; *text; text++)
@@ -12,12 +19,16 @@ void log_sanitise(char *text)
 
 void log_line(const char *format, ...)
 {
-	char line[1024];
+	char text[1024], line[LOG_LINE_BYTES];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
+	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	log_sanitise(line);
-	fprintf(stderr, "blkcast: %s\n", line);
+	log_sanitise(text);
+	snprintf(line, sizeof(line), "blkcast: %s\n", text);
+	if (diverted)
+		diverted(line);
+	else
+		fputs(line, stderr);
 }

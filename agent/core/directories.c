@@ -4,18 +4,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/helper/protocol.h"
 #include "base/log.h"
 #include "base/output.h"
 #include "base/units.h"
 
 #define RUN_MODE 0750
+#define STATE_PATIENCE_MS 2000
+#define OPENER_FD 3
 
 static int open_directory(const char *path, mode_t mode, gid_t group, struct error *err)
 {
@@ -103,12 +110,96 @@ static int open_state_subdir(int state, const struct account *account)
 	return kept;
 }
 
-static bool same_directory(int a, int b)
+static bool same_directory(int fd, const struct stat *other)
 {
-	struct stat first, second;
+	struct stat folder;
 
-	return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+	return fstat(fd, &folder) == 0 && folder.st_dev == other->st_dev &&
+	       folder.st_ino == other->st_ino;
+}
+
+/* Sent twice: with the descriptor that holds the lock, and with that of STATE_SUBDIR. */
+struct opening {
+	bool refused; /* as against a fault of the disk: a host in trouble needs its verdicts most
+		       */
+	struct error error;
+};
+
+static struct opening open_state(struct directories *dirs, const char *state_dir,
+				 const struct stat *run, const struct account *account)
+{
+	struct opening opening = {true};
+
+	dirs->state_lock = open_directory(state_dir, 0700, (gid_t)-1, &opening.error);
+	if (dirs->state_lock >= 0 && !same_directory(dirs->state_lock, run) &&
+	    lock_directory(dirs->state_lock, state_dir, &opening.error) < 0)
+		return opening;
+	if (dirs->state_lock >= 0)
+		dirs->state.fd = open_state_subdir(dirs->state_lock, account);
+	opening.refused = dirs->state.fd < 0 && errno != EROFS && errno != ENOSPC &&
+			  errno != EDQUOT && errno != EIO;
+	error_format(&opening.error, "%s: %m; give --state-dir a directory that can be written",
+		     dirs->state.name);
+	return opening;
+}
+
+/* A process, since a thread that is stuck on a disk would keep the agent from giving up root. */
+static int start_opener(struct directories *dirs, const char *state_dir,
+			const struct account *account, struct error *err)
+{
+	struct stat run;
+	int ends[2];
+
+	if (fstat(dirs->run, &run) < 0 ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, "cannot open %s: %m", state_dir);
+	dirs->opener_socket = ends[0];
+	dirs->opener = fork();
+	if (dirs->opener == 0) {
+		dup2(ends[1], OPENER_FD);
+		closefrom(OPENER_FD + 1);
+		struct opening opening = open_state(dirs, state_dir, &run, account);
+		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state_lock);
+		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state.fd);
+		_exit(EXIT_SUCCESS);
+	}
+	close(ends[1]);
+	return dirs->opener < 0 ? fail(err, "cannot open %s: %m", state_dir) : 0;
+}
+
+static struct opening hear_opener(struct directories *dirs)
+{
+	int *const fds[] = {&dirs->state_lock, &dirs->state.fd};
+	struct opening opening;
+	bool heard = true;
+
+	for (size_t i = 0; i < COUNT_OF(fds); i++)
+		heard &= message_receive(dirs->opener_socket, &opening, sizeof(opening), fds[i]) ==
+			 sizeof(opening);
+	waitpid(dirs->opener, NULL, heard ? 0 : WNOHANG);
+	dirs->opener = 0;
+	if (!heard) {
+		opening.refused = true;
+		error_format(&opening.error, "%s was never opened", dirs->state.name);
+	}
+	return opening;
+}
+
+static int await_state(void *context)
+{
+	struct directories *dirs = context;
+
+	pthread_mutex_lock(&dirs->lock);
+	if (dirs->opener) {
+		struct opening opening = hear_opener(dirs);
+
+		if (dirs->state.fd < 0)
+			log_line("%s. Nothing is kept", opening.error.text);
+		else
+			log_line("%s has answered, and is in use", dirs->state.name);
+	}
+	pthread_mutex_unlock(&dirs->lock);
+	return dirs->state.fd;
 }
 
 int directories_open(struct directories *dirs, const char *state_dir, const char *run_dir,
@@ -119,30 +210,32 @@ int directories_open(struct directories *dirs, const char *state_dir, const char
 		return -1;
 	regroup(dirs->run, account->readers);
 	snprintf(dirs->state.name, sizeof(dirs->state.name), "%s/" STATE_SUBDIR, state_dir);
-	dirs->state_lock = open_directory(state_dir, 0700, (gid_t)-1, err);
-	if (dirs->state_lock >= 0 && !same_directory(dirs->state_lock, dirs->run) &&
-	    lock_directory(dirs->state_lock, state_dir, err) < 0)
+	if (start_opener(dirs, state_dir, account, err) < 0)
 		return -1;
-	if (dirs->state_lock >= 0)
-		dirs->state.fd = open_state_subdir(dirs->state_lock, account);
-	if (dirs->state.fd < 0) {
-		bool disks_fault =
-			errno == EROFS || errno == ENOSPC || errno == EDQUOT || errno == EIO;
-
-		error_format(err, "%s: %m; give --state-dir a directory that can be written",
-			     dirs->state.name);
-		/* A host in trouble needs its verdicts most. */
-		if (!disks_fault)
-			return -1;
-		log_line("%s. Until then nothing is kept", err->text);
-	}
 	umask(077);
+	if (poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, STATE_PATIENCE_MS) <= 0) {
+		log_line("%s does not answer, so starting without what is stored there", state_dir);
+		dirs->state.await = await_state;
+		dirs->state.context = dirs;
+		return 0;
+	}
+	struct opening opening = hear_opener(dirs);
+	if (opening.refused)
+		return fail(err, "%s", opening.error.text);
+	if (dirs->state.fd < 0)
+		log_line("%s. Until then nothing is kept", opening.error.text);
 	return 0;
+}
+
+void directories_give_up(struct directories *dirs)
+{
+	if (dirs->opener_socket >= 0)
+		shutdown(dirs->opener_socket, SHUT_RDWR);
 }
 
 void directories_close(struct directories *dirs)
 {
-	const int fds[] = {dirs->state.fd, dirs->state_lock, dirs->run};
+	const int fds[] = {dirs->state.fd, dirs->state_lock, dirs->run, dirs->opener_socket};
 
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		if (fds[i] >= 0)

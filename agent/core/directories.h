@@ -2,6 +2,8 @@
 #ifndef AGENT_CORE_DIRECTORIES_H
 #define AGENT_CORE_DIRECTORIES_H
 
+#include <pthread.h>
+
 #include "agent/core/account.h"
 #include "agent/core/state_dir.h"
 #include "client/board.h"
@@ -13,17 +15,27 @@
 struct directories {
 	int run, state_lock; /* descriptors, or -1 */
 	struct state_dir state;
+
+	/* The process that opens the state directory, until it has answered. */
+	pthread_mutex_t lock;
+	pid_t opener;
+	int opener_socket;
 };
 
-#define DIRECTORIES_CLOSED ((struct directories){-1, -1, {-1}})
+#define DIRECTORIES_CLOSED ((struct directories){-1, -1, {-1}, PTHREAD_MUTEX_INITIALIZER, 0, -1})
 
 /*
  * Makes and locks both, while still root, and gives STATE_SUBDIR to the account. A directory that
  * already exists keeps its owner and mode, as it may be /tmp or /run. `dirs` starts as
- * DIRECTORIES_CLOSED, and directories_close is safe after a failure.
+ * DIRECTORIES_CLOSED, and directories_close is safe after a failure. Call it before starting any
+ * thread. If the state directory has stalled, it returns without it, and those who use it wait.
  */
 int directories_open(struct directories *dirs, const char *state_dir, const char *run_dir,
 		     const struct account *account, struct error *err);
+
+/* Ends that wait, for a stop: they find that nothing can be kept. */
+void directories_give_up(struct directories *dirs);
+
 void directories_close(struct directories *dirs);
 
 #endif

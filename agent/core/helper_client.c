@@ -12,8 +12,7 @@
 
 #define RING_STATES_BYTES (MAX_RINGS * sizeof(struct ring_state))
 
-/* A disk that takes longer to say how full it is goes without. An md flag is worth any wait. */
-#define SPACE_SECONDS 1
+/* A job that may wait on a disk has no limit, so that nobody starts another beside it. */
 #define JOB_SECONDS 30
 
 static int await_reply(int socket, struct helper_reply *reply, int *fd, struct error *err)
@@ -81,9 +80,7 @@ void helper_stop(struct helper *helper)
 int helper_ask(const struct helper *helper, const struct helper_request *request,
 	       struct helper_reply *reply, int *fd, struct error *err)
 {
-	struct timeval limit = {.tv_sec = request->job >= JOB_MD_SET	 ? 0
-					  : request->job >= JOB_FS_SPACE ? SPACE_SECONDS
-									 : JOB_SECONDS};
+	struct timeval limit = {.tv_sec = request->job >= JOB_FS_SPACE ? 0 : JOB_SECONDS};
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)

@@ -40,7 +40,7 @@ int helper_set_counting(const struct helper *helper, bool counting, struct error
 int helper_audit(const struct helper *helper, uint32_t ring, const uint64_t *requests, size_t count,
 		 struct error *err);
 
-/* As in space.h. */
+/* As in space.h. It waits for as long as the disk does. */
 int helper_space(const struct helper *helper, enum helper_job job, const char *name,
 		 struct space *space, struct error *err);
 

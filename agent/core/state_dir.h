@@ -13,11 +13,17 @@
 struct state_dir {
 	int fd; /* -1 if the host has no working storage: no file exists or can be made */
 	char name[PATH_MAX]; /* as the operator knows it */
+
+	/* If its disk had stalled at the start, this waits for what stands in for `fd`. */
+	int (*await)(void *context);
+	void *context;
 };
 
 struct state_path {
 	char text[NAME_MAX + 64];
 };
+
+/* Each call below may wait on the disk beneath the directory. */
 
 /* A path by which this process can open that file. */
 struct state_path state_dir_path(const struct state_dir *dir, const char *file);

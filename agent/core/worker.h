@@ -21,7 +21,7 @@ struct worker {
 
 	pthread_t thread;
 	int wake_fd;
-	bool started;
+	atomic_bool started;
 	atomic_bool stopping; /* a long run should look at this */
 };
 

@@ -7,6 +7,9 @@
 
 #include "agent/disk/controller.h"
 #include "base/clock.h"
+#include "base/errand.h"
+
+#define PATIENCE_NS NS_PER_S
 
 /* A scheduler shows by its folder. Reading queue/scheduler would wait for a hung disk. */
 static void find_paths(const char *name, struct disk_paths *paths)
@@ -47,12 +50,11 @@ static bool is_local(const char *name)
 }
 
 /* Loops and virtual disks often say that they rotate, whatever is behind them. */
-static bool is_hard_disk(const char *name)
+static bool may_be_hard_disk(const char *name)
 {
 	struct sysfs_text model = sysfs_read("/sys/block/%s/device/model", name);
 
-	return sysfs_number("/sys/block/%s/queue/rotational", name) && model.length &&
-	       !strstr(model.text, "QEMU") && !strstr(model.text, "scsi_debug");
+	return model.length && !strstr(model.text, "QEMU") && !strstr(model.text, "scsi_debug");
 }
 
 /* Request-based dm has a queue too, but its I/O shows again on the disks beneath. */
@@ -69,27 +71,37 @@ static bool describe(struct disk *disk, const char *name)
 	return true;
 }
 
-static void recognise(struct disk *disk, const struct inventory *before)
+static void claim(struct disk *disk, struct identity claimed)
 {
-	const struct disk *known = inventory_find(before, disk->name);
+	disk->claimed = claimed;
+	disk->placed = identity_placed(&claimed, disk->name);
+	disk->id = (struct identity){""};
+}
+
+static struct identity first_identity(struct disk *disk)
+{
+	struct identity stand_in;
+
+	disk->lacks_identity = sysfs_exists("/sys/block/%s/serial", disk->name);
+	snprintf(stand_in.text, sizeof(stand_in.text), "unidentified:%s", disk->name);
+	return disk->lacks_identity ? stand_in : identity_of(disk->name);
+}
+
+static void recognise(struct disk *disk, struct inventory *before)
+{
+	struct disk *known = (struct disk *)inventory_find(before, disk->name);
 
 	if (known && known->diskseq == disk->diskseq) {
-		disk->id = known->id;
-		disk->claimed = known->claimed;
-		disk->placed = known->placed;
-		disk->model = known->model;
-		disk->serial = known->serial;
-		disk->seen_since_ns = known->seen_since_ns;
-		disk->seeks = known->seeks;
-		disk->local = known->local;
+		known->paths = disk->paths;
+		*disk = *known;
+		known->question = NULL;
 	} else {
-		disk->claimed = identity_of(disk->name);
-		disk->placed = identity_placed(&disk->claimed, disk->name);
+		claim(disk, first_identity(disk));
 		snprintf(disk->serial.text, sizeof(disk->serial.text), "%s",
 			 sysfs_read("/sys/block/%s/device/serial", disk->name).text);
 		disk->seen_since_ns = clock_now_ns();
 		disk->model = identity_of_model(disk->name);
-		disk->seeks = is_hard_disk(disk->name);
+		disk->lacks_seeks = may_be_hard_disk(disk->name);
 		disk->local = is_local(disk->name);
 	}
 }
@@ -111,6 +123,13 @@ static void settle_identity(struct disk *disk, const struct inventory *inventory
 	disk->id = id;
 }
 
+static void settle_identities(struct inventory *inventory)
+{
+	for (size_t i = 0; i < inventory->count; i++)
+		if (!inventory->disks[i].id.text[0])
+			settle_identity(&inventory->disks[i], inventory);
+}
+
 int inventory_scan(struct inventory *inventory, struct error *err)
 {
 	glob_t found = sysfs_glob("/sys/block/*");
@@ -122,16 +141,69 @@ int inventory_scan(struct inventory *inventory, struct error *err)
 	globfree(&found);
 	if (!now.disks)
 		return fail_no_memory(err);
-	for (size_t i = 0; i < now.count; i++)
-		if (!now.disks[i].id.text[0])
-			settle_identity(&now.disks[i], &now);
+	settle_identities(&now);
 	inventory_free(inventory);
 	*inventory = now;
 	return 0;
 }
 
+/* Reading anything in queue/ takes a lock that is held while a queue is being frozen. */
+static void answer(void *context)
+{
+	struct disk *disk = context;
+
+	if (disk->lacks_identity)
+		disk->claimed = identity_of(disk->name);
+	if (disk->lacks_seeks)
+		disk->seeks = sysfs_number("/sys/block/%s/queue/rotational", disk->name);
+	disk->diskseq = sysfs_number("/sys/block/%s/diskseq", disk->name);
+}
+
+static void take_answer(struct disk *disk, int64_t deadline_ns)
+{
+	const struct disk *answered = errand_result(disk->question, deadline_ns);
+
+	if (!answered)
+		return;
+	/* One that has gone meanwhile has told nothing. */
+	if (answered->diskseq == disk->diskseq) {
+		if (disk->lacks_identity)
+			claim(disk, answered->claimed);
+		disk->seeks = answered->seeks;
+		disk->lacks_identity = disk->lacks_seeks = false;
+	}
+	errand_drop(disk->question);
+	disk->question = NULL;
+}
+
+bool inventory_ask(struct inventory *inventory, bool (*wanted)(void *context, const struct disk *),
+		   void *context)
+{
+	struct disk *end = inventory->disks + inventory->count;
+	int64_t deadline_ns = 0;
+	bool waiting = false;
+
+	for (struct disk *disk = inventory->disks; disk < end; disk++) {
+		if (disk->question ||
+		    !(disk->lacks_identity || (disk->lacks_seeks && wanted(context, disk))))
+			continue;
+		disk->question = errand_start(answer, disk, sizeof(*disk));
+		waiting |= !disk->question;
+		deadline_ns = clock_now_ns() + PATIENCE_NS;
+	}
+	for (struct disk *disk = inventory->disks; disk < end; disk++) {
+		if (disk->question)
+			take_answer(disk, deadline_ns);
+		waiting |= disk->question != NULL;
+	}
+	settle_identities(inventory);
+	return waiting;
+}
+
 void inventory_free(struct inventory *inventory)
 {
+	for (size_t i = 0; i < inventory->count; i++)
+		errand_drop(inventory->disks[i].question);
 	free(inventory->disks);
 	*inventory = (struct inventory){0};
 }

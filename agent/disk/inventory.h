@@ -23,6 +23,10 @@ struct disk {
 	struct disk_paths paths;
 	bool seeks; /* a hard disk */
 	bool local; /* and so traced unless the user names others */
+
+	/* What only inventory_ask finds out, and its question while that is unanswered. */
+	bool lacks_identity, lacks_seeks;
+	struct errand *question;
 };
 
 /* Zero it to start. */
@@ -32,9 +36,18 @@ struct inventory {
 };
 
 /*
- * Brings it up to date. A disk's identity is read once, since that can mean a command to the drive.
+ * Brings it up to date, reading nothing that waits for a disk. So a virtio disk, whose serial
+ * number takes a command, is at first known as "unidentified:NAME", and no disk `seeks`.
  */
 int inventory_scan(struct inventory *inventory, struct error *err);
+
+/*
+ * Finds out the rest, once for each disk: every identity, and whether each `wanted` disk seeks. It
+ * starts threads, and waits a second at most. Returns whether a later call may find out more.
+ */
+bool inventory_ask(struct inventory *inventory, bool (*wanted)(void *context, const struct disk *),
+		   void *context);
+
 void inventory_free(struct inventory *inventory);
 
 /* Changes whenever a scan could find another set of disks, and costs far less than one. */

@@ -20,7 +20,7 @@ struct search {
 	dev_t device;
 };
 
-static void remember(struct search *search, const char *name, const struct identity *id)
+static void remember(struct search *search, const char *name, const struct disk *disk)
 {
 	struct selection *selection = search->selection;
 	struct selection_entry *entries =
@@ -33,7 +33,8 @@ static void remember(struct search *search, const char *name, const struct ident
 	selection->entries = entries;
 	struct selection_entry *entry = &entries[selection->count++];
 	snprintf(entry->name, sizeof(entry->name), "%s", name);
-	entry->id = *id;
+	entry->id = disk->id;
+	entry->diskseq = disk->diskseq;
 }
 
 static void add_leaf(void *context, const char *name)
@@ -47,11 +48,7 @@ static void add_leaf(void *context, const char *name)
 	if (!disk)
 		return;
 	search->disks++;
-	remember(search,
-		 stacked			 ? search->top
-		 : strncmp(name, "loop", 4) == 0 ? name
-						 : "",
-		 &disk->id);
+	remember(search, stacked ? search->top : strncmp(name, "loop", 4) == 0 ? name : "", disk);
 }
 
 static void add_device(void *context, const char *name)
@@ -134,6 +131,14 @@ int selection_add(struct selection *selection, const char *argument,
 	struct search search = {.selection = selection, .inventory = inventory};
 
 	return add_argument(&search, argument, err) < 0 ? fail_at(err, "%s", argument) : 0;
+}
+
+void selection_follow(struct selection *selection, const struct inventory *inventory)
+{
+	for (size_t i = 0; i < selection->count; i++)
+		for (size_t j = 0; j < inventory->count; j++)
+			if (inventory->disks[j].diskseq == selection->entries[i].diskseq)
+				selection->entries[i].id = inventory->disks[j].id;
 }
 
 struct wanted {

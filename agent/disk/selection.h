@@ -13,6 +13,7 @@ struct selection {
 	struct selection_entry {
 		char name[DISK_NAME_BYTES];
 		struct identity id;
+		uint64_t diskseq;
 	} * entries;
 	size_t count;
 };
@@ -20,6 +21,10 @@ struct selection {
 /* Fails, saying why, unless the argument leads to at least one disk of the inventory. */
 int selection_add(struct selection *selection, const char *argument,
 		  const struct inventory *inventory, struct error *err);
+
+/* After inventory_ask, which may have given a disk its true identity. */
+void selection_follow(struct selection *selection, const struct inventory *inventory);
+
 bool selection_has(const struct selection *selection, const struct disk *disk);
 void selection_free(struct selection *selection);
 

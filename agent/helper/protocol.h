@@ -17,6 +17,7 @@
 struct helper_settings {
 	uint32_t ring_bytes; /* a power of two, a page or more */
 	bool may_steer, may_read_smart;
+	int log_fd; /* to be its standard error, and smartctl's; 0 to share the caller's */
 };
 
 enum helper_job {

@@ -224,6 +224,8 @@ static int serve(int socket, struct helper_settings settings)
 
 void helper_main(int socket, struct helper_settings settings)
 {
+	if (settings.log_fd)
+		dup2(settings.log_fd, STDERR_FILENO);
 	/* Locks and pipes that it inherited would outlive the agent. */
 	dup2(socket, HELPER_FD);
 	closefrom(HELPER_FD + 1);

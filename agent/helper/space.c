@@ -9,11 +9,13 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define NVME_IDENTIFY 0x06 /* with CNS 0: the namespace */
+#define NVME_IDENTIFY 0x06	    /* with CNS 0: the namespace */
+#define NVME_THIN_PROVISIONING 0x01 /* in NSFEAT */
 
 struct namespace_identity {
 	uint64_t size, capacity, used;
-	uint8_t rest[4072];
+	uint8_t features;
+	uint8_t rest[4071];
 };
 
 int space_of_filesystem(const char *mount_point, struct space *space, struct error *err)
@@ -25,6 +27,16 @@ int space_of_filesystem(const char *mount_point, struct space *space, struct err
 	*space =
 		(struct space){(fs.f_blocks - fs.f_bfree) * fs.f_frsize, fs.f_blocks * fs.f_frsize};
 	return 0;
+}
+
+struct space space_of_identity(const void *data)
+{
+	struct namespace_identity identity;
+
+	memcpy(&identity, data, sizeof(identity));
+	return identity.features & NVME_THIN_PROVISIONING
+		       ? (struct space){le64toh(identity.used), le64toh(identity.capacity)}
+		       : (struct space){0, 0};
 }
 
 int space_of_namespace(const char *name, struct space *space, struct error *err)
@@ -50,6 +62,6 @@ int space_of_namespace(const char *name, struct space *space, struct error *err)
 	close(fd);
 	if (status != 0)
 		return fail(err, "%s: the drive did not identify the namespace", path);
-	*space = (struct space){le64toh(identity.used), le64toh(identity.capacity)};
+	*space = space_of_identity(&identity);
 	return 0;
 }

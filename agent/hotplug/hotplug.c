@@ -9,8 +9,10 @@
 #define MOUNTS_GAP_NS (500 * NS_PER_MS) /* containers mount all the time */
 #define SETTLE_NS (50 * NS_PER_MS)	/* events come in bursts, and one scan serves a burst */
 
-static bool is_chosen(const struct hotplug *hotplug, const struct disk *disk)
+static bool is_chosen(void *context, const struct disk *disk)
 {
+	const struct hotplug *hotplug = context;
+
 	return (hotplug->named.count ? selection_has(&hotplug->named, disk) : disk->local) &&
 	       !selection_has(&hotplug->excluded, disk);
 }
@@ -47,6 +49,19 @@ static struct traced_disk *find_traced(const struct disk_table *table, uint64_t 
 	return NULL;
 }
 
+static void ask_disks(struct hotplug *hotplug)
+{
+	hotplug->unanswered = inventory_ask(&hotplug->inventory, is_chosen, hotplug);
+	selection_follow(&hotplug->named, &hotplug->inventory);
+	selection_follow(&hotplug->excluded, &hotplug->inventory);
+}
+
+/* A disk that was traced before it had said what it is starts anew, with what was stored of it. */
+static bool has_answered_late(const struct disk *traced, const struct disk *now)
+{
+	return strcmp(traced->id.text, now->id.text) != 0 || traced->seeks != now->seeks;
+}
+
 static void drop_departed(struct hotplug *hotplug)
 {
 	for (size_t i = hotplug->table->count; i-- > 0;) {
@@ -54,12 +69,12 @@ static void drop_departed(struct hotplug *hotplug)
 		const struct disk *now = inventory_find(&hotplug->inventory, disk->info.name);
 		bool here = now && now->diskseq == disk->info.diskseq;
 
-		if (here && is_chosen(hotplug, now))
-			continue;
-		if (here)
-			log_line("%s: no longer traced: it has left the devices named", now->name);
-		else
+		if (!here)
 			presence_note_departure(hotplug->presence, disk);
+		else if (!is_chosen(hotplug, now))
+			log_line("%s: no longer traced: it has left the devices named", now->name);
+		else if (!has_answered_late(&disk->info, now))
+			continue;
 		disk_table_remove(hotplug->table, disk);
 		/* At once, since the next disk may get its slot. */
 		presence_link_board(hotplug->presence);
@@ -90,6 +105,7 @@ int hotplug_add_disks(struct hotplug *hotplug, struct presence *presence, struct
 	if (host_changes_open(&hotplug->changes, err) < 0)
 		log_line("%s, so they will be found within %s", err->text,
 			 format_duration(SCAN_PERIOD_NS).text);
+	ask_disks(hotplug);
 	for (size_t i = 0; i < hotplug->inventory.count; i++)
 		if (follow(hotplug, &hotplug->inventory.disks[i], err) < 0)
 			return -1;
@@ -110,6 +126,7 @@ static void rescan(struct hotplug *hotplug)
 		if (selection_add(&hotplug->excluded, hotplug->absent[i], &hotplug->inventory,
 				  &err) == 0)
 			hotplug->absent[i] = hotplug->absent[--hotplug->absent_count];
+	ask_disks(hotplug);
 	drop_departed(hotplug);
 	for (size_t i = 0; i < hotplug->inventory.count; i++)
 		if (follow(hotplug, &hotplug->inventory.disks[i], &err) < 0)
@@ -128,8 +145,8 @@ static void rescan(struct hotplug *hotplug)
 static bool may_have_changed(struct hotplug *hotplug)
 {
 	uint64_t stamp = inventory_stamp(), before = hotplug->stamp;
-	bool busy =
-		hotplug->changed || hotplug->absent_count || hotplug->tracing->readers->attached;
+	bool busy = hotplug->changed || hotplug->absent_count || hotplug->unanswered ||
+		    hotplug->tracing->readers->attached;
 
 	for (size_t i = 0; i < hotplug->table->count; i++) {
 		struct monitor_status status =

@@ -21,6 +21,7 @@ struct hotplug {
 	uint64_t stamp; /* of the disks and their counts, at the last look */
 	bool changed;	/* devices have changed since the last scan */
 	bool mounts_changed;
+	bool unanswered; /* some disk has yet to say what it is */
 	int64_t scan_at_ns, mounts_read_ns;
 };
 

@@ -4,6 +4,7 @@
 
 #define LOWEST_PRIORITY 19
 #define LOOK_NS NS_PER_S
+#define UNTIL_WOKEN_NS (3600 * NS_PER_S)
 #define OBSERVE_NS (5 * NS_PER_S)
 
 /* Whatever the number of disks: a tenth of a core, which can be saved up for a start or a shift. */
@@ -58,7 +59,7 @@ static int64_t visit_disks(void *context)
 	for (size_t i = 0; i < view.count; i++) {
 		struct disk_learning *disk = learning_of(learner, view.disks[i]);
 
-		if (!disk->resumed) {
+		if (!disk->resumed && disk->loaded) {
 			learning_resume(&learner->context, disk);
 			tracer_refresh(learner->tracing->tracer);
 			disk->resumed = true;
@@ -69,8 +70,35 @@ static int64_t visit_disks(void *context)
 		}
 	}
 	bool busy = run_next_round(learner, &view, now_ns);
+	for (size_t i = 0; i < view.count; i++)
+		if (learning_of(learner, view.disks[i])->to_store)
+			worker_wake(&learner->store);
 	disk_view_close(&view);
 	return busy ? 0 : LOOK_NS;
+}
+
+static int64_t load_and_store(void *context)
+{
+	struct learner *learner = context;
+	struct disk_view view;
+
+	disk_view_open(&view, learner->stage.table);
+	for (size_t i = 0; i < view.count; i++) {
+		struct disk_learning *disk = learning_of(learner, view.disks[i]);
+		bool loaded = disk->loaded;
+
+		if (loaded || !learner->store.stopping)
+			learning_load_or_store(&learner->context, disk);
+		if (!loaded && !learner->worker.stopping)
+			worker_wake(&learner->worker);
+	}
+	disk_view_close(&view);
+	return UNTIL_WOKEN_NS;
+}
+
+static void store_the_rest(void *context)
+{
+	load_and_store(context);
 }
 
 static int attach(void *context, struct traced_disk *disk, struct error *err)
@@ -79,13 +107,14 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	struct disk_learning *learning = learning_of(learner, disk);
 
 	learning->info = &disk->info;
+	learning->schedule.period_ns = learner->context.settings.retrain_ns;
 	learning->monitor = tracing_monitor(learner->tracing, disk);
 	return history_init(&learning->history) ? 0 : fail_no_memory(err);
 }
 
 static void added(void *context)
 {
-	worker_wake(&((struct learner *)context)->worker);
+	worker_wake(&((struct learner *)context)->store);
 }
 
 static void release(void *state)
@@ -94,6 +123,8 @@ static void release(void *state)
 
 	history_free(&learning->history);
 	latency_model_free(learning->model);
+	latency_model_free(learning->stored);
+	latency_model_free(learning->to_store);
 }
 
 static void take_ios(void *context, struct traced_disk *disk, const struct io *ios, size_t count)
@@ -142,6 +173,7 @@ void learner_init(struct learner *learner, struct disk_table *table, const struc
 
 	*learner = (struct learner){
 		.worker = {"blkcast-learner", LOWEST_PRIORITY, -1, visit_disks, learner},
+		.store = {"blkcast-models", 0, -1, load_and_store, learner, store_the_rest},
 		.context = {*settings, state_dir, &learner->worker},
 		.tracing = tracing,
 		.slowness = slowness,

@@ -8,10 +8,10 @@
 #include "agent/learn/learning.h"
 #include "agent/slowness/slowness.h"
 
-/* Start and stop it through its worker. */
+/* Start and stop it through its workers. Stop `store` last, and it stores what is waiting. */
 struct learner {
 	struct stage stage;
-	struct worker worker;
+	struct worker worker, store;
 	struct learning_context context;
 	const struct tracing *tracing;
 	const struct slowness *slowness;

@@ -25,28 +25,55 @@ static void put_in_use(struct disk_learning *disk, struct latency_model *model)
 	disk->model = model;
 }
 
+void learning_load_or_store(const struct learning_context *learner, struct disk_learning *disk)
+{
+	const struct learner_settings *settings = &learner->settings;
+
+	if (!disk->loaded && !settings->pinned && !settings->rule_only)
+		disk->stored = model_store_load(learner->state_dir, disk->info, settings->task);
+	disk->loaded = true;
+	struct latency_model *model = atomic_exchange(&disk->to_store, NULL);
+	if (model)
+		model_store_save(learner->state_dir, disk->info, model);
+	latency_model_free(model);
+}
+
+static void have_stored(const struct learning_context *learner, struct disk_learning *disk)
+{
+	struct error err;
+
+	if (learner->settings.rule_only)
+		return;
+	struct latency_model *copy = latency_model_copy(disk->model, &err);
+	if (copy)
+		latency_model_free(atomic_exchange(&disk->to_store, copy));
+	else
+		log_line("%s: the model will not survive a restart: %s", disk->info->name,
+			 err.text);
+}
+
 void learning_resume(const struct learning_context *learner, struct disk_learning *disk)
 {
 	const struct learner_settings *settings = &learner->settings;
 	struct error err;
 
-	disk->schedule.period_ns = settings->retrain_ns;
 	if (settings->pinned) {
 		if (monitor_offer(disk->monitor, settings->pinned, &err) < 0)
 			log_line("%s: cannot use the model: %s", disk->info->name, err.text);
 		return;
 	}
-	struct latency_model *stored =
-		settings->rule_only
-			? NULL
-			: model_store_load(learner->state_dir, disk->info, settings->task);
+	struct latency_model *stored = disk->stored;
+	disk->stored = NULL;
+	if (!stored && disk->rounds)
+		have_stored(learner, disk);
 	if (!stored)
 		return;
 	/* A time given on the command line holds from the start, and needs no I/O to fit. */
 	if (settings->method.kind == THRESHOLD_FIXED)
 		threshold_fit(&stored->threshold, settings->method, (struct trace){0}, &err);
 	put_in_use(disk, stored);
-	schedule_restart(&disk->schedule, stored->net, 0, worker_now_ns(learner->worker));
+	schedule_restart(&disk->schedule, stored->net, disk->schedule.added_at_round,
+			 worker_now_ns(learner->worker));
 	log_line("%s: resumed the stored %s; slow is over %s", disk->info->name,
 		 latency_model_kind(stored), format_duration(stored->threshold.typical_ns).text);
 }
@@ -145,9 +172,9 @@ void learning_run_round(const struct learning_context *learner, struct disk_lear
 	struct error err;
 
 	if (select_model(learner, disk, &added, &selection, &err) == 0) {
-		if (!learner->settings.rule_only)
-			model_store_save(learner->state_dir, disk->info, selection.winner);
 		put_in_use(disk, selection.winner);
+		if (disk->resumed)
+			have_stored(learner, disk);
 		disk->promotions += selection.outcome == SELECTION_PROMOTED;
 		report(disk, why, &selection);
 	} else if (!learner->worker->stopping) {

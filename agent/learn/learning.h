@@ -1,4 +1,5 @@
-/* The steps by which one disk gets its forecaster. They run on the learner thread. */
+/* The steps by which one disk gets its forecaster. They run on the learner thread, which never
+ * waits on the state directory. */
 #ifndef AGENT_LEARN_LEARNING_H
 #define AGENT_LEARN_LEARNING_H
 
@@ -31,10 +32,22 @@ struct disk_learning {
 	struct latency_model *model; /* NULL until it is resumed or calibrated, and when pinned */
 	struct schedule schedule;
 	atomic_bool resumed;
+
+	/* To and from the thread that may wait on the state directory. */
+	atomic_bool loaded;
+	struct latency_model *stored; /* the learner's, once `loaded`; NULL if there was none */
+	_Atomic(struct latency_model *) to_store;
+
 	atomic_uint rounds, promotions;
 };
 
-/* Puts the pinned or stored model in use, if there is one. */
+/* For the storing thread: loads the disk's model the first time, and stores each new one after. */
+void learning_load_or_store(const struct learning_context *learner, struct disk_learning *disk);
+
+/*
+ * Once `loaded`: puts the pinned or stored model in use, if there is one. That may be late, and the
+ * disk may have learned meanwhile. Nothing is stored until then, so the stored model always wins.
+ */
 void learning_resume(const struct learning_context *learner, struct disk_learning *disk);
 
 /* Starts the disk on the rule, once there is enough I/O to fit a threshold. */
@@ -43,7 +56,7 @@ void learning_calibrate(const struct learning_context *learner, struct disk_lear
 /* Tells the schedule of the latest load and live score. */
 void learning_observe(struct disk_learning *disk);
 
-/* Trains a net, and puts in use and stores whichever forecaster does best on later I/O. */
+/* Trains a net, and puts in use whichever forecaster does best on later I/O, to be stored too. */
 void learning_run_round(const struct learning_context *learner, struct disk_learning *disk,
 			const char *why);
 

@@ -31,6 +31,7 @@ struct recorder {
 	size_t count;
 	struct recording *recordings;
 	struct disk_space *spaces; /* one for each */
+	struct space_meter meter;
 
 	struct io rows[TRACE_WRITER_CHUNK_ROWS];
 };
@@ -77,10 +78,12 @@ static int64_t refresh_disks(void *context)
 
 	for (size_t i = 0; i < recorder->count; i++)
 		recorder->spaces[i] = (struct disk_space){recorder->recordings[i].disk.name};
-	disk_space_measure(&recorder->helper, recorder->spaces, recorder->count);
+	disk_space_measure(&recorder->meter, recorder->spaces, recorder->count);
 	bool scanned = inventory_scan(&recorder->inventory, &ignored) == 0;
 	for (size_t i = 0; i < recorder->count; i++) {
-		monitor_set_space(recorder->recordings[i].monitor, recorder->spaces[i].space);
+		if (!recorder->spaces[i].late)
+			monitor_set_space(recorder->recordings[i].monitor,
+					  recorder->spaces[i].space);
 		if (scanned && !recorder->recordings[i].gone)
 			follow_disk(&recorder->recordings[i], &recorder->inventory);
 	}
@@ -100,6 +103,7 @@ static int start_tracing(struct recorder *recorder, struct error *err)
 		if (!recording->monitor)
 			return -1;
 	}
+	recorder->meter.helper = &recorder->helper;
 	/* Before the first step, so that the first row has its space. */
 	refresh_disks(recorder);
 	recorder->tracer = tracer_start(threads < recorder->count ? threads : recorder->count,
@@ -235,6 +239,7 @@ void recorder_free(struct recorder *recorder)
 	}
 	free(recorder->recordings);
 	free(recorder->spaces);
+	space_meter_free(&recorder->meter);
 	inventory_free(&recorder->inventory);
 	helper_stop(&recorder->helper);
 	free(recorder);

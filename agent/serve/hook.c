@@ -24,9 +24,10 @@ static char *text_in(json_object *event, const char *key)
 	return (char *)(text ? text : "");
 }
 
-/* In a process group of its own, with nothing of the agent's but standard error. */
-static pid_t spawn(const char *program, const char *line, int input)
+/* In a process group of its own, with nothing of the agent's but its log. */
+static pid_t spawn(const struct hook *hook, const char *line, int input)
 {
+	const char *program = hook->program;
 	json_object *event = json_tokener_parse(line);
 	char *argv[] = {(char *)program, text_in(event, "event"), text_in(event, "name"),
 			text_in(event, "id"), NULL};
@@ -39,7 +40,8 @@ static pid_t spawn(const char *program, const char *line, int input)
 
 	posix_spawn_file_actions_init(&files);
 	posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, hook->log_fd, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, hook->log_fd, STDERR_FILENO);
 	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 	posix_spawn_file_actions_addchdir_np(&files, "/");
 	posix_spawnattr_init(&attributes);
@@ -57,7 +59,21 @@ static pid_t spawn(const char *program, const char *line, int input)
 	return failure ? -1 : child;
 }
 
-static void await(const struct hook *hook, pid_t child, int64_t deadline_ns)
+/* Not even SIGKILL ends a program that waits on a hung disk, so it is reaped whenever it does end.
+ */
+static void reap_later(struct hook *hook, pid_t killed)
+{
+	for (pid_t *place = hook->unreaped; place < hook->unreaped + HOOK_MOST_UNREAPED; place++) {
+		if (*place && waitpid(*place, NULL, WNOHANG) != 0)
+			*place = 0;
+		if (!*place) {
+			*place = killed;
+			killed = 0;
+		}
+	}
+}
+
+static void await(struct hook *hook, pid_t child, int64_t deadline_ns)
 {
 	bool hurried = false;
 	int status = 0;
@@ -70,7 +86,7 @@ static void await(const struct hook *hook, pid_t child, int64_t deadline_ns)
 		hurried = hook->worker.stopping;
 		if (now_ns >= deadline_ns) {
 			kill(-child, SIGKILL);
-			waitpid(child, NULL, 0);
+			reap_later(hook, child);
 			log_line("%s ran out of time, and was killed", hook->program);
 			return;
 		}
@@ -93,7 +109,7 @@ static bool run_next(struct hook *hook, int64_t deadline_ns)
 		return false;
 	/* A line is far smaller than a pipe, so this does not wait for the program to read. */
 	if (pipe2(input, O_CLOEXEC) == 0 && write(input[1], line, strlen(line)) > 0)
-		child = spawn(hook->program, line, input[0]);
+		child = spawn(hook, line, input[0]);
 	if (child < 0)
 		log_line("cannot run %s: %m", hook->program);
 	for (size_t i = 0; i < COUNT_OF(input); i++)
@@ -111,6 +127,7 @@ static int64_t run_due(void *context)
 	int64_t now_ns = clock_now_ns(),
 		early_ns = hook->paid_until_ns - now_ns - (HOOK_BURST - 1) * HOOK_GAP_NS;
 
+	reap_later(hook, 0);
 	if (early_ns > 0)
 		return early_ns;
 	if (!run_next(hook, now_ns + hook->time_limit_ns))
@@ -134,7 +151,7 @@ static void run_the_rest(void *context)
 }
 
 int hook_start(struct hook *hook, const char *program, int64_t time_limit_ns, struct events *events,
-	       struct error *err)
+	       int log_fd, struct error *err)
 {
 	if (access(program, X_OK) < 0)
 		return fail(err,
@@ -143,6 +160,7 @@ int hook_start(struct hook *hook, const char *program, int64_t time_limit_ns, st
 	*hook = (struct hook){{"blkcast-hook", 0, -1, run_due, hook, run_the_rest},
 			      program,
 			      time_limit_ns,
-			      events};
+			      events,
+			      log_fd};
 	return worker_start(&hook->worker, err);
 }

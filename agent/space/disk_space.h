@@ -10,13 +10,22 @@
 struct disk_space {
 	const char *name;
 	uint16_t space; /* as in struct io */
+	bool late;	/* something on it has yet to answer, so `space` says nothing */
 
 	/* Working sums. */
 	double used, size;
 	bool has_filesystem;
 };
 
-/* Sets `space` for each name. It may wait on a sick disk, so keep it off any urgent thread. */
-void disk_space_measure(const struct helper *helper, struct disk_space *disks, size_t count);
+/* Remembers who has not answered, so that each is asked once. Set the helper, and zero the rest. */
+struct space_meter {
+	const struct helper *helper;
+	struct space_question *questions;
+	size_t count;
+};
+
+/* Sets `space` and `late` for each name. It waits two seconds at most, however many disks hang. */
+void disk_space_measure(struct space_meter *meter, struct disk_space *disks, size_t count);
+void space_meter_free(struct space_meter *meter);
 
 #endif

@@ -1,7 +1,5 @@
 #include "agent/space/space.h"
 
-#include "agent/space/disk_space.h"
-
 struct last_measurement {
 	bool taken;
 	uint64_t completed;
@@ -11,7 +9,7 @@ struct last_measurement {
 static int64_t measure(void *context)
 {
 	struct space_stage *space = context;
-	struct monitor *monitors[MAX_RINGS];
+	struct traced_disk *disks[MAX_RINGS];
 	struct disk_space results[MAX_RINGS];
 	struct disk_view view;
 	size_t count = 0;
@@ -25,12 +23,18 @@ static int64_t measure(void *context)
 		if (last->taken && completed == last->completed)
 			continue;
 		*last = (struct last_measurement){true, completed};
-		monitors[count] = monitor;
+		disks[count] = view.disks[i];
 		results[count++].name = view.disks[i]->info.name;
 	}
-	disk_space_measure(space->helper, results, count);
-	for (size_t i = 0; i < count; i++)
-		monitor_set_space(monitors[i], results[i].space);
+	disk_space_measure(&space->meter, results, count);
+	for (size_t i = 0; i < count; i++) {
+		struct last_measurement *last = stage_state(&space->stage, disks[i]);
+
+		last->taken = !results[i].late;
+		if (last->taken)
+			monitor_set_space(tracing_monitor(space->tracing, disks[i]),
+					  results[i].space);
+	}
 	disk_view_close(&view);
 	return DISK_SPACE_PERIOD_NS;
 }
@@ -42,6 +46,11 @@ void space_init(struct space_stage *space, struct disk_table *table, const struc
 
 	*space = (struct space_stage){.worker = {"blkcast-space", 0, -1, measure, space},
 				      .tracing = tracing,
-				      .helper = helper};
+				      .meter = {helper}};
 	disk_table_add_stage(table, &space->stage, &ops, space);
+}
+
+void space_free(struct space_stage *space)
+{
+	space_meter_free(&space->meter);
 }

@@ -1,4 +1,4 @@
-#include "agent/trace/stream.h"
+#include "agent/trace/silence.h"
 #include "tests/support/support.h"
 
 #define BACKLOG 8
@@ -150,6 +150,49 @@ Test(stream, a_stuck_io_stays_pending_and_holds_up_no_other)
 	cr_assert(window->pending == 1 && audits > 10 && audits < 30, "%d audits", audits);
 	SEND(COMPLETE, 30 * NS_PER_S + 100, 1, .bytes = 512);
 	cr_assert_eq(window_completed(window, 0)->latency_ns, 30 * NS_PER_S);
+}
+
+Test(stream, ios_that_all_take_long_are_not_audited)
+{
+	int audits = 0;
+
+	SEND(ISSUE, 100, 1, .bytes = 512);
+	SEND(COMPLETE, 128 * NS_PER_MS, 1, .bytes = 512);
+	SEND(ISSUE, 129 * NS_PER_MS, 1, .bytes = 512);
+	stream_each_overdue(stream, 257 * NS_PER_MS, count_suspect, &audits);
+	cr_assert_eq(audits, 0);
+	stream_each_overdue(stream, 500 * NS_PER_MS, count_suspect, &audits);
+	cr_assert_eq(audits, 1);
+}
+
+static struct silence silence_at(int64_t now_ns, struct silence_evidence evidence)
+{
+	struct silence silence = {0};
+
+	silence_update(&silence, counts, evidence, now_ns, true);
+	return silence;
+}
+
+Test(stream, requests_that_outlast_a_break_and_their_audits_have_hung)
+{
+	const struct silence_evidence early = {.audited_ns = 1100 * NS_PER_MS,
+					       .empty_ns = 2 * NS_PER_S},
+				      late = {.audited_ns = 3 * NS_PER_S, .empty_ns = 2 * NS_PER_S};
+	int audits = 0;
+
+	SEND(ISSUE, 100, 2, .bytes = 512);
+	stream_break(stream, 40, 4, NS_PER_S);
+	stream_each_overdue(stream, NS_PER_S, count_suspect, &audits);
+	cr_assert_eq(audits, 2);
+	cr_assert(silence_at(4 * NS_PER_S, early).in_doubt &&
+		  !silence_at(4 * NS_PER_S, early).unresponsive);
+	cr_assert_str_eq(silence_at(4 * NS_PER_S, late).unresponsive, "hung");
+	cr_assert_eq(silence_at(4 * NS_PER_S, late).hung_ns, 3 * NS_PER_S);
+	SEND(FREE, 1200 * NS_PER_MS, 2, .bytes = 0);
+	cr_assert_str_eq(silence_at(4 * NS_PER_S, late).unresponsive, "hung");
+	SEND(FREE, 1300 * NS_PER_MS, 4, .bytes = 0);
+	cr_assert(!silence_at(4 * NS_PER_S, late).in_doubt &&
+		  !silence_at(4 * NS_PER_S, late).unresponsive);
 }
 
 Test(stream, any_sequence_of_events_leaves_it_sound)

@@ -148,6 +148,68 @@ Test(choose, a_copy_that_has_long_been_thought_slow_gets_a_trial_read)
 	cr_assert_eq(blkcast_pick(client, disks, 2, 0), 1);
 }
 
+static double share_picked(const struct blkcast_disk *copies, size_t preferred)
+{
+	double picked = 0;
+
+	for (int i = 0; i < DRAWS; i++)
+		picked += blkcast_pick(client, copies, 2, preferred) == 0;
+	return picked / DRAWS;
+}
+
+Test(choose, a_copy_that_does_not_answer_gets_no_read_not_even_a_trial)
+{
+	struct blkcast_disk array[] = {{0x900}, disks[1]};
+
+	link_device(array[0], 0);
+	link_device(array[0], 2);
+	for (int variant = 0; variant < 4; variant++) {
+		struct board_report dead = healthy_report(USUAL_NS);
+
+		dead.state = BLKCAST_SLOW;
+		dead.unresponsive = true;
+		dead.has_snapshot = variant & 1;
+		dead.reads_seen = variant & 2;
+		dead.snapshot.last_event_ns[0] -= 60 * NS_PER_S;
+		publish(0, dead);
+		say(1, BLKCAST_SLOW, 1e9F);
+		say(2, BLKCAST_FAST, USUAL_NS);
+		cr_assert_geq(blkcast_expected_ns(client, disks[0], 0), 10 * NS_PER_S);
+		cr_assert(share_picked(disks, 0) == 0 && share_picked(disks, 1) == 0);
+		cr_assert_eq(share_picked(array, 0), 0);
+		cr_assert(!blkcast_admit(client, disks[0]) &&
+			  blkcast_hedge_delay_ns(client, disks[0]) == 0);
+		say(1, BLKCAST_SLOW, 1e11F);
+		cr_assert_eq(blkcast_pick_hedge(client, disks, 2, 1), 1);
+	}
+}
+
+Test(choose, a_lastingly_slow_copy_stays_slow_while_idle_and_gets_only_trials)
+{
+	struct board_report sick = healthy_report(USUAL_NS);
+
+	sick.state = BLKCAST_SLOW;
+	sick.lasting = true;
+	sick.snapshot.excess_ns[0] = 5e6F;
+	publish(0, sick);
+	cr_assert_eq(share_picked(disks, 0), 0, "it has just been read");
+	sick.snapshot.last_event_ns[0] -= 3 * NS_PER_S;
+	for (int variant = 0; variant < 3; variant++) {
+		sick.has_snapshot = variant != 1;
+		if (variant == 2)
+			sick.snapshot.excess_ns[0] = 0; /* only its writes are slow */
+		sick.time_ns = clock_now_ns();
+		publish(0, sick);
+		say(1, BLKCAST_FAST, USUAL_NS);
+		double picked = share_picked(disks, 0);
+		cr_assert(picked > 0.02 && picked < 0.1, "%.3f", picked);
+		cr_assert_geq(blkcast_expected_ns(client, disks[0], 0),
+			      variant == 2 ? 2 * THRESHOLD_NS : 5000000);
+	}
+	publish(1, healthy_report(12e6F));
+	cr_assert_eq(share_picked(disks, 0), 1, "it still beats a hard disk");
+}
+
 Test(choose, the_size_of_a_read_can_decide)
 {
 	struct board_report low_bandwidth = healthy_report(USUAL_NS);

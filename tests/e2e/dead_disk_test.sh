@@ -5,12 +5,6 @@ source "$(dirname "$0")/../support/shell.sh"
 # shellcheck source=tests/support/dead_disks.sh
 source "$ROOT/tests/support/dead_disks.sh"
 
-# The kernel too takes away the capacity of a drive that has died.
-lose_capacity() {
-	truncate -s 0 "$(<"/sys/block/${DISK#/dev/}/loop/backing_file")"
-	losetup --set-capacity "$DISK"
-}
-
 test_mounts_follow_the_mount_table_and_stay_text() {
 	needs_root
 	also_under_tsan
@@ -109,6 +103,68 @@ test_a_hang_that_was_lost_to_an_overflow_is_not_idleness() {
 
 test_nor_is_it_when_the_kernel_counts_no_io() {
 	hang_unseen 0
+}
+
+test_a_lastingly_slow_disk_that_goes_idle_is_not_fast() {
+	needs_root
+	plain_build_only
+	measures_latency
+	takes_long
+	make_loop 16M
+	local spare=$DISK drive
+	make_emulated_ssd --latency 1ms --sick-latency 30ms --gc-every 0
+	drive=$STARTED
+	start_agent "$DISK" "$spare" --rule-only
+	DISK=$spare load --number_ios=100
+	start load --thread --ioengine=libaio --iodepth=16 --rate_iops=400 --time_based --runtime=600
+	within 20 disk_is '.completed > 5000'
+	kill -USR1 "$drive"
+	within 12 disk_is .lasting_slow
+	halt "$STARTED" || true
+	sleep 3
+	disk_is '.lasting_slow and .state == "slow" and .share == 0 and .expected_ns > 1e7'
+	library_says "$DISK" "$spare" '.state == "slow" and .expected_ns > 1e7 and .picked > 0 and .picked < 0.1'
+	stop_agent
+}
+
+test_queue_attributes_that_block_hold_up_no_start() {
+	needs_root
+	runs_alone
+	make_loop 16M
+	local untraced=$DISK disk
+	make_loop 16M
+	for disk in "$DISK" "$untraced"; do
+		block_file "/sys/block/${disk#/dev/}/queue/scheduler"
+		block_file "/sys/block/${disk#/dev/}/queue/rotational"
+	done
+	start_agent "$DISK"
+	disk_is '.state == "fast"'
+	stop_agent
+}
+
+# The FUSE server gives no answer, and hides a filesystem that lies on a traced disk.
+test_a_filesystem_that_hangs_holds_up_no_other_disks_space() {
+	needs_root
+	also_under_tsan
+	chmod 755 .
+	make_loop 32M
+	local hung=$DISK
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" hung
+	exec 9<>/dev/fuse
+	mount_at mute hung -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other
+	defer exec_close
+	make_loop 32M
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" data
+	start_agent "$hung" "$DISK" --time-scale 5
+	within 3 disk_is '(.space_used | numbers) < 0.5'
+	fallocate -l 18M data/filler
+	sync -f data
+	within 3 disk_is '.space_used > 0.5'
+	DISK=$hung disk_is ".space_used == null and .mounts == [\"$PWD/hung\"]"
+	same "$(cat "/proc/$AGENT"/task/*/comm | grep -c errand | awk '{ print ($1 <= 2) }')" 1
+	stop_agent
 }
 
 spin() {

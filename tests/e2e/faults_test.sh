@@ -2,6 +2,8 @@
 # What goes wrong around the agent. tests/vm/kernel_test.sh has the clock, and smart_test.sh smartctl.
 # shellcheck source=tests/support/drives.sh
 source "$(dirname "$0")/../support/drives.sh"
+# shellcheck source=tests/support/dead_disks.sh
+source "$ROOT/tests/support/dead_disks.sh"
 
 # The agent counts new I/O, and its verdict is fresh.
 gives_verdicts() {
@@ -68,11 +70,102 @@ test_a_stalled_state_directory_stops_no_verdict() {
 	defer fsfreeze --unfreeze "$PWD/state"
 	fsfreeze --freeze state
 	gives_verdicts
-	within 10 under_load is_stuck learner
+	within 10 under_load is_stuck models
 	within 10 is_stuck smart
 	gives_verdicts
 	disk_is '.threshold_ns > 0'
 	fsfreeze --unfreeze state
+	stop_agent
+}
+
+test_a_model_that_is_slow_to_load_stops_no_learning_and_is_used_when_it_comes() {
+	needs_root
+	also_under_tsan
+	make_loop 16M
+	start_agent "$DISK" --retrain 3s --time-scale 3 --history 4 --threshold 77ms
+	learns
+	within 15 under_load compgen -G 'state/disks/*-k5.safetensors'
+	stop_agent
+	local model=(state/disks/*-k5.safetensors)
+	hold_lease "${model[0]}"
+	start_agent "$DISK" --retrain 3s --time-scale 3 --history 4
+	learns
+	within 15 under_load disk_is '.rounds > 0 and .threshold_ns != 77e6'
+	same "$(stat -c %i "${model[0]}")" "$LEASED_INODE"
+	halt "$LEASE" || true
+	within 5 disk_is '.threshold_ns == 77e6'
+	stop_agent
+}
+
+# Until its holder ends, whoever opens that file waits.
+hold_lease() {
+	LEASED_INODE=$(stat -c %i "$1")
+	start python3 -c 'import fcntl, signal, sys, time
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+file = open(sys.argv[1], "r+")
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print("held", flush=True)
+time.sleep(600)' "$1" >lease.log
+	LEASE=$STARTED
+	within 5 test -s lease.log
+}
+
+test_a_state_directory_that_has_stalled_before_the_start_is_used_when_it_answers() {
+	needs_root
+	also_under_tsan
+	make_loop 32M
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" state
+	make_loop 16M
+	fsfreeze --freeze state
+	# A failure must not leave the agent waiting on it.
+	start sh -c 'trap "fsfreeze --unfreeze state; exit" TERM; while sleep 0.2; do :; done'
+	local thaw=$STARTED
+	start_agent "$DISK" --retrain 3s --time-scale 3 --history 4
+	defer halt "$thaw"
+	learns
+	within 15 under_load disk_is '.rounds > 0'
+	halt "$thaw"
+	within 10 compgen -G 'state/disks/*-k5.safetensors'
+	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir state --run-dir other --listen off
+	stop_agent
+}
+
+test_a_log_that_blocks_stops_nothing_and_owns_up_to_what_it_dropped() {
+	needs_root
+	also_under_tsan
+	local port
+	port=$(free_port)
+	chmod 755 .
+	mkdir -m 777 hooked
+	# shellcheck disable=SC2016 # the hook expands it
+	printf '#!/bin/sh\nseq 100000\ntouch "%s/hooked/$2"\n' "$PWD" >hook
+	chmod 755 hook
+	make_loop 16M
+	local first=$DISK
+	make_loop 16M
+	local second=$DISK
+	make_loop 16M
+	mkfifo log
+	exec 8<>log
+	dd if=/dev/zero of=log bs=4k oflag=nonblock status=none 2>/dev/null || true
+	start blkcast run "$DISK" "$first" "$second" --state-dir state --run-dir run --smart off \
+		--listen "127.0.0.1:$port" --on-event hook --time-scale 3 2>log
+	AGENT=$STARTED
+	within 20 status
+	hurry_learner
+	DISK=$first lose_capacity
+	within 7 test -e "hooked/${first#/dev/}"
+	learns
+	scrape "$port" | grep -c blkcast_
+	holds '.log_dropped > 1000' status.json
+
+	start cat log >drained
+	within 5 grep -aq 'blkcast: [0-9]* lines were dropped' drained
+	grep -aq disk_detached drained
+	halt "$STARTED" || true
+	DISK=$second lose_capacity
+	within 7 test -e "hooked/${second#/dev/}"
 	stop_agent
 }
 

@@ -19,14 +19,20 @@ raised() {
 		[[ $(jq -r .event events.json | xargs) == "$1" ]]
 }
 
-# Makes every reader of that sysfs attribute wait, as a hung disk does, until `unblock`.
-block_attribute() {
+# The kernel too takes away the capacity of a drive that has died.
+lose_capacity() {
+	truncate -s 0 "$(<"/sys/block/${DISK#/dev/}/loop/backing_file")"
+	losetup --set-capacity "$DISK"
+}
+
+# Makes every reader of that file wait, as a hung disk can, until `unblock`.
+block_file() {
 	[[ -p blocker ]] || mkfifo -m 666 blocker
 	mount --bind blocker "$1"
 	defer umount --lazy "$1"
 }
 
-# unblock ATTRIBUTE TEXT: the reader that waits gets the text.
+# unblock FILE TEXT: the reader that waits gets the text.
 unblock() {
 	umount --lazy "$1"
 	echo "$2" >blocker

@@ -9,21 +9,33 @@ put() {
 	echo "$1" >"$2"
 }
 
-# With bus mastering off it cannot fetch a command, so its reset lasts until one has timed out.
-reset_slowly() {
+# set_for_now VALUE FILE
+set_for_now() {
+	defer put "$(<"$2")" "$2"
+	put "$1" "$2"
+}
+
+ADMIN_TIMEOUT=/sys/module/nvme_core/parameters/admin_timeout
+
+# With bus mastering off a controller cannot fetch a command, until the end of its next reset.
+cut_off() {
 	printf '\x02' | dd of="$1/device/config" bs=1 seek=4 conv=notrunc status=none
+}
+
+# It lasts until a command has timed out.
+reset_slowly() {
+	cut_off "$1"
 	start put 1 "$1/reset_controller"
 }
 
 test_an_nvme_drive_in_reset_is_not_fast_while_no_path_is_left() {
-	local spare controllers timeout=/sys/module/nvme_core/parameters/admin_timeout
+	local spare controllers
 	nvme_with_serial single
 	spare=$DISK
 	nvme_with_serial dual
 	controllers=("/sys/block/${DISK#/dev/}/device"/nvme?)
 	same ${#controllers[@]} 2
-	defer put "$(<$timeout)" $timeout
-	put 20 $timeout
+	set_for_now 20 $ADMIN_TIMEOUT
 	start_agent "$DISK" "$spare"
 	read_blocks 100
 	DISK=$spare read_blocks 100
@@ -128,19 +140,60 @@ test_a_scsi_disk_that_is_offline_is_not_fast_and_vanishes_from_under_its_users()
 	dmsetup remove volume --noudevsync
 	find_scsi_again
 
-	mkswap -q /dev/sda
-	ln /dev/sda /dev/swap-node
-	defer rm /dev/swap-node
-	swapon /dev/sda
-	defer swapoff /dev/swap-node
-	delete_scsi swap []
-	swapoff /dev/swap-node
-	find_scsi_again
-
 	# Its reader has been told, and has gone, by the time that the disk does.
 	put 2 "$SCSI/opts"
 	exits 1 "error reading" dd if="$DISK" of=/dev/null bs=4k skip=582 count=1 iflag=direct
 	delete_scsi "in flight" []
+	stop_agent
+}
+
+# A loop, because swap on a device that is really gone can never be turned off.
+test_a_swap_disk_that_goes_has_vanished() {
+	on_one_kernel
+	modules loop
+	make_loop 16M
+	mkswap -q "$DISK"
+	swapon "$DISK"
+	defer swapoff "$DISK"
+	start_agent "$DISK"
+	lose_capacity
+	within 3 host_is '[.vanished[].why] == ["swap"]'
+	stop_agent
+}
+
+# Changing the scheduler of a queue that cannot drain holds the lock that guards all of queue/.
+test_a_hung_disk_holds_up_neither_the_start_nor_new_disks() {
+	local hung
+	nvme_with_serial single
+	hung=/sys/block/${DISK#/dev/}
+	set_for_now 600000 "$hung/queue/io_timeout"
+	set_for_now 3 $ADMIN_TIMEOUT
+	defer put none "$hung/queue/scheduler"
+	defer wait
+	defer put 1 "$hung/device/reset_controller"
+	cut_off "$hung/device"
+	read_blocks 1 &
+	within 1 grep -q 1 "$hung/inflight"
+	put mq-deadline "$hung/queue/scheduler" &
+	within 1 grep -q ') D' /proc/$!/stat
+	start_agent
+	within 2 disk_is '.unresponsive == "hung"'
+	start_scsi
+	within 2 disk_is '.state == "fast"'
+	stop_agent
+}
+
+# Reading a virtio disk's serial number sends it a command.
+test_a_disk_that_will_not_say_what_it_is_is_traced_all_the_same() {
+	on_one_kernel
+	DISK=/dev/vdc
+	block_file /sys/block/vdc/serial
+	start_agent "$DISK" /dev/vda
+	agent_traces "vda vdc"
+	disk_is '.id == "unidentified:vdc"'
+	unblock /sys/block/vdc/serial late
+	within 7 disk_is '.id == "serial:late"'
+	raised ""
 	stop_agent
 }
 

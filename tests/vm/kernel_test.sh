@@ -17,8 +17,10 @@ test_nvme_counts_are_exact_and_admin_commands_are_not_io() {
 	read_blocks 100
 	nvme read "$DISK" --data-size=512 --data=/dev/null
 	within 3 disk_is ".completed == $probed + 100 and $SOUND"
-	# With no filesystem, this is the namespace's own figure, which QEMU gives as full.
-	within 7 disk_is '.space_used == 1 and (.id | startswith("wwid:"))'
+	# The namespace says that it is full, but is not thinly provisioned.
+	nvme id-ns "$DISK" -o json | holds '.nuse == .ncap and .nsfeat % 2 == 0'
+	sleep 6
+	disk_is '.space_used == null and (.id | startswith("wwid:"))'
 	stop_agent
 }
 

@@ -9,38 +9,20 @@
  * The drives that a cloud attaches directly are hardware, and are not here: "Amazon EC2 NVMe
  * Instance Storage", "Microsoft NVMe Direct Disk", and Google's "nvme_card" and "EphemeralDisk".
  */
+/* clang-format off */
 static const char *const volumes[] = {
 	/* RAID controllers */
-	"*logical*",
-	"*raid*",
-	"*perc*",
-	"*mr9*",
-	"*smc3[01]08*",
-	/* Arrays and iSCSI targets */
-	"lun",
-	"lun?*",
-	"*flasharray*",
-	"vv",
-	"2145",
-	"symmetrix",
-	"open-v*",
-	"*iscsi*",
-	"iblock",
-	"fileio",
-	"linux",
+	"*logical*", "*raid*", "*perc*", "*mr9*", "*smc3[01]08*",
+	/* Arrays, and iSCSI and NVMe targets */
+	"lun*", "*flasharray*", "vv", "2145", "symmetrix", "open-v*", "*iscsi*", "iblock", "fileio", "linux",
 	/* Hypervisors, and Azure's SCSI disks */
-	"*virtual*",
-	"*harddisk*",
-	"vdisk",
-	"*elastic?block*",    /* Amazon EBS, Alibaba Cloud */
-	"*nvme?accelerator*", /* Azure */
-	"*persistentdisk*",
-	"nvme?card-pd*", /* Google */
-	"*volume*",
-	"*block?storage*",
-	"b?ssd", /* Oracle, DigitalOcean, Hetzner and others */
-	"sbs",
+	"*virtual*", "*harddisk*", "vdisk",
+	/* Amazon and Alibaba Cloud; Azure; Google */
+	"*elastic?block*", "*nvme?accelerator*", "*persistentdisk*", "nvme?card-pd*",
+	/* Oracle, DigitalOcean, Hetzner, Scaleway and others */
+	"*volume*", "*block?storage*", "b?ssd", "sbs",
 };
+/* clang-format on */
 
 bool drive_model_names_hardware(const char *model)
 {

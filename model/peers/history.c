@@ -41,7 +41,7 @@ static int read_time(const char *text, uint32_t *time_s, struct error *err)
 	if (number > UINT32_MAX)
 		return fail(
 			err,
-			"time is \"%.40s\", expected seconds or milliseconds since 1970, or a UTC time such as 2026-01-31 14:00:00",
+			"time is \"%.40s\", expected seconds or milliseconds since 1970, or a time such as 2026-01-31 14:00:00",
 			text);
 	*time_s = (uint32_t)number;
 	return 0;

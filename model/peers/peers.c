@@ -98,15 +98,24 @@ static bool end_step(struct peer *peer, int64_t end_s)
 		follow(&peer->record.covariance, rise * (step.latency - peer->step.latency),
 		       REMEMBERED_STEPS);
 	}
+	step.steps = fminf(peer->step.steps + 1, REMEMBERED_STEPS);
+	step.usual_load = peer->step.usual_load;
+	follow(&step.usual_load, step.load, step.steps);
 	peer->step = step;
 	return true;
+}
+
+/* In log load, by this step or by the last hour, whichever says more. */
+static double busier_by(const struct peer_step *own, const struct peer_step *other)
+{
+	return fmaxf(own->load - other->load, own->usual_load - other->usual_load);
 }
 
 /* A comparison with NaN is false, so a figure that is not known rules nothing out. */
 static bool is_comparable(const struct peer_step *own, const struct peer_step *other,
 			  double most_busier)
 {
-	return !(own->load - other->load > log(most_busier) ||
+	return !(busier_by(own, other) > log(most_busier) ||
 		 fabsf(own->size - other->size) > log(UNLIKE_SIZE) ||
 		 fabsf(own->read_share - other->read_share) > UNLIKE_READ_SHARE);
 }
@@ -121,14 +130,14 @@ static float load_allowance(const struct peer *peer, const struct peer_step *oth
 	const struct peer_record *record = &peer->record;
 	double slope =
 		fmax(1, record->covariance / fmax(record->load_variance, LEAST_LOAD_VARIANCE));
-	double busier = peer->step.load - other->load;
+	double busier = busier_by(&peer->step, other), idler = busier_by(other, &peer->step);
 
 	return (float)(slope * fmax(0, busier) + fmax(0, busier - log(MUCH_BUSIER)) +
-		       fmax(0, -busier - log(UNLIKE_LOAD)) +
+		       fmax(0, idler - log(UNLIKE_LOAD)) +
 		       fmax(0, fabsf(peer->step.size - other->size)));
 }
 
-/* `group` is in order of load. Returns how many were chosen. */
+/* `group` is in order of usual load. Returns how many were chosen. */
 static size_t choose_peers(struct peer *const *group, size_t count, size_t index,
 			   double most_busier, const struct peer_step *chosen[MOST_PEERS])
 {
@@ -136,8 +145,9 @@ static size_t choose_peers(struct peer *const *group, size_t count, size_t index
 	size_t below = index, above = index + 1, found = 0;
 
 	while (found < MOST_PEERS && above - below < count && above - below <= MOST_LOOKED_AT) {
-		float down = below ? own->load - group[below - 1]->step.load : INFINITY;
-		float up = above < count ? group[above]->step.load - own->load : INFINITY;
+		float down = below ? own->usual_load - group[below - 1]->step.usual_load : INFINITY;
+		float up =
+			above < count ? group[above]->step.usual_load - own->usual_load : INFINITY;
 		const struct peer_step *other = &group[down < up ? --below : above++]->step;
 
 		if (found >= ENOUGH_PEERS && fminf(down, up) > log(LIKE_LOAD))
@@ -196,8 +206,8 @@ static int by_load(const void *left, const void *right)
 	const struct peer_step *a = &(*(struct peer *const *)left)->step;
 	const struct peer_step *b = &(*(struct peer *const *)right)->step;
 
-	if (a->load != b->load)
-		return a->load < b->load ? -1 : 1;
+	if (a->usual_load != b->usual_load)
+		return a->usual_load < b->usual_load ? -1 : 1;
 	return (a->latency > b->latency) - (a->latency < b->latency);
 }
 
@@ -232,6 +242,6 @@ double peer_ratio(const struct peer *peer, int64_t now_s)
 {
 	bool recent = now_s - peer->compared_s <= REMEMBERED_STEPS * PEERS_STEP_S;
 
-	return peer->record.steps && (recent || peer->record.slow) ? exp(peer->record.log_ratio)
+	return peer->record.steps && (recent || peer->record.slow) ? expf(peer->record.log_ratio)
 								   : NAN;
 }

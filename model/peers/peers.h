@@ -51,6 +51,8 @@ struct peer_record {
 struct peer_step {
 	int64_t end_s;
 	float load, latency, size, read_share;
+	float usual_load; /* over the last steps, since flash pays for writes long after them */
+	float steps;	  /* behind that */
 };
 
 /* Zero it to start. */

@@ -170,6 +170,19 @@ Test(peers, no_spread_of_load_flags_a_healthy_disk_even_near_saturation)
 	}
 }
 
+Test(peers, a_disk_that_pays_for_its_last_hours_load_is_not_slow)
+{
+	for (uint64_t seed = 0; seed < 10; seed++) {
+		make_host(12, seed);
+		host.interval_s = PEERS_STEP_S;
+		host.load_noise = 0.6;
+		host.disks[0].bytes_per_s *= 1.4;
+		host.disks[0].slowness = 1.35;
+		pass_hours(12);
+		cr_assert_eq(ever_flagged(), 0);
+	}
+}
+
 Test(peers, a_busy_disk_that_is_held_at_a_cap_is_not_judged)
 {
 	make_host(6, 1);

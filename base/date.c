@@ -1,5 +1,6 @@
 #include "base/date.h"
 
+#include <string.h>
 #include <time.h>
 
 #define FIRST_YEAR 1990
@@ -13,13 +14,16 @@ static bool parse_as(const char *text, const char *format, int64_t *time_s)
 		const char *after = strptime(rest + 1, "%H:%M:%S", &parts);
 
 		rest = after ? after : strptime(rest + 1, "%H:%M", &parts);
-		if (rest && *rest == 'Z')
-			rest++;
+		if (after && *rest == '.')
+			rest += 1 + strspn(rest + 1, "0123456789");
+		if (rest && *rest)
+			rest = strptime(rest, "%z", &parts);
 	}
 	if (!rest || *rest || parts.tm_year < FIRST_YEAR - 1900)
 		return false;
 	int day = parts.tm_mday;
-	*time_s = timegm(&parts);
+	long offset_s = parts.tm_gmtoff;
+	*time_s = timegm(&parts) - offset_s;
 	/* timegm has moved 30 February on into March. */
 	return parts.tm_mday == day;
 }

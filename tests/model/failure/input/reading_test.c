@@ -186,6 +186,8 @@ Test(smart, a_date_is_read_however_it_is_spelled_unless_it_could_be_two)
 
 	for (size_t i = 0; i < COUNT_OF(good); i++)
 		cr_assert(parse_date(good[i], &time_s) && time_s == 1517356800, "%s", good[i]);
+	cr_assert(parse_date("2018-01-30T22:30:00.250-01:30", &time_s) && time_s == 1517356800);
+	cr_assert_not(parse_date("2018-01-31 00:00:00 PST", &time_s));
 	cr_assert_not(parse_date("01/02/2018", &time_s) || parse_date("2018-02-30", &time_s) ||
 		      parse_date("43131", &time_s));
 }

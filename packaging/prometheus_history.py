@@ -67,7 +67,9 @@ def ask(url: str, parameters: dict[str, str | int]) -> Iterator[tuple[Labels, in
             yield series["metric"], round(moment), float(value)
 
 
-def read_span(options: argparse.Namespace, start: int, end: int) -> tuple[dict[Place, dict[str, float]], dict[Place, Labels]]:
+def read_span(
+    options: argparse.Namespace, start: int, end: int
+) -> tuple[dict[Place, dict[str, float]], dict[Place, Labels]]:
     """Returns each disk's rates, and what is known of each disk and NVMe controller."""
 
     def query(expression: str) -> Iterator[tuple[Place, Labels, float]]:
@@ -119,7 +121,7 @@ def export(options: argparse.Namespace) -> None:
         rates, drives = read_span(options, start, min(start + span - options.step, end))
         for (moment, host, device), rate in sorted(rates.items()):
             controller = re.sub(r"^(nvme\d+)n\d+$", r"\1", device)
-            drive = drives.get((moment, host, device)) or drives.get((moment, host, controller), {})
+            drive = drives.get((moment, host, device)) or drives.get((moment, host, controller)) or {}
             if not drive and not options.alike:
                 nameless.add((host, device))
             elif len(rate) == len(COUNTERS):
@@ -129,7 +131,9 @@ def export(options: argparse.Namespace) -> None:
                 model = "" if options.alike else as_text(drive["model"])
                 if not written:
                     writer.writerow(COLUMNS)
-                writer.writerow([moment, as_text(host), as_text(disk), bytes_per_s, latency_ns, model, ios_per_s, read_share])
+                writer.writerow(
+                    [moment, as_text(host), as_text(disk), bytes_per_s, latency_ns, model, ios_per_s, read_share]
+                )
                 written += 1
     if nameless:
         print(
@@ -150,7 +154,9 @@ def parse_options() -> argparse.Namespace:
     add("--end", type=int, default=int(time.time()), help="in seconds since 1970 (default now)")
     add("--step", type=int, default=60, help="seconds between rows, from 15 to 300 (default 60)")
     add("--window", type=int, default=150, help="seconds behind each rate; over two scrapes (default 150)")
-    add("--select", default="", metavar="MATCHERS", help="""PromQL label matchers, such as 'job="node",device!="sda"'""")
+    add(
+        "--select", default="", metavar="MATCHERS", help="""PromQL label matchers, such as 'job="node",device!="sda"'"""
+    )
     add("--host-label", default="instance", metavar="LABEL", help="the label that names a host (default instance)")
     add("--alike", action="store_true", help="take all the selected disks of a host to be of one model")
     options = parser.parse_args()

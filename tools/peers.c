@@ -14,7 +14,7 @@ static const struct usage_text usage = {
 	"the agent would have. Each FILE is CSV, perhaps compressed, with a row for each disk and\n"
 	"interval, in any order:\n\n"
 	"  time,host,disk,bytes_per_s,latency_ns\n\n"
-	"time is in seconds since 1970, or is a UTC date and time. latency_ns is the interval's mean.\n"
+	"time is in seconds since 1970, or is a date and time. latency_ns is the interval's mean.\n"
 	"A host's disks are taken to be alike, unless a column named model says which are. The\n"
 	"columns ios_per_s and read_share, if given, keep unlike workloads from being compared.\n\n"
 	"Prints host,disk,time,ratio for each disk that it flags: when it was first flagged, from\n"
@@ -39,6 +39,25 @@ static void print_name(const char *name)
 	putchar(',');
 }
 
+/* The usual reasons why a whole file yields nothing. */
+static void describe_rows(const struct fleet_history *history)
+{
+	uint32_t first_s = UINT32_MAX, last_s = 0;
+	size_t timed = 0;
+
+	for (size_t i = 0; i < history->row_count; i++) {
+		const struct fleet_row *row = &history->rows[i];
+
+		first_s = row->time_s < first_s ? row->time_s : first_s;
+		last_s = row->time_s > last_s ? row->time_s : last_s;
+		timed += row->sample.latency_ns > 0 && row->sample.bytes_per_s > 0;
+	}
+	log_line(
+		"%zu of the %zu rows have both bytes_per_s and latency_ns, and their times span %" PRIu32
+		" seconds",
+		timed, history->row_count, last_s - first_s);
+}
+
 /* So that a disk which could not have been flagged is not taken to be well. */
 static void summarise(const struct fleet_history *history, const struct fleet_finding *findings)
 {
@@ -55,6 +74,8 @@ static void summarise(const struct fleet_history *history, const struct fleet_fi
 	}
 	log_line("flagged %zu of the %zu disks that could be judged", flagged,
 		 history->disk_count - volumes - never - briefly);
+	if (volumes + never + briefly == history->disk_count)
+		describe_rows(history);
 	if (volumes)
 		log_line("not judged: %zu whose model is a cloud, virtual or RAID volume", volumes);
 	if (never)

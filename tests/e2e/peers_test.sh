@@ -38,6 +38,7 @@ test_rows_may_be_in_any_order_file_and_spelling() {
 	cat all.csv all.csv | blkcast peers /dev/stdin | cmp - expected
 	sed '2,$s/,/000,/' all.csv | blkcast peers /dev/stdin | cmp - expected
 	jq -Rr 'sub("^(?<s>[0-9]+)"; .s | tonumber | todate)' all.csv | blkcast peers /dev/stdin | cmp - expected
+	jq -Rr 'sub("^(?<s>[0-9]+)"; .s | tonumber + 7200 | strftime("%F %T.000+02:00"))' all.csv | blkcast peers /dev/stdin | cmp - expected
 	awk -F, '{ print $5 ";" $3 ";" $2 ";" $1 ";" $4 "\r" }' all.csv | blkcast peers /dev/stdin | cmp - expected
 }
 
@@ -78,6 +79,9 @@ test_it_says_which_disks_it_could_not_judge() {
 	grep -q 'not judged: 6 whose model is a cloud' log
 	grep -q 'not judged: 1 that never had' log
 	grep -q 'not judged: 6 that could be compared with peers for under 90 minutes' log
+
+	{ echo $HEADER && history_of east 2 | sed 's/[0-9]*$//'; } >untimed.csv
+	exits 0 "0 of the 1440 rows have both bytes_per_s and latency_ns, and their times span 14340 seconds" blkcast peers untimed.csv
 }
 
 test_bad_rows_are_refused_and_odd_names_stay_text() {
@@ -302,6 +306,7 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 	done
 	local name=${DISK#/dev/}
 	start fio --thread --direct=1 --rw=randread --time_based --runtime=900 --rate_iops=80 --output=fio.log "${JOBS[@]}"
+	local load=$STARTED
 
 	watch_drives
 	disk_is '.slower_than_peers == false and has("peer_ratio")'
@@ -319,6 +324,9 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 	within 5 evidence_is_over 0.9
 	kill -KILL "$AGENT"
 	wait "$AGENT" || true
+	local record
+	record=$(echo state/disks/*"_$SSD_SEED"-*-peers.safetensors)
+	cp -p "$record" flagged
 	watch_drives
 	disk_is .slower_than_peers
 	kill -USR1 "$SERVER"
@@ -326,9 +334,22 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 	peer_events_are "$name" slower_than_peers_start true "$name" slower_than_peers_end recovered
 	stop_agent
 
-	truncate -s 20 state/disks/*"_$SSD_SEED"-*-peers.safetensors
+	# Reading a pipe hangs, as on a stalled disk, and then gives a damaged record.
+	rm "$record"
+	mkfifo -m 666 "$record"
 	watch_drives
-	grep -q "$name: cannot use the stored .*peers" agent.log
+	within 10 disk_is '.peer_ratio | numbers'
+	if grep 'cannot use the stored' agent.log; then fail "the load did not hang"; fi
+	echo damaged >"$record"
+	within 5 grep -q "$name: cannot use the stored .*peers" agent.log
+	stop_agent
+
+	cp -p flagged "$record"
+	halt "$load" || true
+	watch_drives
+	within 5 peer_events_are "$name" slower_than_peers_start true
+	halt "$SERVER"
+	within 10 peer_events_are "$name" slower_than_peers_start true "$name" slower_than_peers_end the disk has gone
 	stop_agent
 }
 

@@ -9,6 +9,8 @@
 #include "model/failure/input/backblaze.h"
 #include "model/failure/input/smartctl.h"
 #include "model/latency/train/evaluate.h"
+#include "model/peers/record_file.h"
+#include "model/peers/replay.h"
 #include "model/slowness/baseline.h"
 #include "model/trace/trace.h"
 
@@ -82,7 +84,18 @@ static void read_stored(const char *text)
 
 	latency_model_free(latency_model_load(path, &err));
 	failure_model_free(failure_model_load(path, &err));
+	peer_record_load(&(struct peer_record){0}, path, &err);
 	baseline_load(&baseline, &open, path, &err);
+}
+
+static void read_fleet(const char *text)
+{
+	struct fleet_history history = {0};
+
+	if (fleet_history_read(&history, path, &err) == 0 &&
+	    fleet_history_sort(&history, &err) == 0)
+		free(fleet_replay(&history, &PEERS_DEFAULTS, &err));
+	fleet_history_free(&history);
 }
 
 static void run_net(const char *text)
@@ -119,7 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const parsers[])(const char *text) = {
 		read_trace,  read_backblaze, read_attrlog, read_smartctl,
-		read_stored, run_net,	     read_units};
+		read_stored, run_net,	     read_units,   read_fleet};
 
 	if (!*path && mkdtemp(folder) && atexit(clean_up) == 0)
 		snprintf(path, sizeof(path), "%s/attrlog.ST1-Z1.ata.csv", folder);

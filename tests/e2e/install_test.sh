@@ -16,6 +16,7 @@ test_make_install_puts_everything_under_its_prefix() {
 	# shellcheck source=packaging/completion.bash
 	source root/opt/x/share/bash-completion/completions/blkcast
 	same "$(completes blkcast re)" "record report"
+	same "$(completes blkcast p)" "predict peers"
 	same "$(completes blkcast smart e)" "export eval"
 	same "$(completes blkcast smart train data --fr)" --from
 	same "$(completes blkcast record --o)" --output

@@ -110,6 +110,16 @@ time.sleep(600)' "$1" >lease.log
 	within 5 test -s lease.log
 }
 
+# Or after a while, since an agent that waits on it could not even be killed.
+thaw_when_told() {
+	local until=$((SECONDS + 40 * ${PATIENCE:-5}))
+	trap 'until=0' TERM
+	while ((SECONDS < until)); do
+		sleep 0.2
+	done
+	fsfreeze --unfreeze "$1"
+}
+
 test_a_state_directory_that_has_stalled_before_the_start_is_used_when_it_answers() {
 	needs_root
 	also_under_tsan
@@ -118,8 +128,7 @@ test_a_state_directory_that_has_stalled_before_the_start_is_used_when_it_answers
 	mount_at "$DISK" state
 	make_loop 16M
 	fsfreeze --freeze state
-	# A failure must not leave the agent waiting on it.
-	start sh -c 'trap "fsfreeze --unfreeze state; exit" TERM; while sleep 0.2; do :; done'
+	start thaw_when_told state
 	local thaw=$STARTED
 	start_agent "$DISK" --retrain 3s --time-scale 3 --history 4
 	defer halt "$thaw"
@@ -152,6 +161,7 @@ test_a_log_that_blocks_stops_nothing_and_owns_up_to_what_it_dropped() {
 	start blkcast run "$DISK" "$first" "$second" --state-dir state --run-dir run --smart off \
 		--listen "127.0.0.1:$port" --on-event hook --time-scale 3 2>log
 	AGENT=$STARTED
+	defer kill -KILL "$AGENT"
 	within 20 status
 	hurry_learner
 	DISK=$first lose_capacity

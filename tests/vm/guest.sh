@@ -28,6 +28,7 @@ start_scsi() {
 	modules -a sd_mod
 	modules scsi_debug dev_size_mb=32 delay=0
 	defer modules -r scsi_debug
+	# shellcheck disable=SC2034 # for the test scripts
 	SCSI=/sys/bus/pseudo/drivers/scsi_debug
 	DISK=/dev/sda
 	within 5 read_blocks 1

@@ -79,6 +79,15 @@ test_a_failover_is_not_a_fast_read() {
 	start_agent
 	holds --arg name "${DISK#/dev/}" '.devices[].name != $name' status.json || fail "a network disk is not local"
 	stop_agent
+
+	start_agent "$DISK"
+	echo inaccessible | tee config/nvmet/ports/[12]/ana_groups/1/ana_state
+	within 3 disk_is '.unresponsive == "no path"'
+	echo optimized | tee config/nvmet/ports/[12]/ana_groups/1/ana_state
+	within 3 disk_is '.unresponsive == null'
+	rm config/nvmet/ports/[12]/subsystems/failover
+	within 3 disk_is '.unresponsive == "connecting" and .state == "slow"'
+	stop_agent
 }
 
 test_scsi_requeues_and_errors_are_counted_once() {

@@ -47,7 +47,8 @@ int helper_route(const struct helper *helper, uint32_t ring, const struct disk_p
 	return 0;
 }
 
-int helper_audit(const struct helper *helper, uint32_t ring, uint64_t request, struct error *err)
+int helper_audit(const struct helper *helper, uint32_t ring, const uint64_t *requests, size_t count,
+		 struct error *err)
 {
 	return 0;
 }

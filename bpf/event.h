@@ -23,6 +23,7 @@ struct event {
 	__u32 kind : 3;
 	__u32 failed : 1;
 	__u32 after_loss : 1; /* the ring had no room for an earlier event */
+	__u32 scattered : 1;  /* a read issued far from those before it */
 };
 
 #define MAX_RINGS 1024

@@ -16,8 +16,10 @@
 #include "bpf/ring.h"
 
 #define SUBMITTER_BITS 15
+#define READ_OP 0
 #define WRITE_OP 1
 #define OTHER_OP 3
+#define SECTORS_A_MIB_BITS 11
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -125,6 +127,24 @@ static __always_inline void wake_reader(__u32 index, struct ring_state *state)
 		bpf_ringbuf_output(doorbell, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
 }
 
+/* Whether a hard disk would have to seek for this read. A race between CPUs only blurs that. */
+static __always_inline bool is_scattered(__u32 index, __u64 sector)
+{
+	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
+	__u32 place = sector >> SECTORS_A_MIB_BITS;
+
+	if (!state)
+		return false;
+	for (int i = 0; i < RING_READ_PLACES; i++) {
+		if (place - state->read_places[i] + 1 <= 2) {
+			state->read_places[i] = place;
+			return false;
+		}
+	}
+	state->read_places[place % RING_READ_PLACES] = place;
+	return true;
+}
+
 static __always_inline void emit(__u32 index, union ring_event *event)
 {
 	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
@@ -207,6 +227,8 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 	out.event.op = kind_of_op(op);
 	out.event.kind = kind;
 	out.event.failed = failed;
+	out.event.scattered =
+		kind == EVENT_ISSUE && op == READ_OP && is_scattered(ring, rq->__sector);
 	if (counting)
 		count(ring, &out.event, rq->__data_len);
 	emit(ring, &out);

@@ -42,13 +42,16 @@ static inline __u64 ring_limit(__u64 slots)
 	return slots - slots / 8;
 }
 
+#define RING_READ_PLACES 4
+
 /* One for each ring. The probes take the first cache line for every event, and only read the
  * second. */
 struct ring_state {
 	__u64 head;   /* events ever added */
 	__u64 tail;   /* events ever read */
 	__u64 asleep; /* set by the reader, to have the doorbell rung for the next event */
-	__u64 unused[5];
+	__u32 read_places[RING_READ_PLACES]; /* where the last few runs of reads were, in MiB */
+	__u64 unused[3];
 
 	__u64 full; /* set by the probes, and cleared by the reader */
 	__u64 lost_events;

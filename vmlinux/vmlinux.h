@@ -24,6 +24,7 @@ struct request {
 	struct request_queue *q;
 	unsigned int cmd_flags;
 	unsigned int __data_len;
+	__u64 __sector;
 	struct bio *bio;
 	/* A refcount_t before 5.17 and an atomic_t since: one int either way, 0 when it is free. */
 	struct {

@@ -32,6 +32,7 @@ struct io {
 	uint16_t space;	  /* used, out of IO_SPACE_FULL */
 	uint16_t ahead;	  /* live only: the work in flight at issue, in 4 KiB pages */
 	uint8_t op, outcome;
+	bool scattered; /* live only: a read that was far from the last few */
 };
 
 /* I/Os in issue order. A slice of one trace is also a trace. */

@@ -55,7 +55,7 @@ COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
-BENCHES := failure forecast peers pipeline
+BENCHES := failure forecast peers pipeline slowness
 INFERENCE := $(wildcard bench/inference/*.c)
 BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE)
 PYTHON := $(call find,bench packaging,*.py)
@@ -163,10 +163,12 @@ $(BUILD)/bench-inference: $(call objects,$(INFERENCE)) $(BUILD)/core.a
 $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
 $(BUILD)/bench-peers: $(call objects,$(wildcard bench/peers/*.c)) $(BUILD)/core.a
+$(BUILD)/bench-slowness: $(call objects,$(wildcard bench/slowness/*.c) tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) bench/emussd/gc.c bench/emussd/timing.c \
-	bench/loadgen/policy.c) $(BUILD)/core.a $(BUILD)/libblkcast.a
+	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c)) \
+	$(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 
 $(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench-inference \

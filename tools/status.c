@@ -10,10 +10,12 @@ static const struct usage_text usage = {
 	"recall score the verdicts that it published over the last 30 s of traffic; RULE is\n"
 	"the same for the simple rule. EXPECTED is how long the commonest read would take now.\n"
 	"DODGED is the share of recent reads' lateness that lay in the tenth of them expected\n"
-	"to be slowest; chance is 0.10. Needs root, or membership of the agent's group.",
+	"to be slowest; chance is 0.10. CONDITION is healthy, sick, at_limit, unproven or unknown,\n"
+	"and SLOWNESS is how many times slower than it should be the disk is. Needs root, or\n"
+	"membership of the agent's group.",
 };
 
-#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s %8s %6s %11s\n"
+#define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s %8s %6s %11s %-9s %8s\n"
 #define DRIVE_ROW "%-12s %-20s %-8s %6s  %s\n"
 
 static const char *text_in(json_object *object, const char *key)
@@ -54,7 +56,8 @@ static void print_device(json_object *device)
 	       text_in(device, "completed"), text_in(device, "pending"), text_in(device, "threads"),
 	       text_in(device, "lost"), text_in(device, "untimed"),
 	       isnan(expected_ns) ? "-" : format_duration((int64_t)expected_ns).text,
-	       share_in(device, "dodged").text, share_in(rule, "dodged").text);
+	       share_in(device, "dodged").text, share_in(rule, "dodged").text,
+	       text_in(device, "condition"), share_in(device, "slowness").text);
 }
 
 static void print_peer_note(json_object *device)
@@ -95,7 +98,7 @@ static void print_table(json_object *status, json_object *devices)
 										 : "");
 	printf(ROW, "DISK", "STATE", "FORECASTER", "THRESHOLD", "PRECISION", "RECALL", "RULE P/R",
 	       "COMPLETED", "PENDING", "THREADS", "LOST", "UNTIMED", "EXPECTED", "DODGED",
-	       "RULE DODGED");
+	       "RULE DODGED", "CONDITION", "SLOWNESS");
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
 	for (size_t i = 0; i < json_object_array_length(devices); i++)

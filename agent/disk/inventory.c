@@ -49,14 +49,6 @@ static bool is_local(const char *name)
 	return !fabric;
 }
 
-/* Loops and virtual disks often say that they rotate, whatever is behind them. */
-static bool may_be_hard_disk(const char *name)
-{
-	struct sysfs_text model = sysfs_read("/sys/block/%s/device/model", name);
-
-	return model.length && !strstr(model.text, "QEMU") && !strstr(model.text, "scsi_debug");
-}
-
 /* Request-based dm has a queue too, but its I/O shows again on the disks beneath. */
 static bool describe(struct disk *disk, const char *name)
 {
@@ -101,7 +93,7 @@ static void recognise(struct disk *disk, struct inventory *before)
 			 sysfs_read("/sys/block/%s/device/serial", disk->name).text);
 		disk->seen_since_ns = clock_now_ns();
 		disk->model = identity_of_model(disk->name);
-		disk->lacks_seeks = may_be_hard_disk(disk->name);
+		disk->lacks_rotational = true;
 		disk->local = is_local(disk->name);
 	}
 }
@@ -154,8 +146,8 @@ static void answer(void *context)
 
 	if (disk->lacks_identity)
 		disk->claimed = identity_of(disk->name);
-	if (disk->lacks_seeks)
-		disk->seeks = sysfs_number("/sys/block/%s/queue/rotational", disk->name);
+	if (disk->lacks_rotational)
+		disk->rotational = sysfs_number("/sys/block/%s/queue/rotational", disk->name);
 	disk->diskseq = sysfs_number("/sys/block/%s/diskseq", disk->name);
 }
 
@@ -169,8 +161,8 @@ static void take_answer(struct disk *disk, int64_t deadline_ns)
 	if (answered->diskseq == disk->diskseq) {
 		if (disk->lacks_identity)
 			claim(disk, answered->claimed);
-		disk->seeks = answered->seeks;
-		disk->lacks_identity = disk->lacks_seeks = false;
+		disk->rotational = answered->rotational;
+		disk->lacks_identity = disk->lacks_rotational = false;
 	}
 	errand_drop(disk->question);
 	disk->question = NULL;
@@ -185,7 +177,7 @@ bool inventory_ask(struct inventory *inventory, bool (*wanted)(void *context, co
 
 	for (struct disk *disk = inventory->disks; disk < end; disk++) {
 		if (disk->question ||
-		    !(disk->lacks_identity || (disk->lacks_seeks && wanted(context, disk))))
+		    !(disk->lacks_identity || (disk->lacks_rotational && wanted(context, disk))))
 			continue;
 		disk->question = errand_start(answer, disk, sizeof(*disk));
 		waiting |= !disk->question;

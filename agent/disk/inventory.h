@@ -21,11 +21,11 @@ struct disk {
 	struct identity serial; /* an NVMe controller's, by which its SMART data is matched */
 	int64_t seen_since_ns;
 	struct disk_paths paths;
-	bool seeks; /* a hard disk */
-	bool local; /* and so traced unless the user names others */
+	bool rotational; /* so it says, as flash behind a controller or hypervisor often does */
+	bool local;	 /* and so traced unless the user names others */
 
 	/* What only inventory_ask finds out, and its question while that is unanswered. */
-	bool lacks_identity, lacks_seeks;
+	bool lacks_identity, lacks_rotational;
 	struct errand *question;
 };
 
@@ -37,13 +37,13 @@ struct inventory {
 
 /*
  * Brings it up to date, reading nothing that waits for a disk. So a virtio disk, whose serial
- * number takes a command, is at first known as "unidentified:NAME", and no disk `seeks`.
+ * number takes a command, is at first known as "unidentified:NAME", and none is `rotational`.
  */
 int inventory_scan(struct inventory *inventory, struct error *err);
 
 /*
- * Finds out the rest, once for each disk: every identity, and whether each `wanted` disk seeks. It
- * starts threads, and waits a second at most. Returns whether a later call may find out more.
+ * Finds out the rest, once for each disk: every identity, and whether each `wanted` disk rotates.
+ * It starts threads, and waits a second at most. Returns whether a later call may find out more.
  */
 bool inventory_ask(struct inventory *inventory, bool (*wanted)(void *context, const struct disk *),
 		   void *context);

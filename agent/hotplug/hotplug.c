@@ -59,7 +59,7 @@ static void ask_disks(struct hotplug *hotplug)
 /* A disk that was traced before it had said what it is starts anew, with what was stored of it. */
 static bool has_answered_late(const struct disk *traced, const struct disk *now)
 {
-	return strcmp(traced->id.text, now->id.text) != 0 || traced->seeks != now->seeks;
+	return strcmp(traced->id.text, now->id.text) != 0 || traced->rotational != now->rotational;
 }
 
 static void drop_departed(struct hotplug *hotplug)

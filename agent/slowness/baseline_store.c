@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "model/slowness/baseline_file.h"
 
 #define FIRST_SAVE_NS (30 * NS_PER_S)
 #define SAVE_PERIOD_NS (600 * NS_PER_S)
@@ -15,16 +16,19 @@ void baseline_store_load(struct baseline_store *store, const struct state_dir *d
 			 struct detector *detector)
 {
 	struct state_name file = file_of(detector);
-	struct baseline usual;
+	struct baseline_file stored;
 	struct error err;
 
 	store->due_ns = clock_now_ns() + FIRST_SAVE_NS;
 	if (!state_dir_has(dir, file.text))
 		return;
-	if (baseline_load(&usual, &store->slow, state_dir_path(dir, file.text).text, &err) == 0)
-		detector_resume(detector, &usual, store->slow);
-	else
+	if (baseline_load(&stored, state_dir_path(dir, file.text).text, &err) < 0) {
 		state_dir_quarantine(dir, file.text, detector->disk->name, &err);
+		return;
+	}
+	baseline_migrate(&stored);
+	store->slow = stored.event_open;
+	detector_resume(detector, &stored.usual, stored.event_open);
 }
 
 void baseline_store_save(struct baseline_store *store, const struct state_dir *dir,

@@ -10,8 +10,15 @@ void detector_init(struct detector *detector, const struct disk *disk, struct ev
 
 static struct slowness_state state_of(const struct lasting *lasting)
 {
-	return (struct slowness_state){lasting->slow, lasting->suspect,
-				       isnormal(lasting->ratio) ? lasting->ratio : NAN};
+	enum condition condition = lasting->condition;
+
+	return (struct slowness_state){
+		.condition = condition,
+		.slow = condition == CONDITION_SICK,
+		.avoided = condition == CONDITION_SICK || condition == CONDITION_UNPROVEN,
+		.suspect = lasting->suspect,
+		.ratio = lasting->ratio > 0 ? lasting->ratio : NAN,
+	};
 }
 
 static void announce_start(struct detector *detector)
@@ -36,42 +43,47 @@ static void announce_end(const struct detector *detector, const char *reason)
 	events_add(detector->events, event);
 }
 
-static struct lasting_tick tick_between(const struct monitor_status *before,
-					const struct monitor_status *now)
+struct lasting_tick detector_tick(const struct monitor_status *before,
+				  const struct monitor_status *now, const struct io *ios,
+				  size_t count)
 {
 	return (struct lasting_tick){
-		.seconds = (double)(now->verdict_ns - before->verdict_ns) / NS_PER_S,
-		.done = {(double)(now->completed - before->completed),
-			 (double)(now->bytes[IO_READ] - before->bytes[IO_READ]),
-			 (double)(now->bytes[IO_WRITE] - before->bytes[IO_WRITE])},
-		.discards = (double)(now->discards - before->discards),
-		.discard_bytes = (double)(now->bytes[IO_DISCARD] - before->bytes[IO_DISCARD]),
+		.now_ns = now->verdict_ns,
+		.load = {.seconds = (double)(now->verdict_ns - before->verdict_ns) / NS_PER_S,
+			 .done = {(double)(now->completed - before->completed),
+				  (double)(now->bytes[IO_READ] - before->bytes[IO_READ]),
+				  (double)(now->bytes[IO_WRITE] - before->bytes[IO_WRITE])},
+			 .discards = (double)(now->discards - before->discards),
+			 .discard_bytes =
+				 (double)(now->bytes[IO_DISCARD] - before->bytes[IO_DISCARD])},
+		.ios = ios,
+		.count = count,
+		.lost_events = now->lost - before->lost,
 		.oldest_pending_ns = now->oldest_pending_ns,
+		.oldest_flush_ns = now->oldest_flush_ns,
+		.time_scale = 1,
 	};
 }
 
 struct slowness_state detector_update(struct detector *detector, const struct io *ios, size_t count,
-				      const struct monitor_status *now)
+				      const struct monitor_status *now, unsigned time_scale)
 {
 	struct lasting *lasting = &detector->lasting;
 
 	pthread_mutex_lock(&detector->lock);
-	struct lasting_tick tick = tick_between(&detector->before, now);
-	tick.seeks = detector->disk->seeks;
+	struct lasting_tick tick = detector_tick(&detector->before, now, ios, count);
+	bool was_slow = state_of(lasting).slow;
+	tick.rotational = detector->disk->rotational;
 	tick.peers = detector->has_peers ? &detector->peers : NULL;
-	/* With events lost, the load is not known, and neither is what to compare with. */
-	if (!detector->ended && tick.seconds > 0 &&
-	    now->lost - detector->before.lost <= count / 100) {
-		for (size_t i = 0; i < count; i++)
-			lasting_add_io(lasting, &ios[i]);
-		bool changed = lasting_judge(lasting, &tick);
-		if (changed && lasting->slow)
-			announce_start(detector);
-		else if (changed)
-			announce_end(detector, "recovered");
-	}
+	tick.time_scale = time_scale;
+	if (!detector->ended)
+		lasting_judge(lasting, &tick);
 	detector->before = *now;
 	struct slowness_state state = state_of(lasting);
+	if (state.slow && !was_slow)
+		announce_start(detector);
+	else if (was_slow && !state.slow)
+		announce_end(detector, state.avoided ? "unproven" : "recovered");
 	pthread_mutex_unlock(&detector->lock);
 	return state;
 }
@@ -87,10 +99,10 @@ struct slowness_state detector_state(struct detector *detector)
 void detector_end(struct detector *detector, const char *reason)
 {
 	pthread_mutex_lock(&detector->lock);
-	if (detector->lasting.slow)
+	if (state_of(&detector->lasting).slow)
 		announce_end(detector, reason);
 	detector->ended = true;
-	detector->lasting.slow = false;
+	detector->lasting.condition = CONDITION_UNKNOWN;
 	pthread_mutex_unlock(&detector->lock);
 }
 
@@ -104,7 +116,8 @@ void detector_get_baseline(struct detector *detector, struct baseline *usual)
 void detector_resume(struct detector *detector, const struct baseline *usual, bool event_open)
 {
 	pthread_mutex_lock(&detector->lock);
-	if (event_open)
+	/* After a late load, that would seem to end an event of this run. */
+	if (event_open && !detector->since_ns)
 		announce_end(detector, "the agent was restarted");
 	detector->lasting.usual = *usual;
 	pthread_mutex_unlock(&detector->lock);

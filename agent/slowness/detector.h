@@ -22,15 +22,23 @@ struct detector {
 };
 
 struct slowness_state {
-	bool slow, suspect;
-	double ratio; /* NaN before anything was judged, and during a stall */
+	enum condition condition;
+	bool slow;    /* it is sick */
+	bool avoided; /* it is sick or unproven, so reads should go elsewhere */
+	bool suspect; /* it was slow just now, whether or not that has lasted */
+	double ratio; /* finite while it is sick; NaN if there is no recent I/O to tell */
 };
 
 void detector_init(struct detector *detector, const struct disk *disk, struct events *events);
 
+/* What the model is told of the time between two looks at a monitor. */
+struct lasting_tick detector_tick(const struct monitor_status *before,
+				  const struct monitor_status *now, const struct io *ios,
+				  size_t count);
+
 /* About once a second, with the I/Os that have ended since. */
 struct slowness_state detector_update(struct detector *detector, const struct io *ios, size_t count,
-				      const struct monitor_status *now);
+				      const struct monitor_status *now, unsigned time_scale);
 struct slowness_state detector_state(struct detector *detector);
 
 /* No more will be known of the disk, so an open event is closed with that reason. */

@@ -57,9 +57,10 @@ static void take_ios(void *context, struct traced_disk *disk, const struct io *i
 	const struct slowness *slowness = context;
 	struct monitor *monitor = tracing_monitor(slowness->tracing, disk);
 	struct monitor_status status = monitor_status(monitor);
+	struct slowness_state state = detector_update(detector_of(slowness, disk), ios, count,
+						      &status, slowness->worker.time_scale);
 
-	monitor_set_lasting(monitor,
-			    detector_update(detector_of(slowness, disk), ios, count, &status).slow);
+	monitor_set_lasting(monitor, state.avoided);
 }
 
 /* Peers are the other disks of the same model and size that are not slow themselves. */
@@ -75,7 +76,7 @@ static void find_peers(struct slowness *slowness, const struct disk_view *view,
 		const struct traced_disk *other = view->disks[i];
 
 		if (other == disk || strcmp(other->info.model.text, model) != 0 ||
-		    slowness_of(slowness, other).slow)
+		    slowness_of(slowness, other).avoided)
 			continue;
 		detector_get_baseline(detector_of(slowness, other), &slowness->peers[count]);
 		peers[count] = &slowness->peers[count];
@@ -106,6 +107,7 @@ static void describe_disk(void *context, struct traced_disk *disk, json_object *
 {
 	struct slowness_state state = slowness_of(context, disk);
 
+	json_put_text(object, "condition", condition_name(state.condition));
 	json_put_flag(object, "lasting_slow", state.slow);
 	json_put_figure(object, "slowness", state.ratio);
 }

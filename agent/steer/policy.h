@@ -15,7 +15,7 @@ struct member_memory {
 struct steer_input {
 	const struct md_array *array;
 	size_t member;
-	const bool *slow; /* for each member: whether it is lastingly slow */
+	const bool *slow; /* for each member: whether it is sick or unproven */
 	int64_t now_ns;
 	int64_t gap_ns;		  /* the least time between a change to an array and a new flag */
 	int64_t array_changed_ns; /* 0 if never */

@@ -28,7 +28,7 @@ static void match_leaf(void *context, const char *name)
 
 		if (strcmp(disk->info.name, name) == 0) {
 			target->disk = disk;
-			target->slow = slowness_of(target->slowness, disk).slow;
+			target->slow = slowness_of(target->slowness, disk).avoided;
 		}
 	}
 }
@@ -200,7 +200,7 @@ static void steer_array(struct steer *steer, const struct md_array *array,
 static bool has_work(const struct steer *steer, const struct disk_view *view)
 {
 	for (size_t i = 0; steer->settings.mode != STEER_OFF && i < view->count; i++)
-		if (slowness_of(steer->services.slowness, view->disks[i]).slow)
+		if (slowness_of(steer->services.slowness, view->disks[i]).avoided)
 			return true;
 	return steer->flag_record.count || steer->count;
 }

@@ -6,7 +6,9 @@
 
 #define BUCKET_BITS 12
 #define DOZE_NS (100 * NS_PER_MS) /* when Linux first lets an NVMe drive save power */
-#define OTHER_PAGES 1024	  /* the work that a flush or a discard is taken to be */
+#define OTHER_PAGES 1024	  /* the work that a flush or a large discard is taken to be */
+#define SMALL_DISCARD_PAGES 8
+#define DISCARD_BYTES_A_PAGE 16384
 #define FIRST_AUDIT_NS (50 * NS_PER_MS)
 #define LONGEST_USUAL_NS (400 * NS_PER_MS)
 #define LONGEST_AUDIT_GAP_NS (2 * NS_PER_S)
@@ -36,6 +38,7 @@ struct stream {
 	uint64_t breaks;
 	int64_t blind_until_ns;
 	uint16_t space;
+	uint64_t other_pages; /* of the flushes and discards in flight */
 
 	stream_row_fn *on_row;
 	void *context;
@@ -117,6 +120,16 @@ static bool is_doubtful(const struct stream *stream, const struct request *reque
 	return request->breaks != stream->breaks;
 }
 
+static uint32_t other_pages(const struct window_pending *pending)
+{
+	uint32_t pages = SMALL_DISCARD_PAGES + pending->bytes / DISCARD_BYTES_A_PAGE;
+
+	if (pending->op <= IO_WRITE)
+		return 0;
+	/* A zone command has no length, and may take any time. */
+	return pending->bytes && pages < OTHER_PAGES ? pages : OTHER_PAGES;
+}
+
 static void end_request(struct stream *stream, struct request **link, enum io_outcome outcome)
 {
 	struct request *request = *link;
@@ -133,6 +146,7 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 	if (outcome == IO_OK && request->pending.op <= IO_WRITE)
 		histogram_add(&stream->latencies[request->pending.op],
 			      now_ns - request->pending.issue_ns);
+	stream->other_pages -= other_pages(&request->pending);
 	window_end(&stream->window, &request->pending, now_ns, outcome);
 	if (request->row >= stream->first_row) {
 		struct io *io = &row_at(stream, request->row)->io;
@@ -169,15 +183,15 @@ static struct request *new_request(struct stream *stream)
 	return request;
 }
 
-static uint16_t work_ahead(const struct window *window, int64_t now_ns)
+static uint16_t work_ahead(const struct stream *stream, int64_t now_ns)
 {
+	const struct window *window = &stream->window;
 	uint64_t transfers = window->pending - window->pending_others,
 		 pages = window->pending_bytes / 4096;
 
 	if (window->pending == 0 && now_ns - window->past.totals.at_ns > DOZE_NS)
 		return IO_AHEAD_ASLEEP;
-	pages = (pages > transfers ? pages : transfers) +
-		(uint64_t)window->pending_others * OTHER_PAGES;
+	pages = (pages > transfers ? pages : transfers) + stream->other_pages;
 	return pages < IO_AHEAD_ASLEEP ? (uint16_t)pages : IO_AHEAD_ASLEEP - 1;
 }
 
@@ -227,7 +241,7 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 		.lost = stream->counts.unreported,
 		.threads = threads_saw(&stream->threads, event->tid, now_ns),
 		.space = stream->space,
-		.ahead = work_ahead(&stream->window, now_ns),
+		.ahead = work_ahead(stream, now_ns),
 		.op = event->op,
 		.outcome = IO_UNFINISHED,
 		.scattered = event->scattered,
@@ -236,6 +250,7 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	stream->counts.bytes[event->op] += event->bytes;
 	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &row->io);
+	stream->other_pages += other_pages(&request->pending);
 }
 
 /*

@@ -24,7 +24,8 @@ struct held {
 	fuse_req_t request;
 	int64_t due_ns;
 	const char *read_from; /* NULL for a write */
-	size_t bytes;
+	size_t bytes;	       /* 0 for a flush */
+	int error;
 };
 
 struct drive {
@@ -44,10 +45,20 @@ static void on_signal(int number)
 
 static void answer(const struct held *held)
 {
-	if (held->read_from)
+	if (held->error || !held->bytes)
+		fuse_reply_err(held->request, held->error);
+	else if (held->read_from)
 		fuse_reply_buf(held->request, held->read_from, held->bytes);
 	else
 		fuse_reply_write(held->request, held->bytes);
+}
+
+static void hold(struct drive *drive, struct held held, int64_t now_ns)
+{
+	if (held.due_ns > now_ns && drive->held_count < MAX_HELD)
+		drive->held[drive->held_count++] = held;
+	else
+		answer(&held);
 }
 
 static void answer_in_time(struct drive *drive, off_t offset, struct held held)
@@ -56,10 +67,8 @@ static void answer_in_time(struct drive *drive, off_t offset, struct held held)
 	int64_t now_ns = clock_now_ns();
 
 	held.due_ns = timing_due_ns(&drive->timing, io, now_ns);
-	if (held.due_ns > now_ns && drive->held_count < MAX_HELD)
-		drive->held[drive->held_count++] = held;
-	else
-		answer(&held);
+	held.error = io.sick && drive->settings->timing.sick_errors ? EIO : 0;
+	hold(drive, held, now_ns);
 }
 
 /* Returns when the next is due, or INT64_MAX. */
@@ -156,6 +165,18 @@ static void on_write(fuse_req_t request, fuse_ino_t inode, const char *data, siz
 	answer_in_time(fuse_req_userdata(request), offset, (struct held){request, 0, NULL, bytes});
 }
 
+/* ENOSYS tells the kernel not to ask again. */
+static void on_fsync(fuse_req_t request, fuse_ino_t inode, int data_only,
+		     struct fuse_file_info *file)
+{
+	struct drive *drive = fuse_req_userdata(request);
+	int64_t now_ns = clock_now_ns(), sick_ns = drive->settings->timing.sick_flush_ns;
+
+	hold(drive,
+	     (struct held){request, now_ns + (sick ? sick_ns : 0), .error = sick_ns ? 0 : ENOSYS},
+	     now_ns);
+}
+
 /* A loop device turns a discard, or a request for zeroes, into this. Whole pages are given back. */
 static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t offset, off_t length,
 			 struct fuse_file_info *file)
@@ -213,6 +234,7 @@ int drive_serve(const struct drive_settings *settings, const char *folder, int r
 		.open = on_open,
 		.read = on_read,
 		.write = on_write,
+		.fsync = on_fsync,
 		.fallocate = on_fallocate,
 	};
 	struct fuse_args arguments = FUSE_ARGS_INIT(1, (char *[]){"blkcast-emussd"});

@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #define DISCARD_SPEEDUP 64
+#define CREDIT_NS (100 * NS_PER_MS) /* of unused cap that can be saved up */
 
 static int64_t later(int64_t a_ns, int64_t b_ns)
 {
@@ -82,8 +83,13 @@ int64_t timing_due_ns(struct timing *timing, struct timed_io io, int64_t now_ns)
 	int64_t start_ns = settings->channels ? later(*free_ns, now_ns) : now_ns;
 	int64_t service_ns = timing_service_ns(settings, io);
 
+	if (settings->iops) {
+		start_ns = later(start_ns, timing->token_ns);
+		timing->token_ns = later(timing->token_ns, start_ns - CREDIT_NS) +
+				   NS_PER_S / (int64_t)settings->iops;
+	}
 	*free_ns = start_ns + service_ns;
-	if (settings->freeze.every_ns) {
+	if (settings->freeze.every_ns && (io.sick || !settings->sick_freezes)) {
 		skip_freezes(&timing->freeze, &settings->freeze, now_ns);
 		*free_ns =
 			end_of_service_ns(timing->freeze, &settings->freeze, start_ns, service_ns);

@@ -28,6 +28,10 @@ struct timing_settings {
 	uint64_t channel_speed; /* bytes a second within one I/O; 0 for no transfer time */
 	uint64_t channels;	/* I/Os served at once; 0 for no limit */
 	uint64_t bandwidth;	/* bytes a second, shared by all I/O; 0 for no limit */
+	uint64_t iops;		/* a cap, as on a cloud volume; 0 for none */
+	int64_t sick_flush_ns;	/* what a flush takes while the drive is sick; otherwise nothing */
+	bool sick_errors;	/* reads and writes then fail */
+	bool sick_freezes;	/* it freezes only then */
 	struct freeze_settings freeze;
 	struct gc_settings gc; /* its seed serves the whole drive */
 };
@@ -46,6 +50,7 @@ struct timing {
 	struct timing_settings settings;
 	struct gc gc;
 	struct freeze freeze; /* the first that had not ended at the last arrival */
+	int64_t token_ns;     /* when the cap lets the next I/O start */
 	int64_t bus_free_ns, channel_free_ns[TIMING_MAX_CHANNELS];
 };
 

@@ -3,170 +3,185 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/nn/safetensors.h"
+#define RESTED (BASELINE_DEPTHS - 1)
+#define SAMPLE_WEIGHT 30		      /* the most that one sample gives to a cell */
+#define KNOWN_WEIGHT 60			      /* then it is used */
+#define SETTLED_WEIGHT 900		      /* then it gets a ceiling */
+#define MOST_WEIGHT (86400.0 * SAMPLE_WEIGHT) /* a day of traffic */
+#define LARGEST_STEP 2.5 /* times a known cell's mean: what a slower sample is learned as */
 
-#define ASLEEP (BASELINE_DEPTHS - 1)
-#define KNOWN_WEIGHT 60	 /* a cell is known after this many I/Os */
-#define SPELL_WEIGHT 30	 /* of which one spell gives at most this many */
-#define MEMORY_S 86400.0 /* a day of traffic: slow decay is not taken for the new normal */
-#define FLOW_MEMORY_S 600.0F
-#define MIN_COMPARED 5
+/*
+ * A mean alone would follow a disk that decays slowly enough. So a cell may rise only to twice the
+ * best that it has been.
+ */
+#define CEILING_HEADROOM 1.0F
+
 #define QUEUE_DOUBT 0.58 /* log2 of 1.5: latency in step with the queue is the very worst case */
-#define AWAKE_EXCESS 0.8 /* log2: after a rest, only an I/O this near the usual says anything */
 
 /*
- * Cells do not know sequential I/O from random, so no less is ever expected than a random one
- * takes.
+ * A cache or a sequential load can make a disk look far quicker than its medium. So no less is ever
+ * expected than a random I/O takes on a modest drive of its kind.
  */
-#define FLASH_FLOOR_NS 60e3
-#define SEEK_FLOOR_NS 6e6 /* for it and each request ahead of it */
-#define NOISE_NS 10000	  /* added to both sides, as a few microseconds more is no sickness */
+#define FLASH_FLOOR_NS 450e3
+#define FLASH_PARALLEL 4  /* requests, beyond which that floor grows with their square root */
+#define SEEK_FLOOR_NS 8e6 /* for it and each request ahead of it */
+#define QUICKEST_SEEK_NS 1.5e6
 
-#define FORMAT "blkcast-baseline"
-#define FORMAT_VERSION 1
+#define MOST_SKEW 4 /* of the mean over the typical I/O: beyond it, the typical one hit a cache */
 
-static size_t depth_of(uint32_t ahead)
+#define FLUSH_FLOOR_NS 8e6
+#define SEEKING_FLUSH_FLOOR_NS 40e6
+#define UNKNOWN_FLUSH_NS 60e6
+#define FLUSH_NS_A_BYTE 20 /* 50 MB/s */
+
+#define NO_CELL BASELINE_ALL_CELLS
+
+static uint32_t pages_of(const struct io *io)
 {
-	if (ahead == IO_AHEAD_ASLEEP)
-		return ASLEEP;
+	return io->bytes > 4096 ? (io->bytes - 1) / 4096 + 1 : 1;
+}
+
+static uint32_t pages_ahead(const struct io *io)
+{
+	return io->ahead == IO_AHEAD_ASLEEP ? 0 : io->ahead;
+}
+
+size_t baseline_cell_of(const struct io *io, bool rested)
+{
+	uint32_t ahead = pages_ahead(io);
 	size_t depth = ahead ? (size_t)(32 - __builtin_clz(ahead)) : 0;
-	return depth < ASLEEP ? depth : ASLEEP - 1;
+
+	if (io->op == IO_FLUSH)
+		return BASELINE_FLUSHES;
+	depth = depth < RESTED ? depth : RESTED - 1;
+	return threshold_class(io->op, io->bytes) * BASELINE_DEPTHS + (rested ? RESTED : depth);
 }
 
-static void blend(float *mean, double weight, double value, double added)
+double baseline_log_work_of(const struct io *io)
 {
-	*mean += (float)((value - *mean) * added / (weight + added));
+	return log2f((float)(pages_of(io) + pages_ahead(io)));
 }
 
-void baseline_add_io(struct baseline *spell, const struct io *io)
+bool baseline_knows(const struct baseline *usual, size_t cell)
 {
-	if (!io_moves_data(io) || io->outcome != IO_OK)
-		return;
-	size_t cell = threshold_class(io->op, io->bytes) * BASELINE_DEPTHS + depth_of(io->ahead);
-	uint32_t pages = (io->bytes + 4095) / 4096 + (io->ahead == IO_AHEAD_ASLEEP ? 0 : io->ahead);
-	blend(&spell->log_work[cell], spell->weight[cell], log2f(fmaxf((float)pages, 1)), 1);
-	blend(&spell->log_latency[cell], spell->weight[cell]++,
-	      log2f((float)(io->latency_ns + NOISE_NS)), 1);
+	return usual->weight[cell] >= KNOWN_WEIGHT;
 }
 
-void baseline_add_time(struct baseline *spell, double seconds, const double done[FLOWS])
+double baseline_mean_ns(const struct baseline *usual, size_t cell)
 {
-	for (size_t f = 0; f < FLOWS; f++)
-		blend(&spell->flow[f], spell->seconds, done[f] / seconds, seconds);
-	spell->seconds += (float)seconds;
+	return baseline_knows(usual, cell) ? exp2f(usual->log_mean[cell]) : NAN;
 }
 
-double baseline_count(const struct baseline *spell)
+/* RAID controllers and hypervisors say that flash rotates. No head is this quick, though. */
+static bool seeks(const struct price_list *list)
 {
-	double count = 0;
+	const struct baseline *usual = list->usual;
 
-	for (size_t cell = 0; cell < BASELINE_CELLS; cell++)
-		count += spell->weight[cell];
-	return count;
+	return list->rotational &&
+	       !(baseline_mean_ns(usual, BASELINE_SCATTERED) < 2 * QUICKEST_SEEK_NS &&
+		 exp2f(usual->log_latency[BASELINE_SCATTERED]) < QUICKEST_SEEK_NS);
 }
 
-/*
- * For a cell that is not known: at worst, latency grows in step with the work. INFINITY if none is.
- */
-static double extrapolate(const struct baseline *usual, size_t base, size_t size, double log_work)
+static double size_of(size_t cell)
 {
-	double nearest = INFINITY, expected = INFINITY;
+	return (double)(cell / BASELINE_DEPTHS % THRESHOLD_SIZES);
+}
 
-	for (size_t s = 0; s < THRESHOLD_SIZES; s++) {
-		for (size_t d = 0; d < ASLEEP; d++) {
-			size_t cell = base + s * BASELINE_DEPTHS + d;
+/* The known cell of that direction that is most like it. One after a rest is the last resort. */
+static size_t nearest_known(const struct baseline *usual, size_t cell, double log_work)
+{
+	size_t first = cell - cell % (BASELINE_CELLS / 2), nearest = NO_CELL;
+	double least = INFINITY;
 
-			if (usual->weight[cell] < KNOWN_WEIGHT)
-				continue;
-			double bigger = (double)size - (double)s,
-			       deeper = log_work - usual->log_work[cell];
-			double distance = fabs(bigger) + fabs(deeper);
-			if (distance < nearest) {
-				nearest = distance;
-				expected = usual->log_latency[cell] +
-					   fmax(0, fmax(bigger,
-							deeper - fmin(deeper / 5, QUEUE_DOUBT)));
-			}
+	if (baseline_knows(usual, cell))
+		return cell;
+	for (size_t other = first; other < first + BASELINE_CELLS / 2; other++) {
+		double distance = fabs(size_of(cell) - size_of(other)) +
+				  fabs(log_work - usual->log_work[other]) +
+				  (other % BASELINE_DEPTHS == RESTED ? BASELINE_DEPTHS : 0);
+
+		if (baseline_knows(usual, other) && distance < least) {
+			least = distance;
+			nearest = other;
 		}
 	}
-	return expected;
+	return nearest;
 }
 
-/* Log2 of how much more the disk is doing than it is used to, or 0. */
-static double log_growth(const struct baseline *usual, const struct baseline *spell)
+/* At worst, latency grows in step with the size or with the work. */
+static double cost_ns(struct price_list *list, size_t cell, double log_work)
 {
-	double slack = 0.1 * (usual->flow[FLOW_READ_BYTES] + usual->flow[FLOW_WRITE_BYTES]) + 1,
-	       growth = 1;
+	const struct baseline *usual = list->usual;
 
-	for (size_t f = 0; f < FLOWS; f++)
-		growth = fmax(growth,
-			      spell->flow[f] / (usual->flow[f] + (f == FLOW_IOS ? 1 : slack)));
-	return log2(growth);
+	if (!list->nearest[cell])
+		list->nearest[cell] = (uint16_t)(nearest_known(usual, cell, log_work) + 1);
+	size_t known = list->nearest[cell] - 1U;
+	if (known == NO_CELL)
+		return NAN;
+	/* The request at the head of a queue may be all but done, which flatters a short one. */
+	double served = fmax(exp2f(usual->log_work[known]) - exp2(size_of(known)), 1);
+	double deeper = log_work - fmin(usual->log_work[known], fmax(log2(served), size_of(known)));
+	double growth = known == cell ? log_work - usual->log_work[known] - QUEUE_DOUBT
+				      : deeper - fmin(deeper / 5, QUEUE_DOUBT);
+	return exp2f((float)(usual->log_mean[known] +
+			     fmax(0, fmax(size_of(cell) - size_of(known), growth))));
 }
 
-struct comparison baseline_compare(const struct baseline *usual, const struct baseline *spell,
-				   bool seeks)
+struct price baseline_price(struct price_list *list, const struct io *io)
 {
-	double known = 0, known_sum = 0, all = 0, all_sum = 0;
+	size_t cell = baseline_cell_of(io, false);
+	double pages = pages_of(io), requests = 1 + pages_ahead(io) / pages;
+	double queued_ns = cost_ns(list, cell, baseline_log_work_of(io)), floor_ns = FLASH_FLOOR_NS,
+	       queue = sqrt(fmax(requests / FLASH_PARALLEL, 1));
 
-	for (size_t cell = 0; cell < BASELINE_CELLS; cell++) {
-		size_t size = cell / BASELINE_DEPTHS % THRESHOLD_SIZES,
-		       base = cell - cell % (BASELINE_CELLS / 2);
-		double count = spell->weight[cell], log_work = spell->log_work[cell];
-		bool is_known = usual->weight[cell] >= KNOWN_WEIGHT;
-
-		if (count == 0)
-			continue;
-		double expected = is_known ? usual->log_latency[cell]
-					   : extrapolate(usual, base, size, log_work);
-		double floor = seeks ? log2(SEEK_FLOOR_NS) + fmax(log_work - (double)size, 0)
-				     : log2(FLASH_FLOOR_NS);
-		double excess = spell->log_latency[cell] - fmax(expected, floor);
-		/* Waking from a power-saving state can take any time. */
-		if (isinf(expected) || (cell % BASELINE_DEPTHS == ASLEEP && excess > AWAKE_EXCESS))
-			continue;
-		all += count;
-		all_sum += count * excess;
-		known += is_known ? count : 0;
-		known_sum += is_known ? count * excess : 0;
+	if (isnan(queued_ns))
+		return (struct price){NAN, NAN, NAN};
+	if (seeks(list)) {
+		floor_ns = SEEK_FLOOR_NS;
+		queue = requests;
 	}
-	if (all < MIN_COMPARED)
-		return (struct comparison){NAN, NAN};
-	/*
-	 * Slowness deepens the queue, into cells where the guess hides it. The known ones still
-	 * show it.
-	 */
-	double excess =
-		known >= MIN_COMPARED ? fmax(known_sum / known, all_sum / all) : all_sum / all;
-	return (struct comparison){
-		exp2(excess),
-		exp2(excess > 0 ? fmax(excess - log_growth(usual, spell), 0) : excess)};
+	size_t known = list->nearest[cell] - 1U;
+	double skew = exp2f(list->usual->log_mean[known] - list->usual->log_latency[known]);
+	return (struct price){
+		fmax(queued_ns, floor_ns * queue),
+		fmax(queued_ns / fmin(fmax(skew, 1), MOST_SKEW), floor_ns * queue),
+		fmax(cost_ns(list, cell - cell % BASELINE_DEPTHS, log2f((float)pages)), floor_ns)};
 }
 
-void baseline_learn(struct baseline *usual, const struct baseline *spell, bool only_new)
+double baseline_flush_price_ns(const struct price_list *list, double dirty_bytes)
 {
-	for (size_t cell = 0; cell < BASELINE_CELLS; cell++) {
-		double added = fmin(spell->weight[cell], SPELL_WEIGHT);
+	double mean_ns = baseline_mean_ns(list->usual, BASELINE_FLUSHES);
 
-		if (added == 0 || cell % BASELINE_DEPTHS == ASLEEP ||
-		    (only_new && usual->weight[cell] >= KNOWN_WEIGHT))
-			continue;
-		blend(&usual->log_work[cell], usual->weight[cell], spell->log_work[cell], added);
-		blend(&usual->log_latency[cell], usual->weight[cell], spell->log_latency[cell],
-		      added);
-		usual->weight[cell] =
-			(float)fmin(usual->weight[cell] + added, MEMORY_S * SPELL_WEIGHT);
+	return fmax(isnan(mean_ns) ? UNKNOWN_FLUSH_NS : mean_ns,
+		    seeks(list) ? SEEKING_FLUSH_FLOOR_NS : FLUSH_FLOOR_NS) +
+	       dirty_bytes * FLUSH_NS_A_BYTE;
+}
+
+static void blend(float *mean, double value, double share)
+{
+	*mean += (float)((value - *mean) * share);
+}
+
+void baseline_learn(struct baseline *usual, size_t cell, struct cell_sample sample, bool in_doubt)
+{
+	if (sample.count == 0 || (in_doubt && !baseline_knows(usual, cell)))
+		return;
+	double added = fmin(sample.count, SAMPLE_WEIGHT), weight = usual->weight[cell] + added;
+	double step = in_doubt ? LARGEST_STEP : INFINITY, mean_ns = exp2(usual->log_mean[cell]);
+	double seen_ns = fmin(fmax(sample.latency_ns / sample.count, 1), step * mean_ns);
+	float log_mean = (float)log2(mean_ns + (seen_ns - mean_ns) * added / weight),
+	      *ceiling = &usual->log_ceiling[cell];
+
+	if (weight >= SETTLED_WEIGHT) {
+		*ceiling = fminf(*ceiling > 0 ? *ceiling : INFINITY, log_mean + CEILING_HEADROOM);
+		log_mean = fminf(log_mean, *ceiling);
 	}
-}
-
-void baseline_learn_flow(struct baseline *usual, double seconds, const double done[FLOWS])
-{
-	/* Slowly downwards, or after a quiet night the usual load would pass for growth. */
-	for (size_t f = 0; f < FLOWS; f++)
-		blend(&usual->flow[f],
-		      done[f] / seconds > usual->flow[f] ? usual->seconds : MEMORY_S,
-		      done[f] / seconds, seconds);
-	usual->seconds = fminf(usual->seconds + (float)seconds, FLOW_MEMORY_S);
+	usual->log_mean[cell] = log_mean;
+	blend(&usual->log_latency[cell],
+	      fmin(sample.log_latency / sample.count, usual->log_latency[cell] + log2(step)),
+	      added / weight);
+	blend(&usual->log_work[cell], sample.log_work / sample.count, added / weight);
+	usual->weight[cell] = (float)fmin(weight, MOST_WEIGHT);
 }
 
 /* Keeps `sorted` in order. */
@@ -182,60 +197,26 @@ void baseline_of_peers(struct baseline *typical, const struct baseline *const *p
 	float sorted[BASELINE_MAX_PEERS];
 
 	memset(typical, 0, sizeof(*typical));
-	for (size_t cell = 0; cell < BASELINE_CELLS; cell++) {
+	for (size_t cell = 0; cell < BASELINE_ALL_CELLS; cell++) {
 		size_t known = 0;
+		float log_work = 0, log_skew = 0;
 
 		for (size_t p = 0; p < count; p++)
-			if (peers[p]->weight[cell] >= KNOWN_WEIGHT) {
-				blend(&typical->log_work[cell], (double)known,
-				      peers[p]->log_work[cell], 1);
-				insert(sorted, known++, peers[p]->log_latency[cell]);
+			if (baseline_knows(peers[p], cell)) {
+				log_work += peers[p]->log_work[cell];
+				log_skew += peers[p]->log_mean[cell] - peers[p]->log_latency[cell];
+				insert(sorted, known++, peers[p]->log_mean[cell]);
 			}
-		typical->weight[cell] = known ? KNOWN_WEIGHT : 0;
-		typical->log_latency[cell] = known ? sorted[known / 2] : 0;
+		if (!known)
+			continue;
+		typical->weight[cell] = KNOWN_WEIGHT;
+		typical->log_work[cell] = log_work / (float)known;
+		typical->log_mean[cell] = sorted[known / 2];
+		typical->log_latency[cell] = sorted[known / 2] - log_skew / (float)known;
 	}
 	for (size_t f = 0; count && f < FLOWS; f++) {
 		for (size_t p = 0; p < count; p++)
-			insert(sorted, p, peers[p]->flow[f]);
-		typical->flow[f] = sorted[count / 2];
+			insert(sorted, p, peers[p]->load.flow[f]);
+		typical->load.flow[f] = sorted[count / 2];
 	}
-}
-
-int baseline_save(const struct baseline *usual, bool event_open, const char *path,
-		  struct error *err)
-{
-	struct safetensors *file = safetensors_new(FORMAT, FORMAT_VERSION);
-
-	safetensors_put(file, "weight", usual->weight, (size_t)THRESHOLD_CLASSES, BASELINE_DEPTHS);
-	safetensors_put(file, "log_latency", usual->log_latency, (size_t)THRESHOLD_CLASSES,
-			BASELINE_DEPTHS);
-	safetensors_put(file, "log_work", usual->log_work, (size_t)THRESHOLD_CLASSES,
-			BASELINE_DEPTHS);
-	safetensors_put(file, "event_open", &(float){event_open}, 1, 1);
-	safetensors_put(file, "seconds", &usual->seconds, 1, 1);
-	safetensors_put(file, "flow", usual->flow, 1, FLOWS);
-	int result = safetensors_save(file, path, err);
-	safetensors_free(file);
-	return result;
-}
-
-int baseline_load(struct baseline *usual, bool *event_open, const char *path, struct error *err)
-{
-	struct safetensors *file = safetensors_load(path, err);
-	float open = 0;
-	bool failed = !file || safetensors_check_format(file, FORMAT, FORMAT_VERSION, err) < 0 ||
-		      safetensors_get(file, "weight", usual->weight, (size_t)THRESHOLD_CLASSES,
-				      BASELINE_DEPTHS, err) < 0 ||
-		      safetensors_get(file, "log_latency", usual->log_latency,
-				      (size_t)THRESHOLD_CLASSES, BASELINE_DEPTHS, err) < 0 ||
-		      safetensors_get(file, "log_work", usual->log_work, (size_t)THRESHOLD_CLASSES,
-				      BASELINE_DEPTHS, err) < 0 ||
-		      safetensors_get(file, "event_open", &open, 1, 1, err) < 0 ||
-		      safetensors_get(file, "seconds", &usual->seconds, 1, 1, err) < 0 ||
-		      safetensors_get(file, "flow", usual->flow, 1, FLOWS, err) < 0 ||
-		      safetensors_verify(file, err) < 0;
-
-	safetensors_free(file);
-	*event_open = open > 0;
-	return failed ? fail_at(err, "%s", path) : 0;
 }

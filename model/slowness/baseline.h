@@ -1,59 +1,72 @@
 /*
- * What latency a disk gives at each kind of load, and how a recent interval compares. I/Os
- * are sorted into cells by direction, size and the work that was ahead of them, and only like is
- * compared with like.
+ * What an I/O should cost on one disk. Reads and writes are sorted into cells by direction, size
+ * and the work that was ahead of them, and only like is compared with like.
  */
 #ifndef MODEL_SLOWNESS_BASELINE_H
 #define MODEL_SLOWNESS_BASELINE_H
 
 #include "model/latency/threshold.h"
+#include "model/slowness/load.h"
 
-/* The first is for an idle disk, then each doubles the work ahead. The last is after a rest. */
+/* The first is for an idle disk, then each doubles the work ahead. The last is after a short rest.
+ */
 #define BASELINE_DEPTHS 16
 #define BASELINE_CELLS ((size_t)THRESHOLD_CLASSES * BASELINE_DEPTHS)
 
-enum { FLOW_IOS, FLOW_READ_BYTES, FLOW_WRITE_BYTES, FLOWS };
+/* Two more cells follow those: for flushes, and for the reads that would make a hard disk seek. */
+#define BASELINE_FLUSHES BASELINE_CELLS
+#define BASELINE_SCATTERED (BASELINE_CELLS + 1)
+#define BASELINE_ALL_CELLS (BASELINE_CELLS + 2)
 
-/* A long-term record, or a recent interval (a spell) of a few seconds. Zero it to start. */
+/* Zero it to start. */
 struct baseline {
-	float weight[BASELINE_CELLS];
-	float log_latency[BASELINE_CELLS]; /* the mean of log2 nanoseconds */
-	float log_work[BASELINE_CELLS];	   /* and of log2 pages: the I/O's own, and those ahead */
-	float seconds;
-	float flow[FLOWS]; /* the mean, a second */
+	float weight[BASELINE_ALL_CELLS];
+	float log_mean[BASELINE_ALL_CELLS];    /* log2 of the mean latency, in nanoseconds */
+	float log_latency[BASELINE_ALL_CELLS]; /* the mean of its log2: the typical I/O */
+	float log_work[BASELINE_ALL_CELLS]; /* the mean of log2 pages: its own, and those ahead */
+	float log_ceiling[BASELINE_ALL_CELLS]; /* on log_mean; 0 until the cell has settled */
+	struct usual_load load;
 };
 
-void baseline_add_io(struct baseline *spell, const struct io *io);
-
-/*
- * Adds time in which the disk did that much in all, of which the I/Os added may be only a sample.
- */
-void baseline_add_time(struct baseline *spell, double seconds, const double done[FLOWS]);
-
-double baseline_count(const struct baseline *spell);
-
-/*
- * How many times slower a spell was than expected, erring low. NaN if there is too little to say.
- */
-struct comparison {
-	double ratio;
-	double despite_load; /* the same, less all that a growth in throughput could explain */
+/* The I/Os of a second or a few that fell in one cell. */
+struct cell_sample {
+	float count, latency_ns, log_latency, log_work; /* sums */
 };
 
-struct comparison baseline_compare(const struct baseline *usual, const struct baseline *spell,
-				   bool seeks);
+size_t baseline_cell_of(const struct io *io, bool rested);
+double baseline_log_work_of(const struct io *io);
+bool baseline_knows(const struct baseline *usual, size_t cell);
 
-/* With `only_new`, cells that are already known stay as they are. */
-void baseline_learn(struct baseline *usual, const struct baseline *spell, bool only_new);
-void baseline_learn_flow(struct baseline *usual, double seconds, const double done[FLOWS]);
+/* A known cell's mean latency, or else NaN. */
+double baseline_mean_ns(const struct baseline *usual, size_t cell);
+
+/* Prices I/Os by a baseline, which must not change meanwhile. Zero all but the first two fields. */
+struct price_list {
+	const struct baseline *usual;
+	bool rotational;		  /* so the disk says */
+	uint16_t nearest[BASELINE_CELLS]; /* one more than the known cell that stands in for each */
+};
+
+/* All err high, and are NaN if nothing is known of that direction. */
+struct price {
+	double queued_ns;  /* with the work that was ahead of it */
+	double typical_ns; /* the same, but for the part that rare slow I/Os add */
+	double alone_ns;   /* had there been none */
+};
+
+struct price baseline_price(struct price_list *list, const struct io *io);
+
+/* For a flush that has so many bytes to make safe. It is never NaN. */
+double baseline_flush_price_ns(const struct price_list *list, double dirty_bytes);
+
+/*
+ * Takes in one cell of a sample. A sample `in_doubt` was slow: it starts no cell, and moves a known
+ * one only a little.
+ */
+void baseline_learn(struct baseline *usual, size_t cell, struct cell_sample sample, bool in_doubt);
 
 /* What is typical of a group of disks: the median of each cell over those that know it. */
 #define BASELINE_MAX_PEERS 32
 void baseline_of_peers(struct baseline *typical, const struct baseline *const *peers, size_t count);
-
-/* A safetensors file. `event_open` is stored too, so that an event can be ended after a crash. */
-int baseline_save(const struct baseline *usual, bool event_open, const char *path,
-		  struct error *err);
-int baseline_load(struct baseline *usual, bool *event_open, const char *path, struct error *err);
 
 #endif

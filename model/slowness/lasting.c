@@ -1,105 +1,337 @@
 #include "model/slowness/lasting.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/units.h"
+#define WELL_RATIO 1.8 /* a sick disk is better only below this */
 
-#define SPELL_IOS 8 /* a spell is drawn out until it has these, or is this long */
-#define LONGEST_SPELL_S 10
-#define STALL_NS (10 * NS_PER_S) /* longer than a hard disk takes to spin up */
-#define FORGET_SIDE_S 900	 /* for a direction that is no longer used at all */
+/* A spell is drawn out until it has these I/Os, or is this long. None counts for longer. */
+#define SPELL_IOS 16
+#define LONGEST_SPELL_S 4.0
+#define SECONDS_AN_IO 0.5 /* the most that one speaks for */
 
-/* A drive is rightly slow during and just after a burst of discards. */
-#define DISCARD_BURST_BYTES 0x1p26
-#define DISCARD_BURST_SHARE 0.1
+/* An I/O in flight is a stall if it is far overdue and this old, or if it is very old. */
+#define SHORTEST_STALL_NS 1e9
+#define SURE_STALL_NS 10e9
+#define STALL_WEIGHT 0.5 /* since one freeze of a few seconds is not yet sickness */
 
-void lasting_add_io(struct lasting *lasting, const struct io *io)
+#define SATURATED_IN_FLIGHT 0.7
+#define WAITING_RATIO 2.0 /* of an idle disk's latency */
+#define CAPPED_S 3.0	  /* to be called at its limit, and as long again to be let off */
+
+#define RATIO_MEMORY_S 10.0
+#define IN_USE_S 60.0	    /* since a side's last spell */
+#define SET_ASIDE_S 8.0	    /* likewise, after which another side's recovery speaks for it */
+#define FORGET_WRITES_S 300 /* of good reads, for a disk that is no longer written */
+
+const char *condition_name(enum condition condition)
 {
-	if (io_moves_data(io))
-		baseline_add_io(&lasting->sides[io->op].spell, io);
+	static const char *const names[] = {"unknown", "healthy", "at_limit", "sick", "unproven"};
+
+	return names[condition];
+}
+
+static bool is_well(const struct lasting *lasting)
+{
+	return lasting->condition != CONDITION_SICK && lasting->condition != CONDITION_UNPROVEN;
+}
+
+static void add_to_sample(struct cell_sample *sample, const struct spell_io *io)
+{
+	sample->count++;
+	sample->latency_ns += (float)io->latency_ns;
+	sample->log_latency += log2f((float)io->latency_ns + 1);
+	sample->log_work += (float)io->log_work;
+}
+
+static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
+{
+	struct price_list own = {&lasting->usual, tick->rotational},
+			  peers = {tick->peers, tick->rotational};
+	struct priced_io priced;
+
+	for (const struct io *io = tick->ios; io < tick->ios + tick->count; io++) {
+		if (!pricing_take(&lasting->pricing, &own, tick->peers ? &peers : NULL, io,
+				  &priced))
+			continue;
+		if (priced.teaches)
+			add_to_sample(&lasting->sample[priced.cell], &priced.spell_io);
+		if (priced.teaches && io->scattered)
+			add_to_sample(&lasting->sample[BASELINE_SCATTERED], &priced.spell_io);
+		/* What waking may explain neither accuses a disk nor clears it. */
+		if (priced.if_waking && !is_well(lasting))
+			continue;
+		for (int s = 0; priced.if_waking && s < STANDARDS; s++)
+			priced.spell_io.ratio[s] = priced.spell_io.ratio[s] > 1 ? 1 : NAN;
+		spell_add(&lasting->sides[io->op].spell, &priced.spell_io);
+	}
+}
+
+static bool slowness_makes_the_queue(const struct lasting *lasting, const struct spell *spell)
+{
+	return load_is_unchanged(&lasting->load) && spell_queue_is_an_effect(spell);
+}
+
+/* Whether I/O waits, all the time, on a disk that steadily does more than it usually has to. */
+static bool is_capped(const struct lasting *lasting)
+{
+	double in_flight = 0;
+	bool waits = false;
+
+	for (int op = IO_READ; op <= IO_WRITE; op++) {
+		const struct spell *spell = &lasting->sides[op].spell;
+
+		if (spell->count == 0)
+			continue;
+		if (spell->failed > 0 || slowness_makes_the_queue(lasting, spell))
+			return false;
+		in_flight += spell->latency_ns / spell->span_ns;
+		waits |= spell_ratio(spell, BY_IDLE_DISK) > WAITING_RATIO;
+	}
+	return waits && in_flight > SATURATED_IN_FLIGHT &&
+	       load_is_capped(&lasting->usual.load, &lasting->load, lasting->at_limit);
+}
+
+static void note_ratio(struct lasting_side *side, double ratio, double seconds)
+{
+	if (side->evidence.slow_s == 0)
+		side->ratio_s = 0;
+	side->ratio += (ratio - side->ratio) * seconds / (side->ratio_s + seconds);
+	side->ratio_s = fmin(side->ratio_s + seconds, RATIO_MEMORY_S);
+}
+
+struct finding {
+	double ratio, despite_load, slow_share;
+	const char *basis;
+};
+
+static struct finding find_by(const struct lasting *lasting, const struct spell *spell,
+			      enum standard standard, const struct baseline *usual)
+{
+	double ratio = spell_ratio(spell, standard);
+	bool failing = spell->failed > 0.1 * spell->count;
+
+	return (struct finding){
+		ratio, failing ? ratio : ratio / load_allowance(&usual->load, &lasting->load),
+		spell_slow_share(spell, standard),
+		failing		       ? "errors"
+		: standard == BY_PEERS ? "peers"
+				       : "baseline"};
+}
+
+static struct finding worse(struct finding one, struct finding other)
+{
+	return other.ratio > one.ratio || isnan(one.ratio) ? other : one;
+}
+
+/* Its own record is the better witness, so the peers' is heard only if that finds nothing. */
+static struct finding find(const struct lasting *lasting, const struct spell *spell,
+			   const struct baseline *peers)
+{
+	struct finding own =
+		find_by(lasting, spell,
+			slowness_makes_the_queue(lasting, spell) ? BY_IDLE_DISK : BY_BASELINE,
+			&lasting->usual);
+
+	own = worse(own, find_by(lasting, spell, BY_TYPICAL, &lasting->usual));
+	if (!peers || own.despite_load > SLOW_RATIO)
+		return own;
+	return worse(own, find_by(lasting, spell, BY_PEERS, peers));
 }
 
 /* A heavier load is reason to raise no alarm, but not to call one off. */
-static void take(struct lasting *lasting, enum io_op op, struct comparison found, const char *basis)
+static void weigh(struct lasting_side *side, struct finding found, bool capped, double seconds)
 {
-	struct lasting_side *side = &lasting->sides[op], *other = &lasting->sides[!op];
+	bool well = side->evidence.standing == STANDING_WELL;
+	double ratio = well ? found.despite_load : found.ratio;
 
-	side->ratio = side->slow ? found.ratio : found.despite_load;
-	side->suspect = side->ratio > LASTING_START_RATIO;
-	side->unseen_s = 0;
-	if (side->suspect)
-		lasting->basis = basis;
-	side->streak = (side->slow ? side->ratio < LASTING_END_RATIO : side->suspect)
-			       ? side->streak + 1
-			       : 0;
-	bool recovers = side->slow && side->streak >= LASTING_END_SPELLS;
-	if (recovers || (!side->slow && side->streak >= LASTING_START_SPELLS)) {
-		side->slow = !side->slow;
-		side->streak = 0;
-	}
-	/* Writes that were never slow say nothing of reads that have all gone elsewhere. */
-	if (!side->slow && !side->suspect &&
-	    other->unseen_s >= (recovers ? LASTING_END_SPELLS : FORGET_SIDE_S)) {
-		other->slow = other->suspect = false;
-		other->ratio = other->streak = 0;
+	side->slow = ratio > SLOW_RATIO && !(capped && well);
+	note_ratio(side, capped ? found.ratio : ratio, seconds);
+	if (side->slow) {
+		side->basis = found.basis;
+		evidence_weigh(&side->evidence, found.slow_share * seconds,
+			       (1 - found.slow_share) * seconds, 0);
+	} else if (well || ratio < WELL_RATIO) {
+		evidence_weigh(&side->evidence, 0, seconds, side->spell.count);
+	} else {
+		evidence_weigh(&side->evidence, 0, 0, 0);
 	}
 }
 
-static void judge_side(struct lasting *lasting, enum io_op op, const struct lasting_tick *tick)
+static enum io_op op_of_cell(size_t cell)
 {
-	const struct baseline *spell = &lasting->sides[op].spell;
-	struct comparison found = baseline_compare(&lasting->usual, spell, tick->seeks);
-	const char *basis = "baseline";
-
-	/*
-	 * Its own record is the better witness, so the peers' is heard only if that finds nothing.
-	 */
-	if (tick->peers && !(found.despite_load > LASTING_START_RATIO)) {
-		struct comparison among_peers = baseline_compare(tick->peers, spell, tick->seeks);
-
-		basis = "peers";
-		found = (struct comparison){fmax(found.ratio, among_peers.ratio),
-					    fmax(found.despite_load, among_peers.despite_load)};
-	}
-	if (!isnan(found.ratio))
-		take(lasting, op, found, basis);
-	if (!lasting->slow && !lasting->sides[op].suspect)
-		baseline_learn(&lasting->usual, spell, found.despite_load >= LASTING_END_RATIO);
+	if (cell >= BASELINE_CELLS)
+		return cell == BASELINE_FLUSHES ? IO_FLUSH : IO_READ;
+	return cell < BASELINE_CELLS / 2 ? IO_READ : IO_WRITE;
 }
 
-static void tick_side(struct lasting *lasting, enum io_op op, const struct lasting_tick *tick)
+static double waited_s(const struct lasting_tick *tick, enum io_op op)
+{
+	return (double)(op == IO_FLUSH ? tick->oldest_flush_ns : tick->oldest_pending_ns) / 1e9;
+}
+
+static void close_spell(struct lasting *lasting, enum io_op op, const struct lasting_tick *tick,
+			bool capped)
 {
 	struct lasting_side *side = &lasting->sides[op];
-	double count = baseline_count(&side->spell);
+	struct finding found = find(lasting, &side->spell, tick->peers);
+	/* The time that an I/O has been waiting belongs to the spell in which it ends. */
+	double open_s = fmin(waited_s(tick, op) * tick->time_scale, fmin(side->spell.seconds, 1));
+	double seconds = fmin(fmin(side->spell.seconds - open_s, LONGEST_SPELL_S),
+			      side->spell.count * SECONDS_AN_IO);
+	/* A passing spike is part of what this disk costs. A second one in a row may not be. */
+	bool first_spike = side->calm && !lasting->suspect;
 
-	side->unseen_s += tick->seconds;
-	baseline_add_time(&side->spell, tick->seconds, tick->done);
-	if (tick->discard_bytes > DISCARD_BURST_BYTES ||
-	    tick->discards > DISCARD_BURST_SHARE * tick->done[FLOW_IOS])
-		side->suspect = false;
-	else if (tick->oldest_pending_ns > STALL_NS)
-		take(lasting, op, (struct comparison){INFINITY, INFINITY}, "stall");
-	else if (count > 0 && count < SPELL_IOS && side->spell.seconds < LONGEST_SPELL_S)
-		return;
-	else if (count > 0)
-		judge_side(lasting, op, tick);
-	memset(&side->spell, 0, sizeof(side->spell));
+	side->calm = !(found.ratio > SLOW_RATIO);
+	if (!isnan(found.ratio))
+		weigh(side, found, capped, seconds);
+	bool learns = is_well(lasting) && (side->calm || first_spike) && !capped &&
+		      lasting->load.discarding < 1;
+	for (size_t cell = 0; cell < BASELINE_ALL_CELLS; cell++) {
+		if (op_of_cell(cell) != op)
+			continue;
+		if (learns)
+			baseline_learn(&lasting->usual, cell, lasting->sample[cell],
+				       found.ratio > WELL_RATIO || lasting->suspect);
+		lasting->sample[cell] = (struct cell_sample){0};
+	}
+	spell_restart(&side->spell);
+	side->spell.seconds = open_s;
 }
 
-bool lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)
+/* How many times too long the oldest I/O has been in flight, or 0 if that is no stall. */
+static double stall_ratio(const struct lasting *lasting, const struct lasting_tick *tick,
+			  int64_t age_ns, double price_ns, double served)
 {
-	const struct lasting_side *reads = &lasting->sides[IO_READ],
-				  *writes = &lasting->sides[IO_WRITE];
-	bool was_slow = lasting->slow;
+	double age = (double)age_ns - pricing_waking_ns(&lasting->pricing, tick->now_ns - age_ns);
+	double allowance = load_allowance(&lasting->usual.load, &lasting->load);
+	/* While the disk serves others, one that waits is little beside the time that they take. */
+	double overdue_ns = SLOW_RATIO * price_ns * (1 + served);
 
-	tick_side(lasting, IO_READ, tick);
-	tick_side(lasting, IO_WRITE, tick);
-	lasting->slow = reads->slow || writes->slow;
-	lasting->suspect = (reads->suspect && reads->unseen_s <= LONGEST_SPELL_S) ||
-			   (writes->suspect && writes->unseen_s <= LONGEST_SPELL_S);
-	lasting->ratio = fmax(reads->ratio, writes->ratio);
-	if (!lasting->slow && !lasting->suspect && tick->done[FLOW_IOS] > 0)
-		baseline_learn_flow(&lasting->usual, tick->seconds, tick->done);
-	return lasting->slow != was_slow;
+	if (age <
+	    fmin(fmax(SHORTEST_STALL_NS, overdue_ns) * allowance, fmax(SURE_STALL_NS, price_ns)))
+		return 0;
+	return fmax(age / fmax(price_ns, 1e6), SLOW_RATIO);
+}
+
+static void weigh_stall(struct lasting_side *side, double ratio, double seconds)
+{
+	side->slow = true;
+	side->calm = false;
+	side->basis = "stall";
+	note_ratio(side, ratio, seconds);
+	evidence_weigh(&side->evidence, STALL_WEIGHT * seconds, 0, 0);
+}
+
+static bool is_in_use(const struct lasting_side *side)
+{
+	return side->ratio > 0 && side->evidence.unseen_s < IN_USE_S;
+}
+
+/* Fills in each side's stall ratio. The oldest transfer may be a read or a write. */
+static void find_stalls(const struct lasting *lasting, const struct lasting_tick *tick, bool capped,
+			double ratios[LASTING_SIDES])
+{
+	const struct pricing *pricing = &lasting->pricing;
+	struct price_list own = {&lasting->usual, tick->rotational};
+	double transfer = capped ? 0
+				 : stall_ratio(lasting, tick, tick->oldest_pending_ns,
+					       pricing->transfer_ns, lasting->load.flow[FLOW_IOS]);
+	double flush_ns = baseline_flush_price_ns(&own, pricing->dirty_bytes);
+	bool writing = is_in_use(&lasting->sides[IO_WRITE]);
+
+	/* A transfer may rightly wait for as long as the flush ahead of it. */
+	if (tick->oldest_flush_ns >= tick->oldest_pending_ns &&
+	    (double)tick->oldest_flush_ns < SLOW_RATIO * flush_ns)
+		transfer = 0;
+	ratios[IO_READ] = !writing || is_in_use(&lasting->sides[IO_READ]) ? transfer : 0;
+	ratios[IO_WRITE] = writing ? transfer : 0;
+	ratios[IO_FLUSH] = stall_ratio(lasting, tick, tick->oldest_flush_ns, flush_ns, 0);
+}
+
+/* Steering leaves a sick disk without reads, and writes that were never slow cannot clear them. */
+static void acquit_unused_sides(struct lasting *lasting, const bool recovered[LASTING_SIDES])
+{
+	const struct lasting_side *reads = &lasting->sides[IO_READ];
+	bool any = recovered[IO_READ] || recovered[IO_WRITE] || recovered[IO_FLUSH];
+	bool reads_are_good = is_in_use(reads) && reads->evidence.slow_s == 0;
+
+	for (int op = 0; op < LASTING_SIDES; op++) {
+		struct evidence *evidence = &lasting->sides[op].evidence;
+
+		if ((any && evidence->unseen_s >= SET_ASIDE_S) ||
+		    (reads_are_good && evidence->unseen_s >= FORGET_WRITES_S))
+			evidence_acquit(evidence);
+	}
+}
+
+static void sum_up(struct lasting *lasting)
+{
+	const struct lasting_side *worst = NULL;
+	bool unproven = false, judged = false;
+	double ratio = 0;
+
+	lasting->suspect = false;
+	for (const struct lasting_side *side = lasting->sides;
+	     side < lasting->sides + LASTING_SIDES; side++) {
+		if (side->evidence.standing == STANDING_SICK &&
+		    (!worst || side->ratio > worst->ratio))
+			worst = side;
+		unproven |= side->evidence.standing == STANDING_UNPROVEN;
+		judged |= side->ratio > 0;
+		ratio = is_in_use(side) ? fmax(ratio, fmax(side->ratio, 1)) : ratio;
+		lasting->suspect |= side->slow && side->evidence.unseen_s <= 2 * LONGEST_SPELL_S;
+	}
+	lasting->basis = worst ? worst->basis : NULL;
+	lasting->ratio = worst ? fmax(worst->ratio, 1) : unproven ? 0 : ratio;
+	lasting->condition = worst		 ? CONDITION_SICK
+			     : unproven		 ? CONDITION_UNPROVEN
+			     : lasting->at_limit ? CONDITION_AT_LIMIT
+			     : judged		 ? CONDITION_HEALTHY
+						 : CONDITION_UNKNOWN;
+}
+
+static void note_cap(struct lasting *lasting, bool capped, double seconds)
+{
+	lasting->capped_s =
+		fmin(fmax(lasting->capped_s + (capped ? seconds : -seconds), 0), CAPPED_S);
+	if (lasting->capped_s == 0 || lasting->capped_s == CAPPED_S)
+		lasting->at_limit = lasting->capped_s > 0;
+}
+
+void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)
+{
+	double seconds = tick->load.seconds * tick->time_scale, stalls[LASTING_SIDES];
+	/* With events lost, the load is not known, and neither is what to compare with. */
+	bool blind = tick->lost_events > tick->count / 100, recovered[LASTING_SIDES], calm = !blind;
+
+	if (!blind)
+		take_ios(lasting, tick);
+	if (seconds <= 0)
+		return;
+	load_note(&lasting->load, &tick->load);
+	bool capped = !blind && is_capped(lasting);
+	find_stalls(lasting, tick, capped, stalls);
+	for (int op = 0; op < LASTING_SIDES; op++) {
+		struct lasting_side *side = &lasting->sides[op];
+		struct spell *spell = &side->spell;
+		bool was_well = side->evidence.standing == STANDING_WELL;
+
+		if (stalls[op] > 0)
+			weigh_stall(side, stalls[op], fmin(seconds, 1));
+		else if (spell->count > 0)
+			spell->seconds += seconds;
+		if (spell->count >= SPELL_IOS ||
+		    (spell->count > 0 && spell->seconds >= LONGEST_SPELL_S))
+			close_spell(lasting, (enum io_op)op, tick, capped);
+		if (!blind)
+			evidence_age(&side->evidence, seconds);
+		recovered[op] = !was_well && side->evidence.standing == STANDING_WELL;
+		calm &= side->calm || !is_in_use(side);
+	}
+	acquit_unused_sides(lasting, recovered);
+	if (!blind)
+		note_cap(lasting, capped, seconds);
+	sum_up(lasting);
+	if (calm && !capped && is_well(lasting))
+		load_learn(&lasting->usual.load, &lasting->load, tick->load.seconds);
 }

@@ -1,53 +1,66 @@
 /*
- * Lasting slowness: a disk that stays several times slower than its own baseline, or than its
- * peers', at a like load. It has nothing to do with the forecaster's threshold, so retraining
- * cannot move it, and the baseline learns nothing from a disk under suspicion.
+ * Lasting slowness: a disk whose I/O keeps taking several times as long as it should at that load,
+ * by its own baseline or its peers'. It has nothing to do with the forecaster's threshold, so
+ * retraining cannot move it, and the baseline learns nothing from a sick disk.
  */
 #ifndef MODEL_SLOWNESS_LASTING_H
 #define MODEL_SLOWNESS_LASTING_H
 
-#include "model/slowness/baseline.h"
+#include "model/slowness/evidence.h"
+#include "model/slowness/pricing.h"
 
-#define LASTING_START_RATIO 2.5
-#define LASTING_END_RATIO 1.8
-#define LASTING_START_SPELLS 6 /* in a row, of a second or more each */
-#define LASTING_END_SPELLS 8
+enum condition {
+	CONDITION_UNKNOWN, /* no I/O has been judged yet */
+	CONDITION_HEALTHY,
+	CONDITION_AT_LIMIT, /* I/O waits because the disk is doing all that it can or may */
+	CONDITION_SICK,
+	CONDITION_UNPROVEN, /* it was sick, and has since had too little I/O to tell */
+};
 
-/*
- * Reads and writes are judged apart, since steering leaves a sick disk many of one and few of the
- * other.
- */
+const char *condition_name(enum condition condition);
+
+/* Reads, writes and flushes are judged apart, since a disk may be sick in only one. */
+#define LASTING_SIDES (IO_FLUSH + 1)
+
 struct lasting_side {
-	struct baseline spell;
-	bool slow, suspect;
-	double ratio;	 /* of the last spell judged; 0 before the first */
-	unsigned streak; /* of spells that go against `slow` */
-	double unseen_s; /* since the last was judged */
+	struct spell spell;
+	struct evidence evidence;
+	double ratio, ratio_s; /* a mean over that many seconds; 0 before the first spell */
+	const char *basis;     /* of the last slow spell */
+	bool slow;	       /* the last spell was, unless the load explains it */
+	bool calm;	       /* it was not, with nothing allowed for the load */
 };
 
 /* Zero it to start, then perhaps load `usual`. */
 struct lasting {
+	enum condition condition;
+	double ratio;	   /* how many times slower than it should be, from 1; 0 if not known */
+	const char *basis; /* while it is sick: "baseline", "peers", "stall" or "errors" */
+	bool suspect;	   /* it was slow just now, whether or not that has lasted */
+
 	struct baseline usual;
-	struct lasting_side sides[2];
-	bool slow;
-	bool suspect;	   /* the last spell was slow, whether or not that has lasted */
-	double ratio;	   /* the worse side's */
-	const char *basis; /* for the last slow spell: "baseline", "peers" or "stall" */
+	struct cell_sample sample[BASELINE_ALL_CELLS]; /* of the open spells */
+	struct pricing pricing;
+	struct recent_load load;
+	struct lasting_side sides[LASTING_SIDES];
+	double capped_s;
+	bool at_limit;
 };
 
 /* What the disk did since the last tick. */
 struct lasting_tick {
-	double seconds;
-	double done[FLOWS];
-	double discards, discard_bytes;
-	int64_t oldest_pending_ns;
-	const struct baseline *peers; /* NULL if it has none */
-	bool seeks;		      /* it is a hard disk */
+	int64_t now_ns;
+	struct load_tick load;
+	const struct io *ios; /* those that ended, in issue order, or an unbroken stretch of them */
+	size_t count;
+	uint64_t lost_events;
+	int64_t oldest_pending_ns, oldest_flush_ns; /* the ages of what is in flight; 0 for none */
+	const struct baseline *peers;		    /* NULL if it has none */
+	bool rotational;			    /* so it says */
+	double time_scale;			    /* 1, or more for a test that is in a hurry */
 };
 
-void lasting_add_io(struct lasting *lasting, const struct io *io);
-
-/* About once a second. Returns whether `slow` changed. */
-bool lasting_judge(struct lasting *lasting, const struct lasting_tick *tick);
+/* About once a second. */
+void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick);
 
 #endif

@@ -113,6 +113,80 @@ test_a_heavier_workload_raises_none() {
 	stop_agent
 }
 
+# start_light_load NAME OPTION...: 100 reads a second on DISK, unless the options say otherwise.
+start_light_load() {
+	start fio --thread --name="$1" --filename="$DISK" --direct=1 --rw=randread --bs=4k --rate_iops=100 \
+		--norandommap --time_based --runtime=600 --continue_on_error=all --output="$1.log" "${@:2}" 2>"$1.errors"
+}
+
+# each_is CONDITION DISK...
+each_is() {
+	local DISK
+	for DISK in "${@:2}"; do
+		disk_is "$1" || return
+	done
+}
+
+test_flushes_errors_freezes_and_a_rotational_flag_hide_no_sickness() {
+	needs_root
+	plain_build_only
+	measures_latency
+	takes_long
+	local disks=() drives=() fault
+	for fault in "--sick-flush 500ms" "--sick-flush 20s" "--sick-errors --sick-latency 1s" \
+		"--sick-freezes --freeze-every 10s --freeze-lasts 9s" "--latency 300us --sick-latency 12ms"; do
+		# shellcheck disable=SC2086 # several words
+		make_emulated_ssd --gc-every 0 --latency 1ms $fault
+		disks+=("$DISK") drives+=("$STARTED")
+		if [[ $fault == *flush* ]]; then
+			start_light_load "${DISK#/dev/}" --rw=randwrite --rate_iops=40 --fsync=2
+		else
+			start_light_load "${DISK#/dev/}"
+		fi
+	done
+	# The setting outlives the loop device's use.
+	echo 1 >"/sys/block/${DISK#/dev/}/queue/rotational"
+	defer sh -c "echo 0 >/sys/block/${DISK#/dev/}/queue/rotational"
+	start_agent "${disks[@]}" --rule-only
+	within 20 each_is '.completed > 400 and .condition == "healthy"' "${disks[@]}"
+	kill -USR1 "${drives[@]}"
+	within 30 each_is '.lasting_slow and .condition == "sick" and (.slowness | numbers) > 2.5' "${disks[@]}"
+	kill -USR2 "${drives[@]}"
+	within 50 each_is '.lasting_slow == false and .condition == "healthy"' "${disks[@]}"
+	blkcast events --run-dir run --once >events.json
+	same "$(jq -r .event events.json | sort | uniq -c | xargs)" "5 slow_end 5 slow_start"
+	stop_agent
+}
+
+test_a_capped_volume_is_at_its_limit_and_a_drained_disk_unproven() {
+	needs_root
+	plain_build_only
+	measures_latency
+	takes_long
+	make_emulated_ssd --gc-every 0 --latency 1ms --iops 300
+	local capped=$DISK drive reader
+	start_light_load usual --rate_iops=200
+	make_emulated_ssd --gc-every 0 --latency 1ms --sick-latency 20ms
+	drive=$STARTED
+	start_light_load reads
+	reader=$STARTED
+	start_agent "$capped" "$DISK" --rule-only
+	within 20 each_is '.completed > 4200' "$capped"
+	DISK=$capped start_light_load more --ioengine=libaio --iodepth=16 --rate_iops=1000
+	kill -USR1 "$drive"
+	within 10 each_is '.condition == "at_limit"' "$capped"
+	within 20 disk_is .lasting_slow
+	halt "$reader" || true
+	within 80 disk_is '.condition == "unproven" and .lasting_slow == false and .slowness == null'
+	each_is '.condition == "at_limit" and .lasting_slow == false' "$capped"
+	events_are "slow_start slow_end"
+	holds -s '.[1].reason == "unproven"' events.json
+	kill -USR2 "$drive"
+	start_light_load trials --rate_iops=4
+	within 20 disk_is '.condition == "healthy"'
+	stop_agent
+}
+
 test_a_program_that_cannot_run_is_refused_at_the_start() {
 	needs_root
 	also_under_tsan

@@ -11,7 +11,7 @@
 #include "model/latency/train/evaluate.h"
 #include "model/peers/record_file.h"
 #include "model/peers/replay.h"
-#include "model/slowness/baseline.h"
+#include "model/slowness/baseline_file.h"
 #include "model/trace/trace.h"
 
 #define MAX_RUN_FLOATS 100000 /* a larger net is only slow */
@@ -79,13 +79,12 @@ static void read_smartctl(const char *text)
 
 static void read_stored(const char *text)
 {
-	static struct baseline baseline;
-	bool open;
+	static struct baseline_file baseline;
 
 	latency_model_free(latency_model_load(path, &err));
 	failure_model_free(failure_model_load(path, &err));
 	peer_record_load(&(struct peer_record){0}, path, &err);
-	baseline_load(&baseline, &open, path, &err);
+	baseline_load(&baseline, path, &err);
 }
 
 static void read_fleet(const char *text)

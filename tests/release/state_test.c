@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/steer/flag_record.h"
-#include "model/slowness/baseline.h"
+#include "model/slowness/baseline_file.h"
 #include "tests/support/support.h"
 
 #define DISKS "tests/release/state/disks"
@@ -13,8 +13,8 @@
 static void print_baseline(FILE *out, const struct baseline *usual, bool event_open)
 {
 	fprintf(out, "event_open %d\nseconds %.9g\nflow %.9g %.9g %.9g\n", event_open,
-		usual->seconds, usual->flow[FLOW_IOS], usual->flow[FLOW_READ_BYTES],
-		usual->flow[FLOW_WRITE_BYTES]);
+		usual->load.seconds, usual->load.flow[FLOW_IOS], usual->load.flow[FLOW_READ_BYTES],
+		usual->load.flow[FLOW_WRITE_BYTES]);
 	for (size_t cell = 0; cell < BASELINE_CELLS; cell++)
 		if (usual->weight[cell] != 0 || usual->log_latency[cell] != 0 ||
 		    usual->log_work[cell] != 0)
@@ -26,17 +26,16 @@ static void print_baseline(FILE *out, const struct baseline *usual, bool event_o
 
 Test(release, the_baseline_opens_whole)
 {
-	struct baseline usual;
+	struct baseline_file stored;
 	struct error err;
-	bool event_open;
 	char *found = NULL;
 	size_t size;
 
-	assert_ok(baseline_load(&usual, &event_open,
+	assert_ok(baseline_load(&stored,
 				DISKS "/loop__emulated_ssd_7-0f8f7756-baseline.safetensors", &err));
 	FILE *out = open_memstream(&found, &size);
 	cr_assert_not_null(out);
-	print_baseline(out, &usual, event_open);
+	print_baseline(out, &stored.usual, stored.event_open);
 	fclose(out);
 	char *released = read_file("tests/release/answers/baseline.txt", &size);
 	cr_assert_str_eq(found, released);

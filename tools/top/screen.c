@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/units.h"
 
-#define DETAIL_LINES 10	 /* under the table, when there is room */
+#define DETAIL_LINES 11	 /* under the table, when there is room */
 #define FIXED_COLUMNS 73 /* all of a row but its sparkline, on a narrow screen */
 #define WIDE_FROM 100
 #define ESTIMATES_FROM 110
@@ -57,10 +57,12 @@ PRINTF_LIKE(2) static void put(attr_t style, const char *format, ...)
 
 static attr_t style_of(const char *word)
 {
-	if (strcmp(word, "slow") == 0 || strcmp(word, "lasting") == 0 ||
-	    strcmp(word, "failing") == 0)
+	if (strcmp(word, "slow") == 0 || strcmp(word, "sick") == 0 || strcmp(word, "failing") == 0)
 		return A_BOLD | COLOR_PAIR(BAD);
-	return strcmp(word, "warning") == 0 ? A_BOLD | COLOR_PAIR(DOUBTFUL) : A_NORMAL;
+	if (strcmp(word, "warning") == 0 || strcmp(word, "unproven") == 0 ||
+	    strcmp(word, "at_limit") == 0)
+		return A_BOLD | COLOR_PAIR(DOUBTFUL);
+	return A_NORMAL;
 }
 
 /* At most three digits and a unit. Each unit is a thousand of the one before. */
@@ -147,7 +149,7 @@ struct layout {
 
 static void put_heading(struct layout layout)
 {
-	put(A_REVERSE, " %-*s%5s %5s %5s %5s %4s %4s %-*.*s %-7s %-*.*s %7s", layout.name, "DISK",
+	put(A_REVERSE, " %-*s%5s %5s %5s %5s %4s %4s %-*.*s %-8s %-*.*s %7s", layout.name, "DISK",
 	    "IOPS", "P50", "P99", "QUEUE", "THR", "USED", layout.spark, layout.spark, "LATENCY",
 	    "VERDICT", layout.forecaster, layout.forecaster,
 	    layout.forecaster > 4 ? "FORECASTER" : "BY", "P/R %");
@@ -159,9 +161,10 @@ static void put_heading(struct layout layout)
 static void put_disk(const struct view_disk *disk, struct layout layout, bool chosen)
 {
 	json_object *status = disk->status;
-	const char *verdict = json_object_get_boolean(json_at(status, "/lasting_slow"))
-				      ? "lasting"
-				      : json_text_at(status, "/state");
+	const char *condition = json_text_at(status, "/condition");
+	/* A condition that needs attention says more than this moment's verdict. */
+	const char *verdict =
+		style_of(condition) != A_NORMAL ? condition : json_text_at(status, "/state");
 	const char *forecaster = json_text_at(status, "/forecaster"),
 		   *health = json_text_at(status, "/health");
 	double used = json_number_at(status, "/space_used");
@@ -174,7 +177,7 @@ static void put_disk(const struct view_disk *disk, struct layout layout, bool ch
 	    brief_count(json_number_at(status, "/threads")).text,
 	    brief_count(round(100 * used)).text, isnan(used) ? ' ' : '%');
 	put_sparkline(disk->past_p99_ns, layout.spark);
-	put(style_of(verdict), " %-7s", verdict);
+	put(style_of(verdict), " %-8s", verdict);
 	put(A_NORMAL, " %-*.*s %7s", layout.forecaster, layout.forecaster,
 	    (int)strlen(forecaster) > layout.forecaster ? "net" : forecaster,
 	    score_of(status).text);
@@ -219,7 +222,9 @@ static void put_users(json_object *users, int line, int column, const char *titl
 static void put_detail(json_object *status, int line)
 {
 	double threshold_ns = json_number_at(status, "/threshold_ns"),
-	       risk = json_number_at(status, "/risk");
+	       risk = json_number_at(status, "/risk"),
+	       slowness = json_number_at(status, "/slowness");
+	const char *condition = json_text_at(status, "/condition");
 	const char *health = json_text_at(status, "/health"),
 		   *reason = json_text_at(status, "/reasons/0");
 
@@ -236,12 +241,16 @@ static void put_detail(json_object *status, int line)
 	    brief_time(json_number_at(status, "/expected_ns")).text,
 	    percent_at(status, "/dodged").text, percent_at(status, "/rule/dodged").text);
 	move(line + 2, 0);
+	put(style_of(condition), "condition %s", condition);
+	if (!isnan(slowness))
+		put(A_NORMAL, ": its I/O takes %.1f times as long as it should", slowness);
+	move(line + 3, 0);
 	put(style_of(health), "health %s", health);
 	if (!isnan(risk))
 		put(A_NORMAL, ", risk %.1f%%", 100 * risk);
 	put(A_NORMAL, ": %s", *reason ? reason : json_text_at(status, "/basis"));
-	put_users(json_at(status, "/users"), line + 3, 0, "KEPT WAITING", "/slow_ios", "SLOW/s");
-	put_users(json_at(status, "/users"), line + 3, 40, "LOADING IT", "/bytes", "BYTES/s");
+	put_users(json_at(status, "/users"), line + 4, 0, "KEPT WAITING", "/slow_ios", "SLOW/s");
+	put_users(json_at(status, "/users"), line + 4, 40, "LOADING IT", "/bytes", "BYTES/s");
 }
 
 void screen_draw(const struct view *view, size_t chosen, const char *problem)

@@ -167,8 +167,9 @@ void baseline_learn(struct baseline *usual, size_t cell, struct cell_sample samp
 	if (sample.count == 0 || (in_doubt && !baseline_knows(usual, cell)))
 		return;
 	double added = fmin(sample.count, SAMPLE_WEIGHT), weight = usual->weight[cell] + added;
-	double step = in_doubt ? LARGEST_STEP : INFINITY, mean_ns = exp2(usual->log_mean[cell]);
-	double seen_ns = fmin(fmax(sample.latency_ns / sample.count, 1), step * mean_ns);
+	double mean_ns = exp2(usual->log_mean[cell]);
+	double seen_ns = fmin(fmax(sample.latency_ns / sample.count, 1),
+			      in_doubt ? LARGEST_STEP * mean_ns : INFINITY);
 	float log_mean = (float)log2(mean_ns + (seen_ns - mean_ns) * added / weight),
 	      *ceiling = &usual->log_ceiling[cell];
 
@@ -177,9 +178,8 @@ void baseline_learn(struct baseline *usual, size_t cell, struct cell_sample samp
 		log_mean = fminf(log_mean, *ceiling);
 	}
 	usual->log_mean[cell] = log_mean;
-	blend(&usual->log_latency[cell],
-	      fmin(sample.log_latency / sample.count, usual->log_latency[cell] + log2(step)),
-	      added / weight);
+	if (!in_doubt)
+		blend(&usual->log_latency[cell], sample.log_latency / sample.count, added / weight);
 	blend(&usual->log_work[cell], sample.log_work / sample.count, added / weight);
 	usual->weight[cell] = (float)fmin(weight, MOST_WEIGHT);
 }

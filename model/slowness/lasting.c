@@ -53,16 +53,21 @@ static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
 		if (!pricing_take(&lasting->pricing, &own, tick->peers ? &peers : NULL, io,
 				  &priced))
 			continue;
+		struct lasting_side *side = &lasting->sides[io->op];
 		if (priced.teaches)
 			add_to_sample(&lasting->sample[priced.cell], &priced.spell_io);
 		if (priced.teaches && io->scattered)
 			add_to_sample(&lasting->sample[BASELINE_SCATTERED], &priced.spell_io);
-		/* What waking may explain neither accuses a disk nor clears it. */
-		if (priced.if_waking && !is_well(lasting))
+		if (!priced.after_rest)
+			side->slow_awake = fmax(priced.spell_io.ratio[BY_TYPICAL],
+						priced.spell_io.ratio[BY_PEERS]) > SLOW_RATIO;
+		/* What waking may explain passes for usual, but does not speak for a disk in doubt.
+		 */
+		if (priced.if_waking && (side->slow_awake || !is_well(lasting)))
 			continue;
 		for (int s = 0; priced.if_waking && s < STANDARDS; s++)
 			priced.spell_io.ratio[s] = priced.spell_io.ratio[s] > 1 ? 1 : NAN;
-		spell_add(&lasting->sides[io->op].spell, &priced.spell_io);
+		spell_add(&side->spell, &priced.spell_io);
 	}
 }
 
@@ -179,19 +184,19 @@ static void close_spell(struct lasting *lasting, enum io_op op, const struct las
 	double seconds = fmin(fmin(side->spell.seconds - open_s, LONGEST_SPELL_S),
 			      side->spell.count * SECONDS_AN_IO);
 	/* A passing spike is part of what this disk costs. A second one in a row may not be. */
-	bool first_spike = side->calm && !lasting->suspect;
+	bool was_calm = side->calm;
 
 	side->calm = !(found.ratio > SLOW_RATIO);
 	if (!isnan(found.ratio))
 		weigh(side, found, capped, seconds);
-	bool learns = is_well(lasting) && (side->calm || first_spike) && !capped &&
-		      lasting->load.discarding < 1;
+	bool learns = is_well(lasting) && !lasting->suspect && (side->calm || was_calm) &&
+		      !capped && lasting->load.discarding < 1;
 	for (size_t cell = 0; cell < BASELINE_ALL_CELLS; cell++) {
 		if (op_of_cell(cell) != op)
 			continue;
 		if (learns)
 			baseline_learn(&lasting->usual, cell, lasting->sample[cell],
-				       found.ratio > WELL_RATIO || lasting->suspect);
+				       found.ratio > WELL_RATIO);
 		lasting->sample[cell] = (struct cell_sample){0};
 	}
 	spell_restart(&side->spell);

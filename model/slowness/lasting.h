@@ -28,7 +28,8 @@ struct lasting_side {
 	double ratio, ratio_s; /* a mean over that many seconds; 0 before the first spell */
 	const char *basis;     /* of the last slow spell */
 	bool slow;	       /* the last spell was, unless the load explains it */
-	bool calm;	       /* it was not, with nothing allowed for the load */
+	bool slow_awake;       /* the last I/O that followed no rest was slow */
+	bool calm;	       /* the last spell was not slow, with nothing allowed for the load */
 };
 
 /* Zero it to start, then perhaps load `usual`. */

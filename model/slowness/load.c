@@ -50,14 +50,19 @@ static void blend(float *mean, double memory_s, double value, double seconds)
 	*mean += (float)((value - *mean) * seconds / (memory_s + seconds));
 }
 
-void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds)
+static bool is_near(double rate, double other, double share, double ios)
 {
-	if (recent->rate[RATE_IOS] == 0)
+	return fabs(rate - other) <= other * (share + 2 / ios);
+}
+
+/* A trickle, or a second in which a load began or ended, says nothing of the ordinary one. */
+static void learn_ordinary(struct usual_load *usual, const struct recent_load *recent,
+			   double seconds)
+{
+	double ios = recent->rate[RATE_IOS];
+
+	if (ios < SLACK_IOS || !is_near(recent->rate_before[RATE_IOS], ios, STAYING_SHARE, ios))
 		return;
-	for (size_t f = 0; f < FLOWS; f++)
-		blend(&usual->flow[f], recent->flow[f] > usual->flow[f] ? usual->seconds : FALL_S,
-		      recent->flow[f], seconds);
-	usual->seconds = (float)fmin(usual->seconds + seconds, FLOW_RISE_S);
 	for (size_t r = 0; r < RATES; r++) {
 		double log_rate = log2(recent->rate[r] + 1),
 		       memory_s = log_rate > usual->log_ordinary[r] ? ORDINARY_RISE_S : FALL_S;
@@ -66,10 +71,22 @@ void load_learn(struct usual_load *usual, struct recent_load *recent, double sec
 		      usual->ordinary_seconds < ORDINARY_FIRST_S ? usual->ordinary_seconds
 								 : memory_s,
 		      log_rate, seconds);
-		recent->well_rate[r] += (recent->rate[r] - recent->well_rate[r]) * seconds /
-					(WELL_MEMORY_S + seconds);
 	}
 	usual->ordinary_seconds = (float)fmin(usual->ordinary_seconds + seconds, ORDINARY_FIRST_S);
+}
+
+void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds)
+{
+	if (recent->rate[RATE_IOS] == 0)
+		return;
+	for (size_t f = 0; f < FLOWS; f++)
+		blend(&usual->flow[f], recent->flow[f] > usual->flow[f] ? usual->seconds : FALL_S,
+		      recent->flow[f], seconds);
+	usual->seconds = (float)fmin(usual->seconds + seconds, FLOW_RISE_S);
+	learn_ordinary(usual, recent, seconds);
+	for (size_t r = 0; r < RATES; r++)
+		recent->well_rate[r] += (recent->rate[r] - recent->well_rate[r]) * seconds /
+					(WELL_MEMORY_S + seconds);
 }
 
 void load_assume_ordinary(struct usual_load *usual)
@@ -93,21 +110,19 @@ double load_allowance(const struct usual_load *usual, const struct recent_load *
 	return fmin(growth, MOST_GROWTH) * (1 + recent->discarding) * (1 + recent->discarding);
 }
 
-static bool is_near(double rate, double other, double share, double ios)
-{
-	return fabs(rate - other) <= other * (share + 2 / ios);
-}
-
 bool load_is_capped(const struct usual_load *usual, const struct recent_load *recent,
 		    bool was_capped)
 {
 	double ios = recent->rate[RATE_IOS];
 
-	if (usual->ordinary_seconds == 0 || ios == 0)
+	if (usual->seconds == 0 || ios == 0)
 		return false;
 	double margin = was_capped ? CAP_MARGIN : fmax(CAP_MARGIN, CAP_DEVIATIONS / sqrt(ios));
+	/* With no ordinary load yet, it has had only trickles and bursts. */
+	const double least[RATES] = {SLACK_IOS, usual->ordinary_seconds > 0 ? 0 : SLACK_BYTES};
 	for (size_t r = 0; r < RATES; r++)
-		if (recent->rate[r] > exp2f(usual->log_ordinary[r]) * (1 + margin) &&
+		if (recent->rate[r] >
+			    fmax(exp2f(usual->log_ordinary[r]), least[r]) * (1 + margin) &&
 		    recent->rate[r] > recent->well_rate[r] / DEEPEST_FALL &&
 		    is_near(recent->rate[r], recent->rate_before[r],
 			    was_capped ? STAYING_SHARE : STEADY_SHARE, ios))

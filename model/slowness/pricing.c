@@ -100,6 +100,7 @@ bool pricing_take(struct pricing *pricing, struct price_list *own, struct price_
 			      [BY_IDLE_DISK] = latency_ns / price.alone_ns},
 			     failed},
 		.cell = baseline_cell_of(io, rest_ns > 0),
+		.after_rest = io->issue_ns <= pricing->waking_until_ns,
 		.teaches = !failed && (rest_ns <= SHORT_REST_NS || !(latency_ns > price.queued_ns)),
 	};
 	double *ratio = priced->spell_io.ratio;
@@ -107,7 +108,7 @@ bool pricing_take(struct pricing *pricing, struct price_list *own, struct price_
 		priced->cell = baseline_cell_of(io, false);
 	if (failed)
 		ratio[BY_BASELINE] = fmax(ratio[BY_BASELINE], FAILED_RATIO);
-	else if (io->issue_ns <= pricing->waking_until_ns)
+	else if (priced->after_rest)
 		priced->if_waking = fmax(fmax(ratio[BY_BASELINE], ratio[BY_TYPICAL]),
 					 ratio[BY_PEERS]) > SLOW_RATIO / 2 &&
 				    latency_ns < pricing->waking_ns + fmax(price.queued_ns, 0);

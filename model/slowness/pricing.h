@@ -17,9 +17,10 @@ struct pricing {
 
 struct priced_io {
 	struct spell_io spell_io;
-	size_t cell;	/* of the baseline, that it may teach */
-	bool teaches;	/* it succeeded, and no long rest came before it */
-	bool if_waking; /* it was slow, but no slower than a drive that has to wake up */
+	size_t cell;	 /* of the baseline, that it may teach */
+	bool teaches;	 /* it succeeded, and no long rest came before it */
+	bool after_rest; /* it, or one still in flight, followed a rest */
+	bool if_waking;	 /* and it was slow, but no slower than a drive that has to wake up */
 };
 
 /* Returns false for an I/O that says nothing of the disk's health. `peers` may be NULL. */

@@ -149,7 +149,7 @@ struct layout {
 
 static void put_heading(struct layout layout)
 {
-	put(A_REVERSE, " %-*s%5s %5s %5s %5s %4s %4s %-*.*s %-8s %-*.*s %7s", layout.name, "DISK",
+	put(A_REVERSE, " %-*s%5s %5s %5s %5s %3s %4s %-*.*s %-8s %-*.*s %7s", layout.name, "DISK",
 	    "IOPS", "P50", "P99", "QUEUE", "THR", "USED", layout.spark, layout.spark, "LATENCY",
 	    "VERDICT", layout.forecaster, layout.forecaster,
 	    layout.forecaster > 4 ? "FORECASTER" : "BY", "P/R %");
@@ -171,7 +171,7 @@ static void put_disk(const struct view_disk *disk, struct layout layout, bool ch
 
 	put(chosen ? A_BOLD : A_NORMAL, "%c%-*.*s", chosen ? '>' : ' ', layout.name, layout.name,
 	    json_text_at(status, "/name"));
-	put(A_NORMAL, "%5s %5s %5s %5s %4s %3s%c ", brief_count(round(disk->iops)).text,
+	put(A_NORMAL, "%5s %5s %5s %5s %3s %3s%c ", brief_count(round(disk->iops)).text,
 	    brief_time(disk->p50_ns).text, brief_time(disk->p99_ns).text,
 	    brief_count(json_number_at(status, "/pending")).text,
 	    brief_count(json_number_at(status, "/threads")).text,

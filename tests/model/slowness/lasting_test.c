@@ -171,6 +171,19 @@ Test(lasting, a_flat_rate_below_the_usual_load_is_no_cap)
 	}
 }
 
+Test(lasting, a_trickle_at_the_start_does_not_make_the_usual_load_look_like_a_cap)
+{
+	in_every_way
+	{
+		next = usual;
+		next.jobs[0].rate = 5;
+		go(next, 30);
+		settle();
+		next.disk.slower = 20;
+		expect_sick(10);
+	}
+}
+
 Test(lasting, flash_that_turns_from_sequential_to_random_is_not_sick)
 {
 	in_every_way
@@ -428,6 +441,15 @@ Test(lasting, waking_from_rest_neither_accuses_a_disk_nor_clears_it)
 		expect_sick(8);
 		expect(go(waking, 1000), 0, CONDITION_UNPROVEN);
 	}
+}
+
+Test(lasting, a_disk_that_readers_avoid_is_not_cleared_by_the_rests_that_this_gives_it)
+{
+	begin(1);
+	settle();
+	next.disk.slower = 5;
+	next.jobs[0].rate = 3;
+	expect(go(next, 60), 1, CONDITION_SICK);
 }
 
 Test(lasting, a_hiccup_is_not_sickness_even_to_an_agent_that_is_starved_or_loses_events)

@@ -55,7 +55,6 @@ struct bpf_iter_meta {
 	struct seq_file *seq;
 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 struct bpf_iter__task_file {
 	struct bpf_iter_meta *meta;
 	struct file *file;

@@ -114,6 +114,16 @@ int hotplug_add_disks(struct hotplug *hotplug, struct presence *presence, struct
 	return 0;
 }
 
+/* md sends no event when it fails such a member, and the array's links must then leave it out. */
+static bool any_is_unresponsive(const struct hotplug *hotplug)
+{
+	for (size_t i = 0; i < hotplug->table->count; i++)
+		if (monitor_status(tracing_monitor(hotplug->tracing, hotplug->table->disks[i]))
+			    .unresponsive)
+			return true;
+	return hotplug->presence->vanished.count;
+}
+
 static void rescan(struct hotplug *hotplug)
 {
 	struct error err;
@@ -136,7 +146,7 @@ static void rescan(struct hotplug *hotplug)
 	 * Walking every device is the costly part of a scan, and a quiet host with no reader can
 	 * skip it.
 	 */
-	if (hotplug->changed || hotplug->tracing->readers->attached)
+	if (hotplug->changed || hotplug->tracing->readers->attached || any_is_unresponsive(hotplug))
 		presence_link_board(hotplug->presence);
 	hotplug->changed = false;
 }
@@ -146,7 +156,7 @@ static bool may_have_changed(struct hotplug *hotplug)
 {
 	uint64_t stamp = inventory_stamp(), before = hotplug->stamp;
 	bool busy = hotplug->changed || hotplug->absent_count || hotplug->unanswered ||
-		    hotplug->tracing->readers->attached;
+		    hotplug->presence->vanished.count || hotplug->tracing->readers->attached;
 
 	for (size_t i = 0; i < hotplug->table->count; i++) {
 		struct monitor_status status =

@@ -116,7 +116,8 @@ test_a_lastingly_slow_disk_that_goes_idle_is_not_fast() {
 	drive=$STARTED
 	start_agent "$DISK" "$spare" --rule-only
 	DISK=$spare load --number_ios=100
-	start load --thread --ioengine=libaio --iodepth=16 --rate_iops=400 --time_based --runtime=600
+	start fio --thread --name=load --filename="$DISK" --direct=1 --rw=randread --norandommap --output=fio.log \
+		--ioengine=libaio --iodepth=16 --rate_iops=400 --time_based --runtime=600
 	within 20 disk_is '.completed > 5000'
 	kill -USR1 "$drive"
 	within 12 disk_is .lasting_slow
@@ -164,6 +165,8 @@ test_a_filesystem_that_hangs_holds_up_no_other_disks_space() {
 	within 3 disk_is '.space_used > 0.5'
 	DISK=$hung disk_is ".space_used == null and .mounts == [\"$PWD/hung\"]"
 	same "$(cat "/proc/$AGENT"/task/*/comm | grep -c errand | awk '{ print ($1 <= 2) }')" 1
+	# LeakSanitizer would wait for the thread that is stuck.
+	! is_sanitized || umount --no-canonicalize --internal-only --force --lazy "$PWD/hung"
 	stop_agent
 }
 

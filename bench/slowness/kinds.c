@@ -214,8 +214,8 @@ static void unchanged(struct sim_case *drawn, struct random *random)
 static void meet_a_cap(struct sim_case *drawn, struct random *random, bool by_bytes, double credit)
 {
 	struct sim_disk *disk = &drawn->before.disk;
-	double cap = between(random, 100, by_bytes ? 500 : 3000);
-	uint32_t bytes = by_bytes ? 65536U << random_below(random, 3) : 4096;
+	double cap = by_bytes ? between(random, 20, 500) : between(random, 100, 3000);
+	uint32_t bytes = by_bytes ? 65536U << random_below(random, 5) : 4096;
 
 	disk->channels = 0;
 	disk->service = between(random, 0.4e-3, 2e-3);
@@ -369,6 +369,24 @@ static void credit_runs_out_unseen(struct sim_case *drawn, struct random *random
 	only_job(drawn, (struct sim_job){IO_READ, 4096, 16, cap * burst});
 }
 
+/* The load is no greater, but now comes in bursts that wait for tokens. */
+static void bursts_meet_a_cap(struct sim_case *drawn, struct random *random)
+{
+	iops_cap(drawn, random);
+	carry_on(drawn);
+	drawn->after.jobs[0].batch =
+		(unsigned)(drawn->after.disk.cap_iops * between(random, 0.5, 4));
+}
+
+static void slow_during_a_new_job(struct sim_case *drawn, struct random *random)
+{
+	drawn->before.disk.channels = 4;
+	carry_on(drawn);
+	drawn->after.jobs[2] = (struct sim_job){IO_READ, 1 << 18, 8, .sequential = true};
+	drawn->after.disk.slower = between(random, 6, 100);
+	drawn->after.disk.slower_from = 30;
+}
+
 const struct kind kinds[] = {
 	{"evenly slow", true, false, evenly_slow},
 	{"slow in bouts", true, false, slow_in_bouts},
@@ -404,7 +422,9 @@ const struct kind kinds[] = {
 	{"agent starved or losing", false, false, agent_starved},
 	{"slow NVMe, evenly paced", true, true, slow_paced_nvme},
 	{"slow as the load rises", true, true, slow_as_the_load_rises},
+	{"slow during a new heavy job", true, true, slow_during_a_new_job},
 	{"slow, yet under 1 ms", true, true, slow_but_under_a_millisecond},
+	{"new bursts meet a cap", false, true, bursts_meet_a_cap},
 	{"only ever seen bursting", false, true, credit_runs_out_unseen},
 };
 

@@ -65,7 +65,8 @@ static double service_time(struct simulator *sim, const struct sim_disk *disk,
 
 	if (disk->reorders)
 		time /= 1 + 0.25 * log2(1 + sim->in_flight[0] + sim->in_flight[1]);
-	if (disk->slower > 0 && (disk->period == 0 || bout_left(sim, disk, start) > 0))
+	if (disk->slower > 0 && start >= sim->phase_began + disk->slower_from &&
+	    (disk->period == 0 || bout_left(sim, disk, start) > 0))
 		time *= disk->slower;
 	if (disk->slower_reads > 0 && job->op == IO_READ)
 		time *= disk->slower_reads;

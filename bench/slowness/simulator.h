@@ -24,6 +24,7 @@ struct sim_disk {
 	double rest, waking;
 
 	double slower;		 /* times, for everything, or with `period` only during `bout` */
+	double slower_from;	 /* into the phase */
 	double slower_reads;	 /* times, for reads alone */
 	double doubles_in;	 /* the service time keeps growing */
 	double period, bout;	 /* each period starts with a bout */

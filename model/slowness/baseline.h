@@ -60,8 +60,8 @@ struct price baseline_price(struct price_list *list, const struct io *io);
 double baseline_flush_price_ns(const struct price_list *list, double dirty_bytes);
 
 /*
- * Takes in one cell of a sample. A sample `in_doubt` was slow: it starts no cell, and moves a known
- * one only a little.
+ * Takes in one cell of a sample. A sample `in_doubt` was slow: it starts no cell, and only adds
+ * a little to the mean of a known one.
  */
 void baseline_learn(struct baseline *usual, size_t cell, struct cell_sample sample, bool in_doubt);
 

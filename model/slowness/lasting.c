@@ -43,6 +43,13 @@ static void add_to_sample(struct cell_sample *sample, const struct spell_io *io)
 	sample->log_work += (float)io->log_work;
 }
 
+/* By each standard before that one. */
+static void excuse(struct spell_io *io, enum standard until)
+{
+	for (double *ratio = io->ratio; ratio < io->ratio + until; ratio++)
+		*ratio = *ratio > 1 ? 1 : *ratio;
+}
+
 static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
 {
 	struct price_list own = {&lasting->usual, tick->rotational},
@@ -65,8 +72,10 @@ static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
 		 */
 		if (priced.if_waking && (side->slow_awake || !is_well(lasting)))
 			continue;
-		for (int s = 0; priced.if_waking && s < STANDARDS; s++)
-			priced.spell_io.ratio[s] = priced.spell_io.ratio[s] > 1 ? 1 : NAN;
+		if (priced.if_waking)
+			excuse(&priced.spell_io, STANDARDS);
+		else if (priced.if_capped && is_well(lasting))
+			excuse(&priced.spell_io, BY_IDLE_DISK);
 		spell_add(&side->spell, &priced.spell_io);
 	}
 }
@@ -337,6 +346,6 @@ void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)
 	if (!blind)
 		note_cap(lasting, capped, seconds);
 	sum_up(lasting);
-	if (calm && !capped && is_well(lasting))
-		load_learn(&lasting->usual.load, &lasting->load, tick->load.seconds);
+	if ((calm || capped) && is_well(lasting))
+		load_learn(&lasting->usual.load, &lasting->load, tick->load.seconds, capped);
 }

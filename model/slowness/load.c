@@ -14,17 +14,20 @@
 #define SLACK_IOS 20.0
 #define SLACK_BYTES 2e6
 #define MOST_GROWTH 8.0
-#define CATCH_UP_S 2.0 /* nor is working off what piled up in a stall */
+#define CATCH_UP_S 2.0			      /* nor is working off what piled up in a stall */
+#define MEAN_FLOW_SPAN_S (2 * CATCH_UP_S + 1) /* of a plain mean that is as steady */
 
 /* A second with either of these is one unit of discarding. */
 #define DISCARDS_A_UNIT 50.0
 #define DISCARD_BYTES_A_UNIT 0x1p24
 
-#define CAP_MARGIN 0.1	   /* above the ordinary load, or */
-#define CAP_DEVIATIONS 2.5 /* of a Poisson count, if that is more */
-#define STEADY_SHARE 0.12  /* the change from one second to the next */
-#define STAYING_SHARE 0.5  /* likewise, once it is at its limit */
-#define DEEPEST_FALL 12.0  /* from a burst to the cap */
+#define CAP_MARGIN 0.1	    /* above the ordinary load, and */
+#define CAP_DEVIATIONS 2.0  /* of a Poisson count */
+#define STEADY_SHARE 0.12   /* the change from one second to the next */
+#define STAYING_SHARE 0.5   /* likewise, once it is at its limit */
+#define DEEPEST_FALL 12.0   /* from a burst to the cap */
+#define LOWEST_CAP_IOS 80.0 /* a little under the smallest cloud volumes */
+#define LOWEST_CAP_BYTES 10e6
 #define UNCHANGED_SHARE 0.1
 
 void load_note(struct recent_load *recent, const struct load_tick *tick)
@@ -61,7 +64,8 @@ static void learn_ordinary(struct usual_load *usual, const struct recent_load *r
 {
 	double ios = recent->rate[RATE_IOS];
 
-	if (ios < SLACK_IOS || !is_near(recent->rate_before[RATE_IOS], ios, STAYING_SHARE, ios))
+	if ((ios < SLACK_IOS && recent->rate[RATE_BYTES] < SLACK_BYTES) ||
+	    !is_near(recent->rate_before[RATE_IOS], ios, STAYING_SHARE, ios))
 		return;
 	for (size_t r = 0; r < RATES; r++) {
 		double log_rate = log2(recent->rate[r] + 1),
@@ -75,9 +79,15 @@ static void learn_ordinary(struct usual_load *usual, const struct recent_load *r
 	usual->ordinary_seconds = (float)fmin(usual->ordinary_seconds + seconds, ORDINARY_FIRST_S);
 }
 
-void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds)
+void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds, bool capped)
 {
+	double share = seconds / (WELL_MEMORY_S + seconds);
+
 	if (recent->rate[RATE_IOS] == 0)
+		return;
+	for (size_t r = 0; r < RATES; r++)
+		recent->served_rate[r] += (recent->rate[r] - recent->served_rate[r]) * share;
+	if (capped)
 		return;
 	for (size_t f = 0; f < FLOWS; f++)
 		blend(&usual->flow[f], recent->flow[f] > usual->flow[f] ? usual->seconds : FALL_S,
@@ -85,15 +95,22 @@ void load_learn(struct usual_load *usual, struct recent_load *recent, double sec
 	usual->seconds = (float)fmin(usual->seconds + seconds, FLOW_RISE_S);
 	learn_ordinary(usual, recent, seconds);
 	for (size_t r = 0; r < RATES; r++)
-		recent->well_rate[r] += (recent->rate[r] - recent->well_rate[r]) * seconds /
-					(WELL_MEMORY_S + seconds);
+		recent->well_rate[r] += (recent->rate[r] - recent->well_rate[r]) * share;
+}
+
+/* Until there has been more than a trickle, the plain mean stands in. */
+static double ordinary_rate(const struct usual_load *usual, size_t rate)
+{
+	if (usual->ordinary_seconds > 0)
+		return exp2f(usual->log_ordinary[rate]);
+	return rate == RATE_IOS ? usual->flow[FLOW_IOS]
+				: usual->flow[FLOW_READ_BYTES] + usual->flow[FLOW_WRITE_BYTES];
 }
 
 void load_assume_ordinary(struct usual_load *usual)
 {
-	usual->log_ordinary[RATE_IOS] = log2f(usual->flow[FLOW_IOS] + 1);
-	usual->log_ordinary[RATE_BYTES] =
-		log2f(usual->flow[FLOW_READ_BYTES] + usual->flow[FLOW_WRITE_BYTES] + 1);
+	for (size_t r = 0; r < RATES; r++)
+		usual->log_ordinary[r] = (float)log2(ordinary_rate(usual, r) + 1);
 	usual->ordinary_seconds = (float)fmin(usual->seconds, ORDINARY_FIRST_S);
 }
 
@@ -113,21 +130,32 @@ double load_allowance(const struct usual_load *usual, const struct recent_load *
 bool load_is_capped(const struct usual_load *usual, const struct recent_load *recent,
 		    bool was_capped)
 {
-	double ios = recent->rate[RATE_IOS];
+	const double *mean = recent->mean_flow, ios = recent->rate[RATE_IOS];
+	const double mean_rate[RATES] = {mean[FLOW_IOS],
+					 mean[FLOW_READ_BYTES] + mean[FLOW_WRITE_BYTES]};
 
 	if (usual->seconds == 0 || ios == 0)
 		return false;
-	double margin = was_capped ? CAP_MARGIN : fmax(CAP_MARGIN, CAP_DEVIATIONS / sqrt(ios));
-	/* With no ordinary load yet, it has had only trickles and bursts. */
-	const double least[RATES] = {SLACK_IOS, usual->ordinary_seconds > 0 ? 0 : SLACK_BYTES};
-	for (size_t r = 0; r < RATES; r++)
-		if (recent->rate[r] >
-			    fmax(exp2f(usual->log_ordinary[r]), least[r]) * (1 + margin) &&
-		    recent->rate[r] > recent->well_rate[r] / DEEPEST_FALL &&
+	double chance = was_capped ? 0 : CAP_DEVIATIONS / sqrt(ios * MEAN_FLOW_SPAN_S);
+	for (size_t r = 0; r < RATES; r++) {
+		double ordinary = ordinary_rate(usual, r);
+
+		if (recent->rate[r] > ordinary * (1 + CAP_MARGIN) &&
+		    mean_rate[r] > ordinary * (1 + CAP_MARGIN + chance) &&
+		    recent->rate[r] > recent->served_rate[r] / DEEPEST_FALL &&
 		    is_near(recent->rate[r], recent->rate_before[r],
 			    was_capped ? STAYING_SHARE : STEADY_SHARE, ios))
 			return true;
+	}
 	return false;
+}
+
+double load_wait_at_cap_ns(const struct usual_load *usual, double ios, double bytes)
+{
+	double seconds = fmax(ios / fmax(ordinary_rate(usual, RATE_IOS), LOWEST_CAP_IOS),
+			      bytes / fmax(ordinary_rate(usual, RATE_BYTES), LOWEST_CAP_BYTES));
+
+	return 1e9 * seconds / (1 + CAP_MARGIN);
 }
 
 bool load_is_unchanged(const struct recent_load *recent)

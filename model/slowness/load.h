@@ -32,13 +32,14 @@ struct recent_load {
 	double rate[RATES];	   /* a second, in the last tick */
 	double rate_before[RATES]; /* in the one before */
 	double well_rate[RATES];   /* just before the disk last turned slow */
+	double served_rate[RATES]; /* likewise, but with any time at its cap */
 	double discarding;	   /* 0 if there have been no discards to speak of */
 };
 
 void load_note(struct recent_load *recent, const struct load_tick *tick);
 
-/* For a tick in which the disk was well. */
-void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds);
+/* For a tick in which the disk was well, or at its cap, which never becomes its usual load. */
+void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds, bool capped);
 
 /* For a record that has only `flow`. */
 void load_assume_ordinary(struct usual_load *usual);
@@ -52,6 +53,9 @@ double load_allowance(const struct usual_load *usual, const struct recent_load *
  */
 bool load_is_capped(const struct usual_load *usual, const struct recent_load *recent,
 		    bool was_capped);
+
+/* The longest that so much work could take under a cap that lets the ordinary load through. */
+double load_wait_at_cap_ns(const struct usual_load *usual, double ios, double bytes);
 
 /* Whether the throughput is what it was before the disk turned slow. */
 bool load_is_unchanged(const struct recent_load *recent);

@@ -14,6 +14,8 @@
 #define WAKING_SHARE 0.4 /* of the rest */
 #define LONGEST_WAKING_NS 20e9
 
+#define LONGEST_BURST_NS (5 * NS_PER_S) /* a longer one shows in the throughput */
+
 #define FAILED_RATIO 20.0	/* the least that a failure counts as, however quick */
 #define MOST_DIRTY_BYTES 0x1p30 /* that a drive's cache can hold */
 #define TRANSFER_MEMORY_IOS 64
@@ -76,6 +78,22 @@ static void note_work(struct pricing *pricing, const struct io *io, struct price
 			(price.queued_ns - pricing->transfer_ns) / TRANSFER_MEMORY_IOS;
 }
 
+/* Under a cap, an I/O that meets no queue is as quick as ever. On a sick disk it is not. */
+static bool may_have_met_cap(struct pricing *pricing, const struct baseline *usual,
+			     const struct io *io, double ratio)
+{
+	int64_t *prompt_until_ns = &pricing->prompt_until_ns[io->op];
+
+	if (io->ahead == 0 || io->ahead == IO_AHEAD_ASLEEP) {
+		*prompt_until_ns = ratio <= SLOW_RATIO ? io->issue_ns + LONGEST_BURST_NS : 0;
+		return false;
+	}
+	double bytes = io->bytes + 4096.0 * io->ahead;
+	return ratio > 1 && io->issue_ns < *prompt_until_ns &&
+	       (double)io->latency_ns <
+		       load_wait_at_cap_ns(&usual->load, bytes / fmax(io->bytes, 4096), bytes);
+}
+
 bool pricing_take(struct pricing *pricing, struct price_list *own, struct price_list *peers,
 		  const struct io *io, struct priced_io *priced)
 {
@@ -112,6 +130,10 @@ bool pricing_take(struct pricing *pricing, struct price_list *own, struct price_
 		priced->if_waking = fmax(fmax(ratio[BY_BASELINE], ratio[BY_TYPICAL]),
 					 ratio[BY_PEERS]) > SLOW_RATIO / 2 &&
 				    latency_ns < pricing->waking_ns + fmax(price.queued_ns, 0);
+	if (io_moves_data(io))
+		priced->if_capped = may_have_met_cap(pricing, own->usual, io,
+						     fmax(ratio[BY_BASELINE], ratio[BY_TYPICAL])) &&
+				    !failed;
 	note_work(pricing, io, price);
 	return true;
 }

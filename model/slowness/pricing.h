@@ -8,10 +8,11 @@
 /* Zero it to start. */
 struct pricing {
 	int64_t last_end_ns;
-	int64_t waking_until_ns; /* the end of the I/O that followed the last rest */
-	double waking_ns;	 /* how long that one could rightly take */
-	double dirty_bytes;	 /* written since the last flush */
-	int64_t flushed_ns;	 /* when that ended */
+	int64_t waking_until_ns;	       /* the end of the I/O that followed the last rest */
+	double waking_ns;		       /* how long that one could rightly take */
+	int64_t prompt_until_ns[IO_WRITE + 1]; /* set when one that met no queue was quick */
+	double dirty_bytes;		       /* written since the last flush */
+	int64_t flushed_ns;		       /* when that ended */
 	double transfer_ns; /* a running mean of the price of reads and writes that met no flush */
 };
 
@@ -21,6 +22,7 @@ struct priced_io {
 	bool teaches;	 /* it succeeded, and no long rest came before it */
 	bool after_rest; /* it, or one still in flight, followed a rest */
 	bool if_waking;	 /* and it was slow, but no slower than a drive that has to wake up */
+	bool if_capped;	 /* it was slow, but only as a burst that waits for tokens is */
 };
 
 /* Returns false for an I/O that says nothing of the disk's health. `peers` may be NULL. */

@@ -23,10 +23,15 @@ make_mirror() {
 	done
 	mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 --bitmap=internal /dev/loop0 /dev/loop1
 	defer mdadm --quiet --stop /dev/md0
-	# Reads of the members themselves keep both in view, wherever md sends its own.
+	DISK=/dev/loop0
+	read_members
+}
+
+# Reads of the members themselves keep both in view, wherever md sends its own.
+read_members() {
 	start fio --thread --direct=1 --rw=randread --size=16M --time_based --runtime=900 --rate_iops=60 --output=fio.log \
 		--name=first --filename=/dev/loop0 --name=second --filename=/dev/loop1
-	DISK=/dev/loop0
+	READERS=$STARTED
 }
 
 flags_are() {
@@ -80,7 +85,12 @@ test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	before=$(reads_from_the_first)
 	dd if=/dev/md0 of=/dev/null bs=1M count=24 iflag=direct status=none
 	(($(reads_from_the_first) - before < 4096)) || fail "md still reads from the slow member"
+	halt "$READERS" || true
+	within 30 disk_is '.condition == "unproven" and .lasting_slow == false'
+	sleep 1
+	flags_are 1
 	set_delay 0 $HEALTHY_MS
+	read_members
 	within 30 flags_are ""
 	within 2 logged 'steer_clear.*recovered'
 	blkcast events --run-dir run --once | jq -cM 'select(.pause_us) | {event, pause_us}' >/dev/console

@@ -150,6 +150,45 @@ Test(lasting, a_volume_at_its_cap_is_at_its_limit)
 	}
 }
 
+Test(lasting, a_few_large_ios_are_enough_to_tell_a_cap_from_sickness)
+{
+	for (int sick = 0; sick <= 1; sick++) {
+		in_every_way
+		{
+			usual.jobs[0].bytes = 1 << 20;
+			usual.jobs[0].rate = 17;
+			usual.disk.cap_bytes = 25 << 20;
+			usual.disk.credit = 0.5;
+			settle();
+			next.jobs[0].rate = sick ? 17 : 50;
+			next.disk.slower = sick ? 100 : 1;
+			expect(go(next, 60), sick, sick ? CONDITION_SICK : CONDITION_AT_LIMIT);
+		}
+	}
+}
+
+Test(lasting, a_collapse_from_the_limit_is_sickness_even_above_the_ordinary_load)
+{
+	begin(2);
+	usual.disk.service = 0.5e-3;
+	usual.jobs[0].rate = 25;
+	settle();
+	next.jobs[0].rate = 0;
+	expect(go(next, 30), 0, CONDITION_AT_LIMIT);
+	next.disk.slower = 30;
+	expect_sick(10);
+}
+
+Test(lasting, bursts_that_wait_for_tokens_are_not_sickness)
+{
+	begin(3);
+	usual.disk.cap_iops = 200;
+	usual.disk.credit = 0.1;
+	settle();
+	next.jobs[0].batch = 300;
+	expect_nothing(300);
+}
+
 Test(lasting, hours_at_the_cap_do_not_make_it_sickness_or_hide_one)
 {
 	begin(3);

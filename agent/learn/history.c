@@ -16,7 +16,10 @@ void history_free(struct history *history)
 
 void history_add(struct history *history, const struct io *ios, size_t count)
 {
-	pthread_mutex_lock(&history->lock);
+	if (pthread_mutex_trylock(&history->lock) != 0) {
+		history->skipped = true;
+		return;
+	}
 	for (size_t i = 0; i < count; i++) {
 		struct io *io = &history->ios[history->added++ % HISTORY_IOS];
 
@@ -30,9 +33,7 @@ void history_add(struct history *history, const struct io *ios, size_t count)
 
 void history_skip(struct history *history)
 {
-	pthread_mutex_lock(&history->lock);
 	history->skipped = true;
-	pthread_mutex_unlock(&history->lock);
 }
 
 uint64_t history_added(struct history *history)

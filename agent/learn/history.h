@@ -13,7 +13,7 @@ struct history {
 	pthread_mutex_t lock;
 	struct io *ios;
 	uint64_t added;
-	bool skipped;
+	bool skipped; /* the adding thread's */
 	struct workload lately;
 };
 
@@ -21,6 +21,10 @@ struct history {
 bool history_init(struct history *history);
 void history_free(struct history *history);
 
+/*
+ * It skips them rather than wait for the reader, which has the lowest priority and on a busy host
+ * can be kept from the CPU for seconds.
+ */
 void history_add(struct history *history, const struct io *ios, size_t count);
 
 /* Says that some I/Os were left out here. */

@@ -6,6 +6,7 @@
 #include "agent/disk/controller.h"
 #include "agent/helper/space.h"
 #include "agent/hotplug/vanished.h"
+#include "agent/learn/history.h"
 #include "base/clock.h"
 #include "base/errand.h"
 #include "base/log.h"
@@ -122,6 +123,20 @@ Test(dead_disk, the_list_of_the_vanished_is_bounded_in_size_and_in_time)
 	cr_assert(vanished_expire(&list, VANISHED_KEPT_NS + NS_PER_S) && list.count == 1);
 	vanished_free(&list);
 	events_free(&events);
+}
+
+Test(dead_disk, a_learner_that_is_kept_from_the_cpu_holds_up_no_io, .timeout = 60)
+{
+	struct history history;
+	struct io io = {0};
+
+	cr_assert(history_init(&history));
+	pthread_mutex_lock(&history.lock);
+	history_add(&history, &io, 1);
+	pthread_mutex_unlock(&history.lock);
+	history_add(&history, &io, 1);
+	cr_assert(history_added(&history) == 1 && history.ios[0].lost);
+	history_free(&history);
 }
 
 static void read_number(void *fd)

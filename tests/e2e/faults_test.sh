@@ -9,7 +9,7 @@ source "$ROOT/tests/support/dead_disks.sh"
 gives_verdicts() {
 	local before
 	status
-	before=$(jq '.devices[0].completed' status.json)
+	before=$(jq --arg name "${DISK#/dev/}" '.devices[] | select(.name == $name) | .completed' status.json)
 	load --number_ios=3000
 	within 5 disk_is ".completed == $before + 3000 and .state == \"fast\" and (.verdict_age_ns | numbers) < 750000000"
 }
@@ -137,6 +137,34 @@ test_a_state_directory_that_has_stalled_before_the_start_is_used_when_it_answers
 	halt "$thaw"
 	within 10 compgen -G 'state/disks/*-k5.safetensors'
 	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir state --run-dir other --listen off
+	stop_agent
+}
+
+test_a_hook_that_is_stuck_on_a_disk_holds_up_no_later_one() {
+	needs_root
+	chmod 755 .
+	mkdir -m 777 hooked
+	make_loop 32M
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" frozen
+	chmod 777 frozen
+	make_loop 16M
+	local first=$DISK
+	make_loop 16M
+	cat >hook <<-EOF
+		#!/bin/sh
+		: >"$PWD/hooked/\$2"
+		[ "\$2" != "${first#/dev/}" ] || : >"$PWD/frozen/file"
+	EOF
+	chmod 755 hook
+	start_agent "$first" "$DISK" --on-event hook --on-event-limit 1s
+	fsfreeze --freeze frozen
+	start thaw_when_told frozen
+	DISK=$first lose_capacity
+	within 7 test -e "hooked/${first#/dev/}"
+	lose_capacity
+	within 7 test -e "hooked/${DISK#/dev/}"
+	halt "$STARTED"
 	stop_agent
 }
 

@@ -16,13 +16,13 @@
  */
 #define CEILING_HEADROOM 1.0F
 
-#define QUEUE_DOUBT 0.58 /* log2 of 1.5: latency in step with the queue is the very worst case */
+#define QUEUE_DOUBT 0.58F /* log2 of 1.5: latency in step with the queue is the very worst case */
 
 /*
  * A cache or a sequential load can make a disk look far quicker than its medium. So no less is ever
  * expected than a random I/O takes on a modest drive of its kind.
  */
-#define FLASH_FLOOR_NS 450e3
+#define FLASH_FLOOR_NS 500e3
 #define FLASH_PARALLEL 4  /* requests, beyond which that floor grows with their square root */
 #define SEEK_FLOOR_NS 8e6 /* for it and each request ahead of it */
 #define QUICKEST_SEEK_NS 1.5e6
@@ -109,43 +109,55 @@ static size_t nearest_known(const struct baseline *usual, size_t cell, double lo
 }
 
 /* At worst, latency grows in step with the size or with the work. */
-static double cost_ns(struct price_list *list, size_t cell, double log_work)
+static const struct quote *quote_for(struct price_list *list, size_t cell, double log_work)
 {
 	const struct baseline *usual = list->usual;
+	struct quote *quote = &list->quotes[cell];
 
-	if (!list->nearest[cell])
-		list->nearest[cell] = (uint16_t)(nearest_known(usual, cell, log_work) + 1);
-	size_t known = list->nearest[cell] - 1U;
-	if (known == NO_CELL)
-		return NAN;
+	if (quote->mean_ns != 0)
+		return quote;
+	size_t known = nearest_known(usual, cell, log_work);
+	if (known == NO_CELL) {
+		quote->mean_ns = NAN;
+		return quote;
+	}
+	double size = size_of(known), log_known = usual->log_work[known];
 	/* The request at the head of a queue may be all but done, which flatters a short one. */
-	double served = fmax(exp2f(usual->log_work[known]) - exp2(size_of(known)), 1);
-	double deeper = log_work - fmin(usual->log_work[known], fmax(log2(served), size_of(known)));
-	double growth = known == cell ? log_work - usual->log_work[known] - QUEUE_DOUBT
-				      : deeper - fmin(deeper / 5, QUEUE_DOUBT);
-	return exp2f((float)(usual->log_mean[known] +
-			     fmax(0, fmax(size_of(cell) - size_of(known), growth))));
+	double log_served = fmin(log_known, log2(fmax(exp2(log_known) - exp2(size), exp2(size))));
+	*quote = (struct quote){
+		.mean_ns = exp2f(usual->log_mean[known]),
+		.skew = fminf(fmaxf(exp2f(usual->log_mean[known] - usual->log_latency[known]), 1),
+			      MOST_SKEW),
+		.log_larger = (float)fmax(size_of(cell) - size, 0),
+		.log_work = (float)(known == cell ? log_known + QUEUE_DOUBT : log_served),
+	};
+	return quote;
 }
 
-struct price baseline_price(struct price_list *list, const struct io *io)
+static float cost_ns(const struct quote *quote, float log_work)
+{
+	float deeper = log_work - quote->log_work;
+	float growth = fmaxf(quote->log_larger, deeper - fminf(deeper / 5, QUEUE_DOUBT));
+
+	return growth > 0 ? quote->mean_ns * exp2f(growth) : quote->mean_ns;
+}
+
+struct price baseline_price(struct price_list *list, const struct io *io, double log_work)
 {
 	size_t cell = baseline_cell_of(io, false);
-	double pages = pages_of(io), requests = 1 + pages_ahead(io) / pages;
-	double queued_ns = cost_ns(list, cell, baseline_log_work_of(io)), floor_ns = FLASH_FLOOR_NS,
-	       queue = sqrt(fmax(requests / FLASH_PARALLEL, 1));
+	const struct quote *queued = quote_for(list, cell, log_work);
+	double requests = 1 + (double)pages_ahead(io) / pages_of(io);
 
-	if (isnan(queued_ns))
+	if (isnan(queued->mean_ns))
 		return (struct price){NAN, NAN, NAN};
-	if (seeks(list)) {
-		floor_ns = SEEK_FLOOR_NS;
-		queue = requests;
-	}
-	size_t known = list->nearest[cell] - 1U;
-	double skew = exp2f(list->usual->log_mean[known] - list->usual->log_latency[known]);
-	return (struct price){
-		fmax(queued_ns, floor_ns * queue),
-		fmax(queued_ns / fmin(fmax(skew, 1), MOST_SKEW), floor_ns * queue),
-		fmax(cost_ns(list, cell - cell % BASELINE_DEPTHS, log2f((float)pages)), floor_ns)};
+	const struct quote *alone = quote_for(list, cell - cell % BASELINE_DEPTHS, size_of(cell));
+	bool seeking = seeks(list);
+	double floor_ns = seeking ? SEEK_FLOOR_NS : FLASH_FLOOR_NS,
+	       queued_ns = cost_ns(queued, (float)log_work);
+	double least_ns =
+		floor_ns * (seeking ? requests : sqrt(fmax(requests / FLASH_PARALLEL, 1)));
+	return (struct price){fmax(queued_ns, least_ns), fmax(queued_ns / queued->skew, least_ns),
+			      fmax(cost_ns(alone, (float)size_of(cell)), floor_ns)};
 }
 
 double baseline_flush_price_ns(const struct price_list *list, double dirty_bytes)

@@ -43,8 +43,14 @@ double baseline_mean_ns(const struct baseline *usual, size_t cell);
 /* Prices I/Os by a baseline, which must not change meanwhile. Zero all but the first two fields. */
 struct price_list {
 	const struct baseline *usual;
-	bool rotational;		  /* so the disk says */
-	uint16_t nearest[BASELINE_CELLS]; /* one more than the known cell that stands in for each */
+	bool rotational; /* so the disk says */
+	/* For each cell that has been asked about, from itself or from the known one most like it.
+	 */
+	struct quote {
+		float mean_ns, skew; /* the second is the mean over the typical latency */
+		float log_larger;    /* than that cell's I/Os */
+		float log_work;	     /* beyond which more is allowed */
+	} quotes[BASELINE_CELLS];
 };
 
 /* All err high, and are NaN if nothing is known of that direction. */
@@ -54,7 +60,8 @@ struct price {
 	double alone_ns;   /* had there been none */
 };
 
-struct price baseline_price(struct price_list *list, const struct io *io);
+/* `log_work` is from baseline_log_work_of. */
+struct price baseline_price(struct price_list *list, const struct io *io, double log_work);
 
 /* For a flush that has so many bytes to make safe. It is never NaN. */
 double baseline_flush_price_ns(const struct price_list *list, double dirty_bytes);

@@ -15,7 +15,7 @@
 #define STALL_WEIGHT 0.5 /* since one freeze of a few seconds is not yet sickness */
 
 #define SATURATED_IN_FLIGHT 0.7
-#define WAITING_RATIO 2.0 /* of an idle disk's latency */
+#define WAITING_RATIO 1.7 /* of an idle disk's latency */
 #define CAPPED_S 3.0	  /* to be called at its limit, and as long again to be let off */
 
 #define RATIO_MEMORY_S 10.0
@@ -68,8 +68,7 @@ static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
 		if (!priced.after_rest)
 			side->slow_awake = fmax(priced.spell_io.ratio[BY_TYPICAL],
 						priced.spell_io.ratio[BY_PEERS]) > SLOW_RATIO;
-		/* What waking may explain passes for usual, but does not speak for a disk in doubt.
-		 */
+		/* What waking may explain passes for usual, but clears no disk in doubt. */
 		if (priced.if_waking && (side->slow_awake || !is_well(lasting)))
 			continue;
 		if (priced.if_waking)
@@ -99,7 +98,8 @@ static bool is_capped(const struct lasting *lasting)
 		if (spell->failed > 0 || slowness_makes_the_queue(lasting, spell))
 			return false;
 		in_flight += spell->latency_ns / spell->span_ns;
-		waits |= spell_ratio(spell, BY_IDLE_DISK) > WAITING_RATIO;
+		waits |= fmax(spell_ratio(spell, BY_IDLE_DISK), spell_ratio(spell, BY_TYPICAL)) >
+			 WAITING_RATIO;
 	}
 	return waits && in_flight > SATURATED_IN_FLIGHT &&
 	       load_is_capped(&lasting->usual.load, &lasting->load, lasting->at_limit);
@@ -192,20 +192,19 @@ static void close_spell(struct lasting *lasting, enum io_op op, const struct las
 	double open_s = fmin(waited_s(tick, op) * tick->time_scale, fmin(side->spell.seconds, 1));
 	double seconds = fmin(fmin(side->spell.seconds - open_s, LONGEST_SPELL_S),
 			      side->spell.count * SECONDS_AN_IO);
-	/* A passing spike is part of what this disk costs. A second one in a row may not be. */
-	bool was_calm = side->calm;
+	bool was_calm = side->calm, in_doubt = found.ratio > WELL_RATIO;
 
 	side->calm = !(found.ratio > SLOW_RATIO);
 	if (!isnan(found.ratio))
 		weigh(side, found, capped, seconds);
+	/* A passing spike is part of what this disk costs, unless it lasts or discards made it. */
 	bool learns = is_well(lasting) && !lasting->suspect && (side->calm || was_calm) &&
-		      !capped && lasting->load.discarding < 1;
+		      !capped && !(in_doubt && lasting->load.discarding >= 1);
 	for (size_t cell = 0; cell < BASELINE_ALL_CELLS; cell++) {
 		if (op_of_cell(cell) != op)
 			continue;
 		if (learns)
-			baseline_learn(&lasting->usual, cell, lasting->sample[cell],
-				       found.ratio > WELL_RATIO);
+			baseline_learn(&lasting->usual, cell, lasting->sample[cell], in_doubt);
 		lasting->sample[cell] = (struct cell_sample){0};
 	}
 	spell_restart(&side->spell);

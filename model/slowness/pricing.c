@@ -52,12 +52,12 @@ static int64_t note_rest(struct pricing *pricing, const struct baseline *usual, 
 }
 
 static struct price price_of(const struct pricing *pricing, struct price_list *list,
-			     const struct io *io)
+			     const struct io *io, double log_work)
 {
 	if (!list)
 		return (struct price){NAN, NAN, NAN};
 	if (io->op != IO_FLUSH)
-		return baseline_price(list, io);
+		return baseline_price(list, io, log_work);
 	bool queued = io->ahead && io->ahead != IO_AHEAD_ASLEEP;
 	return (struct price){baseline_flush_price_ns(list, pricing->dirty_bytes) +
 				      (queued ? pricing->transfer_ns : 0),
@@ -104,17 +104,18 @@ bool pricing_take(struct pricing *pricing, struct price_list *own, struct price_
 	 */
 	if (io->op == IO_DISCARD || io->outcome == IO_UNFINISHED)
 		return false;
-	struct price price = price_of(pricing, own, io);
-	double latency_ns = (double)io->latency_ns;
+	double latency_ns = (double)io->latency_ns, log_work = baseline_log_work_of(io);
+	struct price price = price_of(pricing, own, io, log_work);
 	bool failed = io->outcome == IO_ERROR;
 
 	*priced = (struct priced_io){
 		.spell_io = {io->issue_ns,
 			     io->latency_ns,
-			     baseline_log_work_of(io),
+			     log_work,
 			     {[BY_BASELINE] = latency_ns / price.queued_ns,
 			      [BY_TYPICAL] = latency_ns / price.typical_ns,
-			      [BY_PEERS] = latency_ns / price_of(pricing, peers, io).queued_ns,
+			      [BY_PEERS] =
+				      latency_ns / price_of(pricing, peers, io, log_work).queued_ns,
 			      [BY_IDLE_DISK] = latency_ns / price.alone_ns},
 			     failed},
 		.cell = baseline_cell_of(io, rest_ns > 0),

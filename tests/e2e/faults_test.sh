@@ -97,19 +97,6 @@ test_a_model_that_is_slow_to_load_stops_no_learning_and_is_used_when_it_comes() 
 	stop_agent
 }
 
-# Until its holder ends, whoever opens that file waits.
-hold_lease() {
-	LEASED_INODE=$(stat -c %i "$1")
-	start python3 -c 'import fcntl, signal, sys, time
-signal.signal(signal.SIGIO, signal.SIG_IGN)
-file = open(sys.argv[1], "r+")
-fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-print("held", flush=True)
-time.sleep(600)' "$1" >lease.log
-	LEASE=$STARTED
-	within 5 test -s lease.log
-}
-
 # Or after a while, since an agent that waits on it could not even be killed.
 thaw_when_told() {
 	local until=$((SECONDS + 40 * ${PATIENCE:-5}))

@@ -187,6 +187,37 @@ test_a_capped_volume_is_at_its_limit_and_a_drained_disk_unproven() {
 	stop_agent
 }
 
+test_a_baseline_that_will_not_load_keeps_no_disk_from_being_judged() {
+	needs_root
+	measures_latency
+	takes_long
+	make_emulated_ssd --gc-every 0 --latency 1ms --sick-latency 30ms
+	local drive=$STARTED
+	start_light_load reads
+	start_agent "$DISK" --rule-only
+	within 10 disk_is '.condition == "healthy"'
+	stop_agent
+	hold_lease state/disks/*-baseline.safetensors
+	start_agent "$DISK" --rule-only
+	within 10 disk_is '.condition == "healthy"'
+	kill -USR1 "$drive"
+	within 15 events_are slow_start
+	grep -A1 ":$LEASED_INODE " /proc/locks | grep -q BREAK
+	halt "$LEASE" || true
+	sleep 2
+	disk_is .lasting_slow
+	events_are slow_start
+	stop_agent
+}
+
+test_the_benchmark_scores_blkcast_beside_await_and_replays_a_trace() {
+	plain_build_only
+	takes_long
+	"$ROOT/$BUILD/bench-slowness" --seed 2 --cases 2 "$ROOT/tests/release/trace.csv.gz" | tail -n 1 >result.json
+	holds '.blkcast | .sick > 20 and .healthy > 20 and .found >= 0.95 * .sick and .false == 0' result.json
+	holds '.await.found > 0 and .await_never_false.false == 0 and .traces == [{trace: "trace.csv.gz", events: 0}]' result.json
+}
+
 test_a_program_that_cannot_run_is_refused_at_the_start() {
 	needs_root
 	also_under_tsan

@@ -215,6 +215,20 @@ all_disks() {
 # shellcheck disable=SC2034 # for the test scripts
 SOUND='.lost == 0 and .pending == 0 and (.untimed | numbers) <= .completed / 100'
 
+# Until its holder ends, whoever opens that file waits.
+# shellcheck disable=SC2034 # for the test scripts
+hold_lease() {
+	LEASED_INODE=$(stat -c %i "$1")
+	start python3 -c 'import fcntl, signal, sys, time
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+file = open(sys.argv[1], "r+")
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print("held", flush=True)
+time.sleep(600)' "$1" >lease.log
+	LEASE=$STARTED
+	within 5 test -s lease.log
+}
+
 agent_traces() {
 	status && [[ $(jq -r '[.devices[].name] | sort | join(" ")' status.json) == "$1" ]]
 }

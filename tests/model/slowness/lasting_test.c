@@ -189,6 +189,19 @@ Test(lasting, bursts_that_wait_for_tokens_are_not_sickness)
 	expect_nothing(300);
 }
 
+Test(lasting, a_long_tail_does_not_hide_that_one_reader_has_met_the_cap)
+{
+	begin(0);
+	usual.disk.cap_iops = 300;
+	usual.disk.credit = 0.2;
+	usual.disk.tail_share = 0.04;
+	usual.disk.tail = 30e-3;
+	usual.jobs[0].rate = 200;
+	settle();
+	next.jobs[0].rate = 0;
+	expect(go(next, 60), 0, CONDITION_AT_LIMIT);
+}
+
 Test(lasting, hours_at_the_cap_do_not_make_it_sickness_or_hide_one)
 {
 	begin(3);
@@ -357,6 +370,15 @@ Test(lasting, small_discards_do_not_hide_slowness)
 		next.disk.slower = 23;
 		expect_sick(15);
 	}
+}
+
+Test(lasting, a_disk_that_is_always_discarding_still_gets_a_baseline)
+{
+	begin(3);
+	usual.jobs[1] = (struct sim_job){IO_DISCARD, 4096, 4, 80};
+	settle();
+	next.disk.slower_reads = 50;
+	expect_sick(15);
 }
 
 Test(lasting, four_iops_are_enough_whether_or_not_the_load_was_higher)

@@ -1,9 +1,12 @@
 #include "agent/disk/inventory.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "agent/disk/controller.h"
 #include "base/clock.h"
@@ -140,15 +143,41 @@ int inventory_scan(struct inventory *inventory, struct error *err)
 }
 
 /* Reading anything in queue/ takes a lock that is held while a queue is being frozen. */
-static void answer(void *context)
+static void read_answers(struct disk *disk)
 {
-	struct disk *disk = context;
-
 	if (disk->lacks_identity)
 		disk->claimed = identity_of(disk->name);
 	if (disk->lacks_rotational)
 		disk->rotational = sysfs_number("/sys/block/%s/queue/rotational", disk->name);
 	disk->diskseq = sysfs_number("/sys/block/%s/diskseq", disk->name);
+}
+
+/*
+ * A process cannot exit while one of its threads waits on a disk, so a disk that may have hung is
+ * asked by a child. One that holds no request has not, and a host may have a thousand of those.
+ */
+static void answer(void *context)
+{
+	struct disk *disk = context;
+	int ends[2];
+
+	if (!controller_in_flight(disk->name) || pipe2(ends, O_CLOEXEC) < 0) {
+		read_answers(disk);
+		return;
+	}
+	pid_t child = fork();
+	if (child == 0) {
+		dup2(ends[1], 0);
+		closefrom(1);
+		read_answers(disk);
+		_exit(write(0, disk, sizeof(*disk)) < 0);
+	}
+	close(ends[1]);
+	if (read(ends[0], disk, sizeof(*disk)) != sizeof(*disk))
+		disk->diskseq = 0;
+	close(ends[0]);
+	if (child > 0)
+		waitpid(child, NULL, 0);
 }
 
 static void take_answer(struct disk *disk, int64_t deadline_ns)

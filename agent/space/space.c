@@ -18,8 +18,12 @@ static int64_t measure(void *context)
 	for (size_t i = 0; i < view.count; i++) {
 		struct last_measurement *last = stage_state(&space->stage, view.disks[i]);
 		struct monitor *monitor = tracing_monitor(space->tracing, view.disks[i]);
-		uint64_t completed = monitor_status(monitor).completed;
+		struct monitor_status status = monitor_status(monitor);
+		uint64_t completed = status.completed;
 
+		/* An Identify that times out would have the kernel reset the controller. */
+		if (status.unresponsive || (!completed && status.verdict != VERDICT_FAST))
+			continue;
 		if (last->taken && completed == last->completed)
 			continue;
 		*last = (struct last_measurement){true, completed};

@@ -162,11 +162,11 @@ test_a_swap_disk_that_goes_has_vanished() {
 }
 
 # Changing the scheduler of a queue that cannot drain holds the lock that guards all of queue/.
-test_a_hung_disk_holds_up_neither_the_start_nor_new_disks() {
+test_a_hung_disk_holds_up_no_start_new_disk_or_stop() {
 	local hung
 	nvme_with_serial single
 	hung=/sys/block/${DISK#/dev/}
-	set_for_now 600000 "$hung/queue/io_timeout"
+	set_for_now 180000 "$hung/queue/io_timeout"
 	set_for_now 3 $ADMIN_TIMEOUT
 	defer put none "$hung/queue/scheduler"
 	defer wait
@@ -181,6 +181,7 @@ test_a_hung_disk_holds_up_neither_the_start_nor_new_disks() {
 	start_scsi
 	within 2 disk_is '.state == "fast"'
 	stop_agent
+	grep -q 1 "$hung/inflight" || fail "the agent waited for the hang to end, or ended it"
 }
 
 # Reading a virtio disk's serial number sends it a command.

@@ -128,14 +128,15 @@ static double next_gap(struct simulator *sim, const struct sim_job *job)
 
 struct outcome simulate(struct simulator *sim, const struct sim_phase *phase)
 {
-	double until = sim->now + phase->seconds, arrives[SIM_JOBS], waiting[SIM_JOBS];
+	double until = sim->now + phase->seconds, arrives[SIM_JOBS];
+	uint64_t waiting[SIM_JOBS];
 
 	sim->phase_began = sim->now;
 	watcher_settings(sim->watcher)->starved = phase->starved;
 	watcher_settings(sim->watcher)->losing = phase->losing;
 	for (unsigned j = 0; j < SIM_JOBS; j++) {
 		arrives[j] = sim->now + next_gap(sim, &phase->jobs[j]) * random_unit(&sim->random);
-		waiting[j] = phase->jobs[j].rate > 0 ? 0 : INFINITY;
+		waiting[j] = phase->jobs[j].rate > 0 ? 0 : UINT64_MAX;
 	}
 	for (;;) {
 		unsigned next = 0;
@@ -153,7 +154,7 @@ struct outcome simulate(struct simulator *sim, const struct sim_phase *phase)
 		if (sim->now == ends) {
 			sim->in_flight[watcher_end_next(sim->watcher)]--;
 		} else {
-			waiting[next] += fmax(phase->jobs[next].batch, 1);
+			waiting[next] += phase->jobs[next].batch ? phase->jobs[next].batch : 1;
 			arrives[next] += next_gap(sim, &phase->jobs[next]);
 		}
 	}

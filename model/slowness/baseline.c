@@ -179,7 +179,7 @@ void baseline_learn(struct baseline *usual, size_t cell, struct cell_sample samp
 	if (sample.count == 0 || (in_doubt && !baseline_knows(usual, cell)))
 		return;
 	double added = fmin(sample.count, SAMPLE_WEIGHT), weight = usual->weight[cell] + added;
-	double mean_ns = exp2(usual->log_mean[cell]);
+	double mean_ns = exp2f(usual->log_mean[cell]);
 	double seen_ns = fmin(fmax(sample.latency_ns / sample.count, 1),
 			      in_doubt ? LARGEST_STEP * mean_ns : INFINITY);
 	float log_mean = (float)log2(mean_ns + (seen_ns - mean_ns) * added / weight),

@@ -192,7 +192,8 @@ static void close_spell(struct lasting *lasting, enum io_op op, const struct las
 	double open_s = fmin(waited_s(tick, op) * tick->time_scale, fmin(side->spell.seconds, 1));
 	double seconds = fmin(fmin(side->spell.seconds - open_s, LONGEST_SPELL_S),
 			      side->spell.count * SECONDS_AN_IO);
-	bool was_calm = side->calm, in_doubt = found.ratio > WELL_RATIO;
+	bool was_calm = side->calm,
+	     in_doubt = found.ratio > WELL_RATIO || side->evidence.slow_s > 0;
 
 	side->calm = !(found.ratio > SLOW_RATIO);
 	if (!isnan(found.ratio))

@@ -8,6 +8,7 @@
 #define ORDINARY_RISE_S 1800.0
 #define FALL_S 86400.0
 #define ORDINARY_FIRST_S 20.0 /* until then it is a plain mean */
+#define SETTLING_S 35.0	      /* a trickle that lasts this long is the ordinary load after all */
 #define WELL_MEMORY_S 4.0
 
 /* Growth from next to nothing is no growth. */
@@ -90,10 +91,15 @@ void load_learn(struct usual_load *usual, struct recent_load *recent, double sec
 	if (capped)
 		return;
 	for (size_t f = 0; f < FLOWS; f++)
-		blend(&usual->flow[f], recent->flow[f] > usual->flow[f] ? usual->seconds : FALL_S,
+		blend(&usual->flow[f],
+		      recent->flow[f] > usual->flow[f] || usual->seconds < SETTLING_S
+			      ? usual->seconds
+			      : FALL_S,
 		      recent->flow[f], seconds);
 	usual->seconds = (float)fmin(usual->seconds + seconds, FLOW_RISE_S);
 	learn_ordinary(usual, recent, seconds);
+	if (usual->ordinary_seconds < ORDINARY_FIRST_S && usual->seconds > SETTLING_S)
+		load_assume_ordinary(usual);
 	for (size_t r = 0; r < RATES; r++)
 		recent->well_rate[r] += (recent->rate[r] - recent->well_rate[r]) * share;
 }

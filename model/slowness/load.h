@@ -41,7 +41,7 @@ void load_note(struct recent_load *recent, const struct load_tick *tick);
 /* For a tick in which the disk was well, or at its cap, which never becomes its usual load. */
 void load_learn(struct usual_load *usual, struct recent_load *recent, double seconds, bool capped);
 
-/* For a record that has only `flow`. */
+/* Settles the ordinary load on what is known so far, which may be only `flow`. */
 void load_assume_ordinary(struct usual_load *usual);
 
 /* How many times slower the disk may rightly be, for a growth in throughput and for discards. */

@@ -202,6 +202,17 @@ Test(lasting, a_long_tail_does_not_hide_that_one_reader_has_met_the_cap)
 	expect(go(next, 60), 0, CONDITION_AT_LIMIT);
 }
 
+Test(lasting, a_volume_that_is_little_used_may_run_out_of_credit_too)
+{
+	begin(3);
+	usual.disk.cap_iops = 100;
+	usual.disk.credit = 300;
+	usual.jobs[0].rate = 5;
+	settle();
+	next.jobs[0].rate = 800;
+	expect(go(next, 120), 0, CONDITION_AT_LIMIT);
+}
+
 Test(lasting, hours_at_the_cap_do_not_make_it_sickness_or_hide_one)
 {
 	begin(3);

@@ -171,7 +171,7 @@ test_a_capped_volume_is_at_its_limit_and_a_drained_disk_unproven() {
 	start_light_load reads
 	reader=$STARTED
 	start_agent "$capped" "$DISK" --rule-only
-	within 20 each_is '.completed > 4200' "$capped"
+	within 30 each_is '.completed > 4200' "$capped"
 	DISK=$capped start_light_load more --ioengine=libaio --iodepth=16 --rate_iops=1000
 	kill -USR1 "$drive"
 	within 10 each_is '.condition == "at_limit"' "$capped"

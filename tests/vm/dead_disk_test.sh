@@ -15,16 +15,9 @@ set_for_now() {
 	put "$1" "$2"
 }
 
-ADMIN_TIMEOUT=/sys/module/nvme_core/parameters/admin_timeout
-
-# With bus mastering off a controller cannot fetch a command, until the end of its next reset.
-cut_off() {
-	printf '\x02' | dd of="$1/device/config" bs=1 seek=4 conv=notrunc status=none
-}
-
-# It lasts until a command has timed out.
+# With bus mastering off it cannot fetch a command, so its reset lasts until one has timed out.
 reset_slowly() {
-	cut_off "$1"
+	printf '\x02' | dd of="$1/device/config" bs=1 seek=4 conv=notrunc status=none
 	start put 1 "$1/reset_controller"
 }
 
@@ -35,7 +28,7 @@ test_an_nvme_drive_in_reset_is_not_fast_while_no_path_is_left() {
 	nvme_with_serial dual
 	controllers=("/sys/block/${DISK#/dev/}/device"/nvme?)
 	same ${#controllers[@]} 2
-	set_for_now 20 $ADMIN_TIMEOUT
+	set_for_now 20 /sys/module/nvme_core/parameters/admin_timeout
 	start_agent "$DISK" "$spare"
 	read_blocks 100
 	DISK=$spare read_blocks 100
@@ -163,25 +156,30 @@ test_a_swap_disk_that_goes_has_vanished() {
 
 # Changing the scheduler of a queue that cannot drain holds the lock that guards all of queue/.
 test_a_hung_disk_holds_up_no_start_new_disk_or_stop() {
+	modules -a loop crc32c_generic ext4
+	mkfs.ext4 -qF /dev/vdc 32M
+	mount_at /dev/vdc frozen
+	truncate -s 8M frozen/disk
 	local hung
-	nvme_with_serial single
-	hung=/sys/block/${DISK#/dev/}
-	set_for_now 180000 "$hung/queue/io_timeout"
-	set_for_now 3 $ADMIN_TIMEOUT
-	defer put none "$hung/queue/scheduler"
+	hung=$(losetup --find --show frozen/disk)
+	defer losetup --detach "$hung"
+	defer set_scheduler none "$hung"
+	fsfreeze --freeze frozen
 	defer wait
-	defer put 1 "$hung/device/reset_controller"
-	cut_off "$hung/device"
-	read_blocks 1 &
-	within 1 grep -q 1 "$hung/inflight"
-	put mq-deadline "$hung/queue/scheduler" &
+	defer fsfreeze --unfreeze "$PWD/frozen"
+	dd if=/dev/zero of="$hung" bs=4k count=1 oflag=direct status=none &
+	within 1 grep -q 1 "/sys/block/${hung#/dev/}/inflight"
+	set_scheduler mq-deadline "$hung" &
 	within 1 grep -q ') D' /proc/$!/stat
+
 	start_agent
-	within 2 disk_is '.unresponsive == "hung"'
 	start_scsi
 	within 2 disk_is '.state == "fast"'
 	stop_agent
-	grep -q 1 "$hung/inflight" || fail "the agent waited for the hang to end, or ended it"
+	DISK=$hung
+	start_agent "$DISK"
+	within 2 disk_is '.unresponsive == "hung"'
+	stop_agent
 }
 
 # Reading a virtio disk's serial number sends it a command.

@@ -30,8 +30,8 @@ prepare() {
 
 test_a_full_state_directory_stops_no_verdict() {
 	prepare
-	mount_at none state -t tmpfs -o size=64k,mode=700
-	head -c 64k /dev/zero >state/ballast
+	mount_at none state -t tmpfs -o size=2m,mode=700
+	head -c 2M /dev/zero >state/ballast
 	start_agent "$DISK" --smart 1s --retrain 3s --time-scale 3
 	learns
 	within 15 under_load grep -q "the model will not survive a restart.*No space" agent.log

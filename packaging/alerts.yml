@@ -1,4 +1,7 @@
 # Prometheus rules for blkcast. They expect its scrape job to be named "blkcast".
+#
+# Summaries look up a disk's name and mount points. As labels, these would end an alert and begin
+# another whenever they changed, as when a sick disk is unmounted.
 groups:
   - name: blkcast-pages
     rules:
@@ -7,7 +10,10 @@ groups:
         expr: max_over_time(blkcast_drive_health{health="failing"}[90m]) == 1
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.drive }} on {{ $labels.instance }} says that it is failing"
+          summary: >-
+            {{ range printf "blkcast_drive_info{instance=%q,drive=%q}" $labels.instance $labels.drive | query }}
+            {{- .Labels.device }}, {{ end }}{{ $labels.drive }}
+            on {{ $labels.instance }} says that it is failing
           action: Drain and replace it. `blkcast status` gives its reason.
 
       - alert: BlkcastDiskLastinglySlow
@@ -15,17 +21,76 @@ groups:
         for: 2m
         labels: {severity: page}
         annotations:
-          summary: "{{ $labels.disk }} on {{ $labels.instance }} is far slower than it should be at its load"
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} is
+            {{ range printf "blkcast_disk_slowness_ratio{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- printf "%.1f" .Value }} times{{ else }}far{{ end }} slower than it should be at its load
           action: Move reads off it, and look at it with `blkcast top`.
+
+      - alert: BlkcastDiskUnresponsive
+        expr: blkcast_disk_unresponsive_seconds > 180 unless blkcast_disk_lasting_slow == 1
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} has not answered for {{ humanizeDuration $value }}
+          action: See why with `blkcast status` and in the kernel's log.
+
+      - alert: BlkcastDiskVanished
+        expr: blkcast_disk_vanished == 1
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            {{ $labels.name }} ({{ or $labels.mounts "not mounted" }})
+            on {{ $labels.instance }} has vanished while in use
+          action: See the kernel's log, and what rested on the disk.
 
   - name: blkcast-tickets
     rules:
+      - alert: BlkcastDiskErrors
+        expr: increase(blkcast_disk_io_errors_total[30m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} failed about {{ printf "%.0f" $value }} of its I/Os in the last half hour
+          action: See the kernel's log, and the drive's health in `blkcast status`.
+
+      - alert: BlkcastDiskUnproven
+        expr: blkcast_disk_condition{condition="unproven"} == 1
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} was sick, and has had too little I/O since to show that it is well
+          action: Replace it, or give it some I/O of the kind that was slow.
+
+      - alert: BlkcastDiskSlowerThanPeers
+        expr: blkcast_disk_slower_than_peers == 1
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} has for hours been
+            {{ range printf "blkcast_disk_peer_ratio{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- printf "%.1f" .Value }} times {{ end }}slower than the disks like it
+          action: Compare its firmware, link speed and temperature with theirs, or replace it.
+
       - alert: BlkcastDriveWarning
         expr: blkcast_drive_health{health="warning"} == 1
         for: 45m
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.drive }} on {{ $labels.instance }} needs a look"
+          summary: >-
+            {{ range printf "blkcast_drive_info{instance=%q,drive=%q}" $labels.instance $labels.drive | query }}
+            {{- .Labels.device }}, {{ end }}{{ $labels.drive }}
+            on {{ $labels.instance }} needs a look
           action: See why with `blkcast status`. Most drives that a model warns of do not fail within a month.
 
       - alert: BlkcastAgentDown
@@ -41,7 +106,10 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: "The agent on {{ $labels.instance }} is not keeping up with {{ $labels.disk }}"
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} has more I/O than the agent keeps up with
           action: Give it more CPU, --tracers or --ring-size.
 
       - alert: BlkcastDriveSilent
@@ -49,7 +117,10 @@ groups:
         for: 1h
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.drive }} on {{ $labels.instance }} does not answer smartctl"
+          summary: >-
+            {{ range printf "blkcast_drive_info{instance=%q,drive=%q}" $labels.instance $labels.drive | query }}
+            {{- .Labels.device }}, {{ end }}{{ $labels.drive }}
+            on {{ $labels.instance }} does not answer smartctl
           action: See why with `blkcast status`. A drive that has stopped answering may be dead.
 
       - alert: BlkcastSmartBlind
@@ -82,5 +153,8 @@ groups:
           and rate(blkcast_disk_latency_seconds_count{op="read"}[1h]) > 1
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.disk }} on {{ $labels.instance }} is missing its objective for reads"
+          summary: >-
+            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
+            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
+            on {{ $labels.instance }} is missing its objective for reads
           action: See who is loading it with `blkcast top`.

@@ -8,6 +8,7 @@
 #include "base/units.h"
 
 #define SECONDS 1e-9
+#define INFO_HELP "Always 1. Join on it for the labels."
 
 /* One field of each disk or drive. A row with no help goes on from the one above. */
 struct metric {
@@ -52,8 +53,20 @@ static const struct metric disk_metrics[] = {
 	 "The share of recent lateness that lay in the tenth of reads expected to be slowest.",
 	 "/dodged", "by=\"forecaster\""},
 	{"lateness_dodged_ratio", NULL, "/rule/dodged", "by=\"rule\""},
-	{"lasting_slow", "1 while the disk is lastingly slow.", "/lasting_slow"},
-	{"slowness_ratio", "Its latency, as a multiple of what is expected.", "/slowness"},
+	{"lasting_slow", "1 while the disk is sick.", "/lasting_slow"},
+	ONE_OF("condition", "1 for the disk's condition.", "/condition", "condition", "healthy"),
+	ONE_OF("condition", NULL, "/condition", "condition", "at_limit"),
+	ONE_OF("condition", NULL, "/condition", "condition", "sick"),
+	ONE_OF("condition", NULL, "/condition", "condition", "unproven"),
+	ONE_OF("condition", NULL, "/condition", "condition", "unknown"),
+	{"slowness_ratio", "How many times slower it is than it should be at its load.",
+	 "/slowness"},
+	{"slower_than_peers", "1 while it has been slower than like disks for hours.",
+	 "/slower_than_peers"},
+	{"peer_ratio", "Its latency over hours, as a multiple of that of like disks.",
+	 "/peer_ratio"},
+	{"unresponsive_seconds", "How long it has been known not to answer; 0 while it does.",
+	 "/unresponsive_s"},
 	{"learning_rounds_total", "Rounds of learning.", "/rounds"},
 	{0},
 };
@@ -78,13 +91,29 @@ struct subjects {
 	json_object *array;
 };
 
+/* Only printable ASCII is kept, unless the text is known to be printable UTF-8. */
+static void put_escaped(FILE *to, const char *text, bool is_printable)
+{
+	for (; text && *text; text++) {
+		if (*text == '"' || *text == '\\')
+			fputc('\\', to);
+		fputc(is_printable || (*text >= ' ' && *text <= '~') ? *text : '?', to);
+	}
+}
+
 static void put_label(FILE *to, const char *before, const char *name, const char *value)
 {
 	fprintf(to, "%s%s=\"", before, name);
-	for (; value && *value; value++) {
-		if (*value == '"' || *value == '\\')
-			fputc('\\', to);
-		fputc(*value >= ' ' && *value <= '~' ? *value : '?', to);
+	put_escaped(to, value, false);
+	fputc('"', to);
+}
+
+static void put_list_label(FILE *to, const char *name, json_object *list)
+{
+	fprintf(to, ",%s=\"", name);
+	for (size_t i = 0; i < json_length(list); i++) {
+		fputs(i ? ", " : "", to);
+		put_escaped(to, json_object_get_string(json_object_array_get_idx(list, i)), true);
 	}
 	fputc('"', to);
 }
@@ -128,15 +157,20 @@ static void put_metrics(FILE *to, struct subjects subjects, const struct metric 
 }
 
 /* What can change without the subject being another is kept out of the other metrics' labels. */
-static void put_info(FILE *to, struct subjects subjects, const char *const *fields)
+static void put_labels(FILE *to, struct subjects subjects, const char *name, const char *help,
+		       const char *const *fields)
 {
-	begin_family(to, subjects, "info", "gauge", "Always 1. Join on it for the labels.");
+	begin_family(to, subjects, name, "gauge", help);
 	for (size_t i = 0; i < json_length(subjects.array); i++) {
 		json_object *subject = json_object_array_get_idx(subjects.array, i);
 
-		begin_sample(to, subjects, "info", subject);
-		for (const char *const *field = fields; *field; field++)
-			put_label(to, ",", *field + 1, json_text_at(subject, *field));
+		begin_sample(to, subjects, name, subject);
+		for (const char *const *field = fields; *field; field++) {
+			if (json_object_is_type(json_at(subject, *field), json_type_array))
+				put_list_label(to, *field + 1, json_at(subject, *field));
+			else
+				put_label(to, ",", *field + 1, json_text_at(subject, *field));
+		}
 		fputs("} 1\n", to);
 	}
 }
@@ -209,10 +243,15 @@ char *exposition_of(json_object *status)
 		"# TYPE blkcast_smart_blind gauge\nblkcast_smart_blind %d\n",
 		json_text_at(status, "/version"), json_text_at(status, "/kernels"),
 		json_at(status, "/smart_problem") != NULL);
-	put_info(to, disks, (const char *const[]){"/name", "/forecaster", "/drive", NULL});
+	put_labels(to, disks, "info", INFO_HELP,
+		   (const char *const[]){"/name", "/mounts", "/forecaster", "/drive", NULL});
+	put_labels(to, (struct subjects){"disk", json_at(status, "/vanished")}, "vanished",
+		   "1 for each disk that went while it was in use, and has not come back.",
+		   (const char *const[]){"/name", "/mounts", "/why", NULL});
 	put_metrics(to, disks, disk_metrics);
 	put_latencies(to, disks);
-	put_info(to, drives, (const char *const[]){"/device", "/model", "/serial", NULL});
+	put_labels(to, drives, "info", INFO_HELP,
+		   (const char *const[]){"/device", "/model", "/serial", NULL});
 	put_metrics(to, drives, drive_metrics);
 	put_attributes(to, drives);
 	if (fclose(to) == 0)

@@ -42,3 +42,83 @@ tests:
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveWarning", severity="ticket", drive="worn", health="warning"}'}
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastSmartBlind", severity="ticket", instance="no smartctl"}'}
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveSilent", severity="ticket", drive="dying"}'}
+
+  # What each alert says. The sick disk is unmounted on the way, and its name needs quoting in a query.
+  - interval: 1m
+    input_series:
+      - {series: 'blkcast_disk_info{instance="h", disk="a\"} or up{", name="sda", mounts="/a, /b"}', values: 1x9 stale}
+      - {series: 'blkcast_disk_info{instance="h", disk="a\"} or up{", name="sda"}', values: _x10 1x50}
+      - {series: 'blkcast_disk_info{instance="other", disk="b", name="sdx"}', values: 1x60}
+      - {series: 'blkcast_disk_info{instance="h", disk="b", name="sdb", mounts="/srv"}', values: 1x60}
+      - {series: 'blkcast_disk_lasting_slow{instance="h", disk="a\"} or up{"}', values: 1x20 0x40}
+      - {series: 'blkcast_disk_slowness_ratio{instance="h", disk="a\"} or up{"}', values: 12.34+0x60}
+      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="a\"} or up{"}', values: 0+60x20}
+      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="b"}', values: 0+60x20}
+      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="brief reset"}', values: 0x9 30 0x10}
+      - {series: 'blkcast_disk_condition{instance="h", disk="b", condition="unproven"}', values: 1x60}
+      - {series: 'blkcast_disk_condition{instance="h", disk="capped", condition="at_limit"}', values: 1x60}
+      - {series: 'blkcast_disk_slower_than_peers{instance="h", disk="b"}', values: 1x60}
+      - {series: 'blkcast_disk_slower_than_peers{instance="h", disk="well"}', values: 0x60}
+      - {series: 'blkcast_disk_peer_ratio{instance="h", disk="b"}', values: 1.62+0x60}
+      - {series: 'blkcast_disk_io_errors_total{instance="h", disk="b"}', values: 0x40 7x20}
+      - {series: 'blkcast_disk_io_errors_total{instance="h", disk="long ago"}', values: 0 9x60}
+      - {series: 'blkcast_disk_vanished{instance="h", disk="c", name="nvme2n1", mounts="/c", why="mounted"}', values: 1x60}
+      - {series: 'blkcast_drive_health{instance="h", drive="ST4 Z1", health="failing"}', values: 1x60}
+      - {series: 'blkcast_drive_info{instance="h", drive="ST4 Z1", device="/dev/sdd"}', values: 1x60}
+    alert_rule_test:
+      - alertname: BlkcastDiskLastinglySlow
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: h, disk: 'a"} or up{'}
+            exp_annotations:
+              summary: 'sda (/a, /b) on h is 12.3 times slower than it should be at its load'
+              action: Move reads off it, and look at it with `blkcast top`.
+      - alertname: BlkcastDiskLastinglySlow
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: h, disk: 'a"} or up{'}
+            exp_annotations:
+              summary: 'sda (not mounted) on h is 12.3 times slower than it should be at its load'
+              action: Move reads off it, and look at it with `blkcast top`.
+      - alertname: BlkcastDiskUnresponsive
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: h, disk: b}
+            exp_annotations:
+              summary: 'sdb (/srv) on h has not answered for 10m 0s'
+              action: See why with `blkcast status` and in the kernel's log.
+      - alertname: BlkcastDiskVanished
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: h, disk: c, name: nvme2n1, mounts: /c, why: mounted}
+            exp_annotations:
+              summary: 'nvme2n1 (/c) on h has vanished while in use'
+              action: See the kernel's log, and what rested on the disk.
+      - alertname: BlkcastDiskErrors
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: h, disk: b}
+            exp_annotations:
+              summary: 'sdb (/srv) on h failed about 7 of its I/Os in the last half hour'
+              action: See the kernel's log, and the drive's health in `blkcast status`.
+      - alertname: BlkcastDiskUnproven
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: h, disk: b, condition: unproven}
+            exp_annotations:
+              summary: 'sdb (/srv) on h was sick, and has had too little I/O since to show that it is well'
+              action: Replace it, or give it some I/O of the kind that was slow.
+      - alertname: BlkcastDiskSlowerThanPeers
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: h, disk: b}
+            exp_annotations:
+              summary: 'sdb (/srv) on h has for hours been 1.6 times slower than the disks like it'
+              action: Compare its firmware, link speed and temperature with theirs, or replace it.
+      - alertname: BlkcastDriveFailing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: h, drive: ST4 Z1, health: failing}
+            exp_annotations:
+              summary: '/dev/sdd, ST4 Z1 on h says that it is failing'
+              action: Drain and replace it. `blkcast status` gives its reason.

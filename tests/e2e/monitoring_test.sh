@@ -41,6 +41,14 @@ test_the_metrics_are_sound_exact_and_safe_from_odd_names() {
 	metric_is 'drive_smart_value.*smart_197_raw' "64 0 0"
 	metric_is smart_blind 0
 	grep -q '^blkcast_disk_info{disk="loop:.*a\\"b\\\\c.img",name="loop' metrics
+	metric_is 'disk_(slower_than_peers|unresponsive_seconds|condition.*"sick")' "0 0 0"
+
+	mkfs.ext4 -q "$DISK"
+	mount_at "$DISK" 'don"nées'
+	within 5 disk_is '.mounts != []'
+	scrape "$port" >metrics
+	promtool check metrics <./metrics
+	grep -qF "mounts=\"$PWD/don\\\"nées\"" metrics
 
 	same "$(curl -s --noproxy '*' -o /dev/null -w '%{http_code}' "http://127.0.0.1:$port/other")" 404
 	exits 1 "Address already in use; give --listen" blkcast run "$DISK" --state-dir s2 --run-dir r2 --listen "127.0.0.1:$port"
@@ -94,15 +102,15 @@ test_prometheus_scrapes_two_agents_and_names_the_riskiest_disks() {
 	needs_root
 	plain_build_only
 	needs_prometheus
-	local host pending=8 targets='' port name
+	local host pending=8 targets='' port agent_port name
 	for host in east west; do
 		mkdir $host
 		cd $host
 		make_loop 16M
-		port=$(free_port) targets+="\"127.0.0.1:$port\","
+		agent_port=$(free_port) targets+="\"127.0.0.1:$agent_port\","
 		hard_disk sda $host-well 0
 		hard_disk sdb $host-sick $pending
-		PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s --listen "127.0.0.1:$port"
+		PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s --listen "127.0.0.1:$agent_port"
 		cd ..
 		pending=400
 	done
@@ -115,9 +123,10 @@ test_prometheus_scrapes_two_agents_and_names_the_riskiest_disks() {
 	start prometheus --config.file=prometheus.yml --storage.tsdb.path=data --web.listen-address="127.0.0.1:$port" 2>prometheus.log
 	within 40 answers "$port" 'sort_desc(topk(2, blkcast_drive_failure_risk_ratio))' '.[].metric.drive' "ST4 west-sick ST4 east-sick"
 	within 10 answers "$port" 'count(ALERTS{alertname="BlkcastDriveWarning"})' '.[].value[1]' 2
-	# Every metric that a rule reads is one that the agents give.
+	# Every metric that a rule reads is one that the agents declare.
+	scrape "$agent_port" >metrics
 	grep -oE '\bblkcast_(disk|drive|smart)_[a-z_]+' "$ROOT/packaging/alerts.yml" | sort -u | while read -r name; do
-		answers "$port" "count($name) > bool 0" '.[].value[1]' 1 || fail "no agent gives $name"
+		grep -Eq "^(# TYPE )?${name}[ {]" metrics || fail "no agent gives $name"
 	done
 }
 

@@ -135,6 +135,11 @@ enum drive_kind reading_guess_kind(const struct reading *reading)
 	return DRIVE_HARD_DISK;
 }
 
+enum drive_kind reading_settle_kind(const struct reading *reading, enum drive_kind so_far)
+{
+	return reading->kind_is_stated || so_far == DRIVE_UNKNOWN ? reading->kind : so_far;
+}
+
 const char *drive_kind_name(enum drive_kind kind)
 {
 	static const char *const names[] = {"unknown", "hdd", "ssd", "nvme"};

@@ -11,6 +11,7 @@
 #define READING_MAX_VALUES 192
 #define READING_NAME_BYTES 48
 #define READING_TEXT_BYTES 96
+#define READING_WWN_BYTES 40
 #define READING_HOURS_SLACK 48 /* a larger mismatch in power-on hours means another drive */
 #define SECONDS_A_DAY 86400
 
@@ -27,10 +28,12 @@ struct reading {
 	int64_t time_s; /* Unix time; 0 if not given */
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
 	char place[READING_TEXT_BYTES]; /* how smartctl reached it; empty for other sources */
+	char wwn[READING_WWN_BYTES];	/* in lower-case hex, the same on every path; or empty */
 	const char *file;		/* for a row of a table; otherwise NULL */
 	enum drive_kind kind;
-	bool failed;  /* the source says that it failed on this day */
-	bool retired; /* the history says that it is out of use */
+	bool kind_is_stated; /* by the drive, which overrules any guess */
+	bool failed;	     /* the source says that it failed on this day */
+	bool retired;	     /* the history says that it is out of use */
 
 	/*
 	 * Under Backblaze's names for ATA, and smartctl's for NVMe and SCSI. They are as the drive
@@ -76,7 +79,10 @@ void reading_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES]
 /* Whether many drives could share this serial number: masked, blank, or a bridge's own. */
 bool reading_serial_is_weak(const struct reading *reading);
 
-/* For a source that gives only the model's name. */
+/* From its values and its model's name. DRIVE_UNKNOWN if nothing shows what it is. */
 enum drive_kind reading_guess_kind(const struct reading *reading);
+
+/* What a drive is, given a new reading and what it was taken for until then. */
+enum drive_kind reading_settle_kind(const struct reading *reading, enum drive_kind so_far);
 
 #endif

@@ -141,6 +141,31 @@ static void check_wear(struct health *health, const struct reading *readings, si
 		   format_date(now->time_s + (int64_t)(days_left * SECONDS_A_DAY)).text);
 }
 
+void health_carry_forward(struct reading *now, const struct reading *before)
+{
+	if (reading_get(before, "self_test_passed") == 0 &&
+	    isnan(reading_get(now, "self_test_passed")))
+		reading_set(now, "self_test_passed", 0);
+}
+
+void health_keep_bad_news(struct health *health, const struct health *last)
+{
+	struct health kept = *last;
+
+	if (health->level != HEALTH_UNKNOWN || last->level < HEALTH_WARNING)
+		return;
+	/* The last reasons say why the poll before gave nothing, if it did not. */
+	kept.count = 0;
+	for (enum health_level level = HEALTH_OK; level <= HEALTH_FAILING; level++)
+		kept.count += kept.by_level[level];
+	kept.count = kept.count < HEALTH_MAX_REASONS ? kept.count : HEALTH_MAX_REASONS;
+	kept.by_level[HEALTH_UNKNOWN] = 0;
+	for (size_t i = 0; i < health->count; i++)
+		health_add(&kept, HEALTH_UNKNOWN, "this is from its last report: %s",
+			   health->reasons[i]);
+	*health = kept;
+}
+
 const char *health_sources(size_t count)
 {
 	return count > 1 ? "the drive's own report and its history"

@@ -27,6 +27,18 @@ void health_add(struct health *health, enum health_level level, const char *form
 /* `readings` are of one drive, oldest first, and the last is the one assessed. */
 void health_assess(struct health *health, const struct reading *readings, size_t count);
 
+/*
+ * Copies into a new reading the bad news of the one before on which it is silent, such as a failed
+ * self-test that has left the log. Call it before storing `now`, so that thinning cannot lose that.
+ */
+void health_carry_forward(struct reading *now, const struct reading *before);
+
+/*
+ * For a poll that gave nothing to assess, so that `health` is `unknown` and says why. If the `last`
+ * health, whether assessed or kept, was `warning` or `failing`, it stands, with those words added.
+ */
+void health_keep_bad_news(struct health *health, const struct health *last);
+
 /* The words that `basis` starts with, for a drive with that many readings. */
 const char *health_sources(size_t count);
 

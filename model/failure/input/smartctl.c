@@ -1,5 +1,6 @@
 #include "model/failure/input/smartctl.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,6 +134,26 @@ static void read_scsi(struct reading *reading, json_object *root)
 	reading_set(reading, "total_uncorrected_errors", uncorrected);
 }
 
+/* An ATA world wide name, or a SCSI logical unit id. NVMe has one only for each namespace. */
+static void read_wwn(struct reading *reading, json_object *root)
+{
+	const char *unit = json_text_at(root, "/logical_unit_id");
+	json_object *ata = json_at(root, "/wwn");
+	char *wwn = reading->wwn;
+
+	unit += strncmp(unit, "0x", 2) == 0 ? 2 : 0;
+	if (ata)
+		snprintf(wwn, READING_WWN_BYTES, "%x%06x%09" PRIx64,
+			 json_object_get_int(json_at(ata, "/naa")) & 0xf,
+			 json_object_get_int(json_at(ata, "/oui")) & 0xffffff,
+			 json_object_get_uint64(json_at(ata, "/id")));
+	else if (!unit[strspn(unit, "0123456789abcdef")])
+		snprintf(wwn, READING_WWN_BYTES, "%s", unit);
+	/* Cheap drives leave all but the first digit, which gives the format, at zero. */
+	if (*wwn && !wwn[1 + strspn(wwn + 1, "0")])
+		*wwn = '\0';
+}
+
 static void read_identity(struct reading *reading, json_object *root)
 {
 	uint64_t rotation;
@@ -149,8 +170,10 @@ static void read_identity(struct reading *reading, json_object *root)
 		reading->kind = DRIVE_NVME;
 	else if (count_in(json_at(root, "/rotation_rate"), &rotation))
 		reading->kind = rotation ? DRIVE_HARD_DISK : DRIVE_SSD;
-	else
+	reading->kind_is_stated = reading->kind != DRIVE_UNKNOWN;
+	if (!reading->kind_is_stated)
 		reading->kind = reading_guess_kind(reading);
+	read_wwn(reading, root);
 }
 
 static void read_report(struct smartctl_report *report, json_object *root, const char *text)

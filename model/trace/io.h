@@ -27,6 +27,10 @@ struct io {
 	int64_t issue_ns, latency_ns;
 	uint32_t bytes;
 	uint32_t tid;	  /* the submitter; 0 if unknown */
+	uint32_t pid;	  /* the submitter's process; 0 if unknown */
+	uint32_t owner;	  /* whose I/O it is, as a number in a table of owners; 0 if unknown */
+	uint32_t wait_us; /* from its submission until `issue_ns`, waiting for a tag or a scheduler
+			   */
 	uint32_t lost;	  /* events missed since the row before, which breaks the sequence */
 	uint16_t threads; /* active on the disk at issue, this one included */
 	uint16_t space;	  /* used, out of IO_SPACE_FULL */
@@ -45,6 +49,12 @@ struct trace {
 static inline bool io_moves_data(const struct io *io)
 {
 	return io->op <= IO_WRITE;
+}
+
+/* All the time that its submitter waited for it. */
+static inline int64_t io_time_ns(const struct io *io)
+{
+	return io->latency_ns + (int64_t)io->wait_us * 1000;
 }
 
 #endif

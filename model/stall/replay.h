@@ -1,0 +1,17 @@
+/* Finds the stalls in a trace, through the same ledger and finder as the agent. */
+#ifndef MODEL_STALL_REPLAY_H
+#define MODEL_STALL_REPLAY_H
+
+#include "base/error.h"
+#include "model/stall/stall.h"
+
+struct stall_list {
+	struct stall *stalls; /* in the order of time; to be freed */
+	size_t count;
+};
+
+/* A stall that lasts to the end of the trace is listed as open. */
+int stalls_of_trace(struct stall_list *list, struct trace trace, struct owner_source owners,
+		    struct error *err);
+
+#endif

@@ -127,6 +127,16 @@ void disk_table_take_ios(struct traced_disk *disk, const struct io *ios, size_t 
 	}
 }
 
+void disk_table_take_slice(struct traced_disk *disk, const struct slice *slice)
+{
+	for (size_t i = 0; i < disk->table->stage_count; i++) {
+		const struct stage *stage = disk->table->stages[i];
+
+		if (stage->ops->take_slice)
+			stage->ops->take_slice(stage->context, disk, slice);
+	}
+}
+
 bool disk_table_is_loading(struct disk_table *table)
 {
 	struct disk_view view;

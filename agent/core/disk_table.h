@@ -56,6 +56,7 @@ void disk_view_close(struct disk_view *view);
 /* Each passes the call on to every stage; see struct stage_ops. */
 void disk_table_tick(struct disk_table *table);
 void disk_table_take_ios(struct traced_disk *disk, const struct io *ios, size_t count);
+void disk_table_take_slice(struct traced_disk *disk, const struct slice *slice);
 bool disk_table_is_loading(struct disk_table *table);
 void disk_table_describe(struct disk_table *table, json_object *status, enum status_detail detail);
 

@@ -5,6 +5,7 @@
 #include "agent/trace/queue.h"
 #include "agent/trace/ring.h"
 #include "agent/trace/seqlock.h"
+#include "agent/trace/slicer.h"
 #include "base/clock.h"
 #include "client/blkcast.h"
 
@@ -46,6 +47,7 @@ struct monitor {
 	_Atomic int64_t audited_ns, empty_ns, unseen_ns; /* see struct silence_evidence */
 	_Atomic int64_t thresholds_ns[THRESHOLD_CLASSES];
 	struct queue outbox, audits;
+	struct slicer slicer;
 	SEQLOCK_FOR(struct monitor_status, status);
 };
 
@@ -88,7 +90,8 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 {
 	monitor->stream = stream_new(limits.backlog, on_row, monitor);
 	if (!monitor->stream || !queue_init(&monitor->outbox, sizeof(struct io), limits.outbox) ||
-	    !queue_init(&monitor->audits, sizeof(uint64_t), MAX_AUDITS))
+	    !queue_init(&monitor->audits, sizeof(uint64_t), MAX_AUDITS) ||
+	    !slicer_init(&monitor->slicer, monitor->stream))
 		return fail_no_memory(err);
 	if (ring_open(&monitor->ring, monitor->helper, err) < 0)
 		return -1;
@@ -133,6 +136,7 @@ void monitor_free(struct monitor *monitor)
 	forecaster_free(monitor->retired);
 	queue_free(&monitor->outbox);
 	queue_free(&monitor->audits);
+	slicer_free(&monitor->slicer);
 	free(monitor);
 }
 
@@ -184,6 +188,7 @@ static union note note_for(struct monitor *monitor, const struct event *issue)
 static bool drain(struct monitor *monitor)
 {
 	uint64_t drops_before = ring_lost_events(&monitor->ring);
+	const struct ledger *ledger = stream_ledger(monitor->stream);
 	struct event events[BATCH_EVENTS];
 
 	for (int batch = 0; batch < BATCHES_A_STEP; batch++) {
@@ -192,6 +197,8 @@ static bool drain(struct monitor *monitor)
 		for (const struct event *event = events; event < events + count; event++) {
 			if (event->after_loss)
 				note_drops(monitor, ring_lost_events(&monitor->ring));
+			if (ledger_is_due(ledger, (int64_t)event->time_ns))
+				slicer_advance(&monitor->slicer, (int64_t)event->time_ns, false);
 			stream_take(monitor->stream, event,
 				    event->kind == EVENT_ISSUE ? note_for(monitor, event).bits : 0);
 		}
@@ -310,6 +317,8 @@ static struct assessment look(struct monitor *monitor, struct assess_context *no
 	silence_update(&monitor->silence, stream_counts(monitor->stream), evidence, now->now_ns,
 		       now->caught_up);
 	now->silence = monitor->silence;
+	if (now->caught_up)
+		slicer_advance(&monitor->slicer, now->now_ns, evidence.fault != NULL);
 	struct assessment assessment =
 		assess_disk(&monitor->report, monitor->forecaster, monitor->stream, *now);
 	if (monitor->readers) {
@@ -431,6 +440,21 @@ int monitor_offer(struct monitor *monitor, const struct latency_model *model, st
 		monitor->thresholds_ns[i] = model->threshold.by_class_ns[i];
 	forecaster_free(atomic_exchange(&monitor->offered, forecaster));
 	return 0;
+}
+
+const struct slice *monitor_next_slice(const struct monitor *monitor)
+{
+	return slicer_next(&monitor->slicer);
+}
+
+void monitor_drop_slice(struct monitor *monitor)
+{
+	slicer_drop(&monitor->slicer);
+}
+
+void monitor_set_typical(struct monitor *monitor, const struct typical *typical)
+{
+	slicer_set_typical(&monitor->slicer, typical);
 }
 
 size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most)

@@ -12,6 +12,7 @@
 #include "agent/trace/live_score.h"
 #include "agent/trace/readers.h"
 #include "model/latency/net/forecaster.h"
+#include "model/stall/ledger.h"
 
 struct monitor;
 
@@ -86,6 +87,13 @@ void monitor_set_fault(struct monitor *monitor, const char *fault);
 
 /* A copy of the model takes over at the next step. */
 int monitor_offer(struct monitor *monitor, const struct latency_model *model, struct error *err);
+
+/* The slices of the disk's ledger, in order; see slicer.h. NULL if there is none yet. */
+const struct slice *monitor_next_slice(const struct monitor *monitor);
+void monitor_drop_slice(struct monitor *monitor);
+
+/* What the ledger takes to be late, from its next slice on. */
+void monitor_set_typical(struct monitor *monitor, const struct typical *typical);
 
 /* Ended I/Os, in issue order. Returns how many. */
 size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most);

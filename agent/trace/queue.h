@@ -30,16 +30,50 @@ static inline char *queue_item(const struct queue *queue, size_t position)
 	return queue->items + (position & (queue->capacity - 1)) * queue->item_bytes;
 }
 
-/* Returns false if the queue is full. */
-static inline bool queue_push(struct queue *queue, const void *item)
+/* The place of the next item, to be filled and then committed. NULL if the queue is full. */
+static inline void *queue_back(const struct queue *queue)
 {
 	size_t pushed = atomic_load_explicit(&queue->pushed, memory_order_relaxed);
 
 	if (pushed - atomic_load_explicit(&queue->popped, memory_order_acquire) == queue->capacity)
-		return false;
-	memcpy(queue_item(queue, pushed), item, queue->item_bytes);
+		return NULL;
+	return queue_item(queue, pushed);
+}
+
+static inline void queue_commit(struct queue *queue)
+{
+	size_t pushed = atomic_load_explicit(&queue->pushed, memory_order_relaxed);
+
 	atomic_store_explicit(&queue->pushed, pushed + 1, memory_order_release);
+}
+
+/* Returns false if the queue is full. */
+static inline bool queue_push(struct queue *queue, const void *item)
+{
+	void *place = queue_back(queue);
+
+	if (!place)
+		return false;
+	memcpy(place, item, queue->item_bytes);
+	queue_commit(queue);
 	return true;
+}
+
+/* The oldest item, which stays in place until it is dropped. NULL if there is none. */
+static inline const void *queue_front(const struct queue *queue)
+{
+	size_t popped = atomic_load_explicit(&queue->popped, memory_order_relaxed);
+
+	if (atomic_load_explicit(&queue->pushed, memory_order_acquire) == popped)
+		return NULL;
+	return queue_item(queue, popped);
+}
+
+static inline void queue_drop(struct queue *queue)
+{
+	size_t popped = atomic_load_explicit(&queue->popped, memory_order_relaxed);
+
+	atomic_store_explicit(&queue->popped, popped + 1, memory_order_release);
 }
 
 /* Takes up to `most` items at once, and returns how many. */

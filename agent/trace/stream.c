@@ -20,6 +20,7 @@
 struct request {
 	struct window_pending pending; /* first, so that the window's lists lead here */
 	struct request *chain;
+	struct io io;
 	uint64_t id;
 	uint64_t row;
 	uint64_t breaks; /* the stream's count at issue */
@@ -47,6 +48,7 @@ struct stream {
 	uint64_t first_row, next_row;
 
 	struct window window;
+	struct ledger ledger;
 	struct threads threads;
 	struct histogram latencies[IO_WRITE + 1];
 
@@ -88,6 +90,7 @@ void stream_free(struct stream *stream)
 void stream_begin(struct stream *stream, int64_t now_ns)
 {
 	stream->counts.last_break_ns = now_ns;
+	ledger_begin(&stream->ledger, now_ns);
 }
 
 /* The link that points to the request, or the empty link that ends its bucket. */
@@ -148,12 +151,11 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 			      now_ns - request->pending.issue_ns);
 	stream->other_pages -= other_pages(&request->pending);
 	window_end(&stream->window, &request->pending, now_ns, outcome);
-	if (request->row >= stream->first_row) {
-		struct io *io = &row_at(stream, request->row)->io;
-
-		io->latency_ns = now_ns - io->issue_ns;
-		io->outcome = (uint8_t)outcome;
-	}
+	request->io.latency_ns = now_ns - request->io.issue_ns;
+	request->io.outcome = (uint8_t)outcome;
+	ledger_end(&stream->ledger, &request->io);
+	if (request->row >= stream->first_row)
+		row_at(stream, request->row)->io = request->io;
 	*link = request->chain;
 	request->chain = stream->spare;
 	stream->spare = request;
@@ -234,7 +236,7 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	};
 	struct row *row = row_at(stream, request->row);
 	row->note = note;
-	row->io = (struct io){
+	row->io = request->io = (struct io){
 		.issue_ns = now_ns,
 		.bytes = event->bytes,
 		.tid = event->tid,
@@ -250,6 +252,7 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	stream->counts.bytes[event->op] += event->bytes;
 	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &row->io);
+	ledger_issue(&stream->ledger, &row->io);
 	stream->other_pages += other_pages(&request->pending);
 }
 
@@ -377,6 +380,35 @@ const struct stream_counts *stream_counts(const struct stream *stream)
 const struct window *stream_window(const struct stream *stream)
 {
 	return &stream->window;
+}
+
+struct ledger *stream_ledger(struct stream *stream)
+{
+	return &stream->ledger;
+}
+
+static const struct request *first_sure(const struct stream *stream,
+					const struct window_pending *pending)
+{
+	for (; pending; pending = TAILQ_NEXT(pending, link))
+		if (pending->op != IO_DISCARD &&
+		    !is_doubtful(stream, (const struct request *)pending))
+			break;
+	return (const struct request *)pending;
+}
+
+bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldest)
+{
+	const struct request *first = first_sure(stream, TAILQ_FIRST(&stream->window.transfers));
+	const struct request *flush = first_sure(stream, TAILQ_FIRST(&stream->window.others));
+
+	if (!first || (flush && flush->io.issue_ns < first->io.issue_ns))
+		first = flush;
+	if (!first)
+		return false;
+	*oldest = first->io;
+	oldest->latency_ns = now_ns - oldest->issue_ns;
+	return true;
 }
 
 uint16_t stream_threads(struct stream *stream, int64_t now_ns)

@@ -1,6 +1,7 @@
 /*
- * Pairs one disk's events into I/Os. It keeps the disk's window up to date, and hands on each I/O,
- * in issue order, once it has ended. It makes no system call and allocates only when created.
+ * Pairs one disk's events into I/Os. It keeps the disk's window and ledger up to date, and hands on
+ * each I/O, in issue order, once it has ended. It makes no system call and allocates only when
+ * created.
  */
 #ifndef AGENT_TRACE_STREAM_H
 #define AGENT_TRACE_STREAM_H
@@ -8,6 +9,7 @@
 #include "agent/trace/histogram.h"
 #include "bpf/event.h"
 #include "model/latency/window.h"
+#include "model/stall/ledger.h"
 
 #define STREAM_MAX_PENDING 65536
 
@@ -59,6 +61,11 @@ struct stream_counts {
 
 const struct stream_counts *stream_counts(const struct stream *stream);
 const struct window *stream_window(const struct stream *stream);
+struct ledger *stream_ledger(struct stream *stream);
+
+/* The read, write or flush that has been in flight for longest, of those that surely still are. */
+bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldest);
+
 uint16_t stream_threads(struct stream *stream, int64_t now_ns);
 
 /* Of reads, then of writes. Unlike the rest, for any thread. */

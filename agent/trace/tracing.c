@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/trace/monitor_json.h"
+#include "agent/trace/owner_table.h"
 #include "base/log.h"
 
 #define TICKS_A_LOSS_REPORT 240
@@ -20,6 +21,11 @@ struct monitor *tracing_monitor(const struct tracing *tracing, const struct trac
 	const struct disk_tracing *state = stage_state(&tracing->stage, disk);
 
 	return state->monitor;
+}
+
+struct owner_source tracing_owners(const struct tracing *tracing)
+{
+	return owner_table_source(tracing->helper);
 }
 
 uint64_t tracing_routes(const struct tracing *tracing, const struct traced_disk *disk)
@@ -114,10 +120,21 @@ static int64_t audit(void *context)
 	return STAGE_TICK_NS;
 }
 
+static void hand_on_slices(const struct tracing *tracing, struct traced_disk *disk)
+{
+	struct monitor *monitor = tracing_monitor(tracing, disk);
+
+	for (const struct slice *slice; (slice = monitor_next_slice(monitor));
+	     monitor_drop_slice(monitor))
+		disk_table_take_slice(disk, slice);
+}
+
 static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 {
 	struct tracing *tracing = context;
 
+	for (size_t i = 0; i < view->count; i++)
+		hand_on_slices(tracing, view->disks[i]);
 	for (size_t i = 0; ticks % STAGE_TICKS_A_SECOND == 0 && i < view->count; i++) {
 		struct disk_tracing *state = stage_state(&tracing->stage, view->disks[i]);
 		size_t count =

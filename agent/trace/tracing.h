@@ -1,6 +1,6 @@
 /*
- * The first stage: gives each disk a monitor on a tracer thread, and hands its ended I/Os to the
- * other stages once a second.
+ * The first stage: gives each disk a monitor on a tracer thread, and hands the other stages its
+ * slices each tick and its ended I/Os once a second.
  */
 #ifndef AGENT_TRACE_TRACING_H
 #define AGENT_TRACE_TRACING_H
@@ -8,6 +8,7 @@
 #include "agent/core/disk_table.h"
 #include "agent/core/worker.h"
 #include "agent/trace/tracer.h"
+#include "model/trace/owner.h"
 
 /*
  * The outbox is emptied once a second. So a disk of up to this many IOPS is kept whole, and a
@@ -29,6 +30,9 @@ void tracing_init(struct tracing *tracing, struct disk_table *table, const struc
 		  struct tracer *tracer, struct readers *readers);
 
 struct monitor *tracing_monitor(const struct tracing *tracing, const struct traced_disk *disk);
+
+/* For the owners of I/Os and slices. Any thread may look one up. */
+struct owner_source tracing_owners(const struct tracing *tracing);
 
 /* Counts the changes to a disk's paths. */
 uint64_t tracing_routes(const struct tracing *tracing, const struct traced_disk *disk);

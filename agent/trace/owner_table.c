@@ -1,0 +1,11 @@
+#include "agent/trace/owner_table.h"
+
+static struct owner find(const void *context, uint32_t number)
+{
+	return (struct owner){OWNER_UNKNOWN, "unknown"};
+}
+
+struct owner_source owner_table_source(const struct helper *helper)
+{
+	return (struct owner_source){find, helper};
+}

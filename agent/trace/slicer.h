@@ -1,0 +1,37 @@
+/* Cuts one disk's ledger into slices, and passes them from the tracer to one other thread. */
+#ifndef AGENT_TRACE_SLICER_H
+#define AGENT_TRACE_SLICER_H
+
+#include "agent/trace/queue.h"
+#include "agent/trace/stream.h"
+
+#define SLICER_QUEUE 8
+
+struct slicer {
+	struct stream *stream;
+	struct queue queue;
+	uint64_t lost;	/* the stream's count when the slice began */
+	bool resetting; /* at some time in the slice */
+	bool overdue;
+	_Atomic int64_t typical_ns[TYPICAL_CLASSES];
+};
+
+/* Returns false if out of memory. */
+bool slicer_init(struct slicer *slicer, struct stream *stream);
+void slicer_free(struct slicer *slicer);
+
+/*
+ * For the tracer, when the stream has had every event before `now_ns`: closes the slice if it is
+ * due. While the queue is full the slice stays open, so that no I/O goes uncounted. It is then
+ * marked as a gap, because it no longer says when things happened.
+ */
+void slicer_advance(struct slicer *slicer, int64_t now_ns, bool resetting);
+
+/* For the other thread. A slice stays valid, and stays the next, until it is dropped. */
+const struct slice *slicer_next(const struct slicer *slicer);
+void slicer_drop(struct slicer *slicer);
+
+/* It holds from the next slice on. */
+void slicer_set_typical(struct slicer *slicer, const struct typical *typical);
+
+#endif

@@ -1,0 +1,79 @@
+#include "agent/trace/slicer.h"
+#include "tests/support/support.h"
+
+static struct stream *stream;
+static struct slicer slicer;
+
+static void ignore_row(void *context, const struct io *io, uint32_t note)
+{
+}
+
+static void open_slicer(void)
+{
+	stream = stream_new(8, ignore_row, NULL);
+	cr_assert(slicer_init(&slicer, stream));
+	stream_begin(stream, 0);
+}
+
+TestSuite(slicer, .init = open_slicer);
+
+static void send(enum event_kind kind, int64_t at_ns, uint64_t request, enum io_op op)
+{
+	stream_take(stream,
+		    &(struct event){.time_ns = (uint64_t)at_ns,
+				    .request = request,
+				    .bytes = op == IO_FLUSH ? 0 : 4096,
+				    .op = op,
+				    .kind = kind},
+		    0);
+}
+
+Test(slicer, a_slice_has_every_op_and_the_oldest_io_but_a_discard)
+{
+	send(EVENT_ISSUE, 100, 2, IO_DISCARD);
+	send(EVENT_ISSUE, 200, 4, IO_READ);
+	send(EVENT_ISSUE, 300, 6, IO_FLUSH);
+	send(EVENT_ISSUE, 400, 8, IO_WRITE);
+	send(EVENT_COMPLETE, 900, 4, IO_READ);
+	slicer_advance(&slicer, SLICE_NS - 1, true);
+	cr_assert(!slicer_next(&slicer));
+	slicer_advance(&slicer, SLICE_NS, false);
+
+	const struct slice *slice = slicer_next(&slicer);
+	cr_assert(slice->count == 4 && slice->entries[1].time_ns == 700);
+	cr_assert(slice->end.has_oldest && slice->end.oldest.op == IO_FLUSH &&
+		  slice->end.oldest.latency_ns == SLICE_NS - 300);
+	cr_assert(slice->end.resetting && !slice->end.has_gap);
+}
+
+Test(slicer, what_was_in_flight_at_a_loss_is_not_taken_for_a_stall)
+{
+	send(EVENT_ISSUE, 100, 2, IO_READ);
+	stream_break(stream, 5, 0, 200);
+	slicer_advance(&slicer, SLICE_NS, false);
+	slicer_advance(&slicer, 2 * SLICE_NS, false);
+	cr_assert(slicer_next(&slicer)->end.has_gap && !slicer_next(&slicer)->end.has_oldest);
+	slicer_drop(&slicer);
+	cr_assert(!slicer_next(&slicer)->end.has_gap);
+}
+
+Test(slicer, a_full_queue_loses_no_io_and_shows_as_a_gap)
+{
+	const int ios = 3 * SLICER_QUEUE;
+	int64_t end_ns = 0, ended = 0, gaps = 0;
+
+	for (int i = 0; i < ios; i++) {
+		send(EVENT_ISSUE, i * SLICE_NS + 100, 2, IO_READ);
+		send(EVENT_COMPLETE, i * SLICE_NS + 200, 2, IO_READ);
+		slicer_advance(&slicer, (i + 1) * SLICE_NS, false);
+	}
+	for (const struct slice *slice; (slice = slicer_next(&slicer));) {
+		cr_assert(slice->start_ns == end_ns);
+		end_ns = slice->end.now_ns;
+		ended += slice->entries[0].ended;
+		gaps += slice->end.has_gap;
+		slicer_drop(&slicer);
+		slicer_advance(&slicer, ios * SLICE_NS, false);
+	}
+	cr_assert(ended == ios && gaps == 1);
+}

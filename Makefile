@@ -166,7 +166,7 @@ $(BUILD)/bench-peers: $(call objects,$(wildcard bench/peers/*.c)) $(BUILD)/core.
 $(BUILD)/bench-slowness: $(call objects,$(wildcard bench/slowness/*.c) tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: $(call objects,$(TESTS) bench/emussd/gc.c bench/emussd/timing.c \
+$(BUILD)/unit-tests: $(call objects,$(TESTS) $(addprefix bench/emussd/,control.c gc.c timing.c) \
 	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c)) \
 	$(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion

@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "bench/emussd/control.h"
 
 #define FILE_INODE 2
 #define MAX_HELD 1024 /* the kernel is told to send no more at once */
@@ -24,7 +25,7 @@ struct held {
 	fuse_req_t request;
 	int64_t due_ns;
 	const char *read_from; /* NULL for a write */
-	size_t bytes;	       /* 0 for a flush */
+	size_t bytes;	       /* 0 for a flush or a discard */
 	int error;
 };
 
@@ -67,7 +68,7 @@ static void answer_in_time(struct drive *drive, off_t offset, struct held held)
 	int64_t now_ns = clock_now_ns();
 
 	held.due_ns = timing_due_ns(&drive->timing, io, now_ns);
-	held.error = io.sick && drive->settings->timing.sick_errors ? EIO : 0;
+	held.error = timing_fails(&drive->timing, io.sick, now_ns) ? EIO : 0;
 	hold(drive, held, now_ns);
 }
 
@@ -170,11 +171,11 @@ static void on_fsync(fuse_req_t request, fuse_ino_t inode, int data_only,
 		     struct fuse_file_info *file)
 {
 	struct drive *drive = fuse_req_userdata(request);
-	int64_t now_ns = clock_now_ns(), sick_ns = drive->settings->timing.sick_flush_ns;
+	const struct timing_settings *settings = &drive->settings->timing;
+	bool can_wait = settings->flush_ns || settings->sick_flush_ns || drive->settings->control;
+	int64_t now_ns = clock_now_ns(), due_ns = timing_flush_due_ns(&drive->timing, sick, now_ns);
 
-	hold(drive,
-	     (struct held){request, now_ns + (sick ? sick_ns : 0), .error = sick_ns ? 0 : ENOSYS},
-	     now_ns);
+	hold(drive, (struct held){request, due_ns, .error = can_wait ? 0 : ENOSYS}, now_ns);
 }
 
 /* A loop device turns a discard, or a request for zeroes, into this. Whole pages are given back. */
@@ -187,18 +188,39 @@ static void on_fallocate(fuse_req_t request, fuse_ino_t inode, int mode, off_t o
 
 	if (!start)
 		return;
-	timing_discard(&drive->timing, (uint64_t)length, clock_now_ns());
+	int64_t now_ns = clock_now_ns();
+	int64_t due_ns = timing_discard_due_ns(&drive->timing, (uint64_t)length, now_ns);
 	head = head < length ? head : length;
 	off_t whole = (length - head) / page * page;
 	memset(start, 0, (size_t)head);
 	madvise(start + head, (size_t)whole, MADV_DONTNEED);
 	memset(start + head + whole, 0, (size_t)(length - head - whole));
-	fuse_reply_err(request, 0);
+	hold(drive, (struct held){request, due_ns}, now_ns);
+}
+
+static void obey(struct drive *drive, FILE *control)
+{
+	struct fault fault;
+	struct error err;
+	char line[256];
+
+	while (fgets(line, sizeof(line), control)) {
+		if (control_parse(line, &fault, &err) < 0) {
+			log_line("%s", err.text);
+			continue;
+		}
+		int64_t delay_ns = timing_start_fault(&drive->timing, fault, clock_now_ns());
+		for (size_t i = 0; i < drive->held_count; i++)
+			drive->held[i].due_ns += delay_ns;
+	}
+	clearerr(control);
 }
 
 static void serve(struct drive *drive, struct fuse_session *session)
 {
-	struct pollfd kernel = {fuse_session_fd(session), POLLIN, 0};
+	FILE *control = drive->settings->control;
+	struct pollfd polled[] = {{fuse_session_fd(session), POLLIN, 0},
+				  {control ? fileno(control) : -1, POLLIN, 0}};
 	struct fuse_buf buffer = {0};
 
 	sigset_t both;
@@ -214,8 +236,14 @@ static void serve(struct drive *drive, struct fuse_session *session)
 		int64_t next_ns = answer_due(drive);
 		struct timespec timeout = clock_timespec(next_ns - clock_now_ns());
 
-		if (next_ns != INT64_MAX && ppoll(&kernel, 1, &timeout, NULL) <= 0)
-			continue;
+		if (next_ns != INT64_MAX || control) {
+			if (ppoll(polled, 2, next_ns == INT64_MAX ? NULL : &timeout, NULL) <= 0)
+				continue;
+			if (polled[1].revents)
+				obey(drive, control);
+			if (!polled[0].revents)
+				continue;
+		}
 		int size = fuse_session_receive_buf(session, &buffer);
 		if (size > 0)
 			fuse_session_process_buf(session, &buffer);

@@ -4,10 +4,13 @@
 #ifndef BENCH_EMUSSD_DRIVE_H
 #define BENCH_EMUSSD_DRIVE_H
 
+#include <stdio.h>
+
 #include "bench/emussd/timing.h"
 
 struct drive_settings {
 	uint64_t bytes;
+	FILE *control;		       /* NULL for none; reading it must not block */
 	struct timing_settings timing; /* it is sick from SIGUSR1 until SIGUSR2 */
 };
 

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,6 +93,18 @@ static int open_device(const char *folder, uint64_t seed, char device[32], struc
 	return loop;
 }
 
+/* For writing too, so that it does not end when a writer closes it. */
+static int open_control(const char *path, FILE **control, struct error *err)
+{
+	struct stat status;
+
+	*control = fopen(path, "r+");
+	if (!*control || fstat(fileno(*control), &status) < 0 ||
+	    fcntl(fileno(*control), F_SETFL, O_NONBLOCK) < 0)
+		return fail(err, "%s: %m", path);
+	return S_ISFIFO(status.st_mode) ? 0 : fail(err, "%s is not a FIFO; use mkfifo", path);
+}
+
 static int emulate(const struct drive_settings *settings, struct error *err)
 {
 	char folder[] = "/tmp/blkcast-emussd-XXXXXX", device[32];
@@ -127,23 +140,26 @@ static int emulate(const struct drive_settings *settings, struct error *err)
 					: 0;
 }
 
-int main(int argc, char **argv)
+static int parse_options(int argc, char **argv, struct drive_settings *settings,
+			 const char **control)
 {
-	struct drive_settings settings = {
-		.bytes = 256 << 20,
-		.timing = {.sick_latency_ns = NS_PER_MS,
-			   .tail_latency_ns = 5 * NS_PER_MS,
-			   .freeze.lasts_ns = 3 * NS_PER_MS,
-			   .gc = {4 << 20, 20 * NS_PER_MS, 1500 * NS_PER_US, 0, 1}}};
-	struct timing_settings *timing = &settings.timing;
+	struct timing_settings *timing = &settings->timing;
 	const struct option_row table[] = {
 		{"size", "SIZE", "the drive's capacity (default 256MiB)", OPTION_SIZE,
-		 &settings.bytes, 1 << 20, UINT64_C(1) << 40},
+		 &settings->bytes, 1 << 20, UINT64_C(1) << 40},
 		{"latency", "TIME", "added to every I/O (default 0)", OPTION_DURATION,
 		 &timing->latency_ns, 0, 3600 * NS_PER_S},
 		{"sick-latency", "TIME", "the same, from SIGUSR1 until SIGUSR2 (default 1ms)",
 		 OPTION_DURATION, &timing->sick_latency_ns, 0, 3600 * NS_PER_S},
-		{"sick-flush", "TIME", "what a flush takes while it is sick (default 0)",
+		{"flush-latency", "TIME", "what a flush takes, while all else waits (default 0)",
+		 OPTION_DURATION, &timing->flush_ns, 0, 3600 * NS_PER_S},
+		{"discard-speed", "SIZE",
+		 "bytes a second, while all else waits (default 0, at once)", OPTION_SIZE,
+		 &timing->discard_speed, 0, UINT64_C(1) << 40},
+		{"control", "FIFO",
+		 "obey its lines: freeze TIME, slow TIME LATENCY, fail TIME SHARE", OPTION_TEXT,
+		 control},
+		{"sick-flush", "TIME", "added to a flush while it is sick (default 0)",
 		 OPTION_DURATION, &timing->sick_flush_ns, 0, 3600 * NS_PER_S},
 		{"sick-errors", NULL, "fail every read and write while it is sick", OPTION_FLAG,
 		 &timing->sick_errors},
@@ -184,15 +200,30 @@ int main(int argc, char **argv)
 		{0},
 	};
 	struct text_list operands;
+
+	return options_parse(&usage, table, argc, argv, &operands);
+}
+
+int main(int argc, char **argv)
+{
+	struct drive_settings settings = {
+		.bytes = 256 << 20,
+		.timing = {.sick_latency_ns = NS_PER_MS,
+			   .tail_latency_ns = 5 * NS_PER_MS,
+			   .freeze.lasts_ns = 3 * NS_PER_MS,
+			   .gc = {4 << 20, 20 * NS_PER_MS, 1500 * NS_PER_US, 0, 1}}};
+	const struct timing_settings *timing = &settings.timing;
+	const char *control = NULL;
 	struct error err;
-	int status = options_parse(&usage, table, argc, argv, &operands);
+	int status = parse_options(argc, argv, &settings, &control);
 
 	if (status != OPTIONS_PARSED)
 		return status;
 	if (timing->freeze.every_ns && timing->freeze.every_ns <= timing->freeze.lasts_ns)
 		return options_complain(&usage,
 					"--freeze-every must be longer than --freeze-lasts");
-	if (emulate(&settings, &err) == 0)
+	if ((!control || open_control(control, &settings.control, &err) == 0) &&
+	    emulate(&settings, &err) == 0)
 		return EXIT_SUCCESS;
 	log_line("%s", err.text);
 	return EXIT_FAILURE;

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 
-#define DISCARD_SPEEDUP 64
 #define CREDIT_NS (100 * NS_PER_MS) /* of unused cap that can be saved up */
 
 static int64_t later(int64_t a_ns, int64_t b_ns)
@@ -27,6 +26,7 @@ void timing_init(struct timing *timing, const struct timing_settings *settings, 
 	*timing = (struct timing){.settings = *settings, .freeze.random = {random_next(&seeds)}};
 	timing->freeze.starts_ns =
 		now_ns + (int64_t)(random_unit(&seeds) * (double)settings->freeze.every_ns);
+	timing->failures.state = random_next(&seeds);
 	gc_init(&timing->gc, &settings->gc);
 }
 
@@ -83,6 +83,9 @@ int64_t timing_due_ns(struct timing *timing, struct timed_io io, int64_t now_ns)
 	int64_t start_ns = settings->channels ? later(*free_ns, now_ns) : now_ns;
 	int64_t service_ns = timing_service_ns(settings, io);
 
+	start_ns = later(start_ns, timing->closed_until_ns);
+	if (start_ns < timing->slow_until_ns)
+		service_ns += timing->slow_ns;
 	if (settings->iops) {
 		start_ns = later(start_ns, timing->token_ns);
 		timing->token_ns = later(timing->token_ns, start_ns - CREDIT_NS) +
@@ -98,7 +101,54 @@ int64_t timing_due_ns(struct timing *timing, struct timed_io io, int64_t now_ns)
 	       gc_delay_ns(&timing->gc, io.write ? io.bytes : 0, now_ns);
 }
 
-void timing_discard(struct timing *timing, uint64_t bytes, int64_t now_ns)
+bool timing_fails(struct timing *timing, bool sick, int64_t now_ns)
 {
-	occupy_bus(timing, bytes / DISCARD_SPEEDUP, now_ns);
+	return (sick && timing->settings.sick_errors) ||
+	       (now_ns < timing->failing_until_ns &&
+		random_unit(&timing->failures) < timing->failing_share);
+}
+
+/* Waits for what is in service, and keeps all else waiting. Returns when it is done. */
+static int64_t occupy_drive(struct timing *timing, int64_t takes_ns, int64_t now_ns)
+{
+	int64_t start_ns = later(timing->closed_until_ns, now_ns);
+
+	if (!takes_ns)
+		return start_ns;
+	for (size_t i = 0; i < timing->settings.channels; i++)
+		start_ns = later(start_ns, timing->channel_free_ns[i]);
+	return timing->closed_until_ns = start_ns + takes_ns;
+}
+
+int64_t timing_flush_due_ns(struct timing *timing, bool sick, int64_t now_ns)
+{
+	return occupy_drive(timing, timing->settings.flush_ns, now_ns) +
+	       (sick ? timing->settings.sick_flush_ns : 0);
+}
+
+int64_t timing_discard_due_ns(struct timing *timing, uint64_t bytes, int64_t now_ns)
+{
+	if (!timing->settings.discard_speed)
+		occupy_bus(timing, bytes / TIMING_DISCARD_SPEEDUP, now_ns);
+	return occupy_drive(timing, transfer_ns(bytes, timing->settings.discard_speed), now_ns);
+}
+
+int64_t timing_start_fault(struct timing *timing, struct fault fault, int64_t now_ns)
+{
+	switch (fault.kind) {
+	case FAULT_SLOW:
+		timing->slow_until_ns = now_ns + fault.lasts_ns;
+		timing->slow_ns = fault.latency_ns;
+		return 0;
+	case FAULT_FAIL:
+		timing->failing_until_ns = now_ns + fault.lasts_ns;
+		timing->failing_share = fault.share;
+		return 0;
+	case FAULT_FREEZE:
+		break;
+	}
+	timing->closed_until_ns = later(timing->closed_until_ns, now_ns) + fault.lasts_ns;
+	for (size_t i = 0; i < timing->settings.channels; i++)
+		timing->channel_free_ns[i] += fault.lasts_ns;
+	return fault.lasts_ns;
 }

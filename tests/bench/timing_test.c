@@ -1,3 +1,4 @@
+#include "bench/emussd/control.h"
 #include "bench/emussd/timing.h"
 #include "tests/support/support.h"
 
@@ -75,4 +76,68 @@ Test(timing, jittered_freezes_keep_their_rate_and_are_independent_between_seeds)
 	}
 	cr_assert(frozen > 7300 && frozen < 7700 && both > 400 && both < 750, "%d, %d", frozen,
 		  both);
+}
+
+Test(timing, a_flush_or_a_timed_discard_has_the_drive_to_itself)
+{
+	struct timing_settings settings = {
+		.latency_ns = 100, .channels = 4, .flush_ns = 1000, .discard_speed = NS_PER_S};
+	struct timing timing;
+
+	timing_init(&timing, &settings, 0);
+	cr_assert_eq(timing_due_ns(&timing, small, 0), 100);
+	cr_assert_eq(timing_flush_due_ns(&timing, false, 10), 1100);
+	cr_assert_eq(timing_due_ns(&timing, small, 20), 1200);
+	cr_assert_eq(timing_discard_due_ns(&timing, 5000, 30), 6200);
+	cr_assert_eq(timing_due_ns(&timing, small, 40), 6300);
+}
+
+Test(timing, an_untimed_discard_delays_only_what_follows_it)
+{
+	struct timing timing;
+
+	timing_init(&timing, &(struct timing_settings){.bandwidth = NS_PER_S}, 0);
+	cr_assert_eq(timing_discard_due_ns(&timing, 64000, 0), 0);
+	cr_assert_eq(timing_due_ns(&timing, small, 0), 1000 + 4096);
+}
+
+static int64_t command(struct timing *timing, const char *line, int64_t now_ns)
+{
+	struct fault fault;
+	struct error err;
+
+	cr_assert_eq(control_parse(line, &fault, &err), 0, "%s", err.text);
+	return timing_start_fault(timing, fault, now_ns);
+}
+
+Test(timing, each_fault_lasts_as_long_as_it_was_told_to)
+{
+	struct timing timing;
+	int failed = 0;
+
+	timing_init(&timing, &(struct timing_settings){.latency_ns = 100, .channels = 1}, 0);
+	cr_assert_eq(timing_due_ns(&timing, small, 0), 100);
+	cr_assert_eq(command(&timing, "freeze 2us\n", 50), 2000);
+	cr_assert_eq(timing_due_ns(&timing, small, 60), 2200);
+	cr_assert_eq(timing_flush_due_ns(&timing, false, 70), 2050);
+
+	command(&timing, "slow 5us 1us", 10000);
+	cr_assert_eq(timing_due_ns(&timing, small, 10000), 11100);
+	cr_assert_eq(timing_due_ns(&timing, small, 15000), 15100);
+
+	command(&timing, "fail 1us 0.25", 20000);
+	for (int64_t ns = 20000; ns < 30000; ns++)
+		failed += timing_fails(&timing, false, ns);
+	cr_assert(failed > 200 && failed < 300, "%d", failed);
+}
+
+Test(timing, a_line_that_is_not_a_fault_is_refused)
+{
+	const char *lines[] = {"\n",	    "freeze",  "freeze 1s 1s", "slow 1s",
+			       "fail 1s 2", "thaw 1s", "freeze 2h"};
+	struct fault fault;
+	struct error err;
+
+	for (size_t i = 0; i < COUNT_OF(lines); i++)
+		cr_assert_eq(control_parse(lines[i], &fault, &err), -1, "%s", lines[i]);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/disk/stack.h"
+#include "base/text.h"
 
 /* sda1, but nvme0n1p1. */
 bool usage_is_part_of(const char *part, const char *disk)
@@ -53,44 +54,6 @@ void usage_note_numbers(struct disk_usage *usage)
 	for (size_t i = 0; i < partitions.gl_pathc; i++)
 		add_number(usage, sysfs_read("%s", partitions.gl_pathv[i]));
 	globfree(&partitions);
-}
-
-/* The length of the character that starts there; 0 if it is a control, or is not UTF-8. */
-static size_t printable_bytes(const unsigned char *text)
-{
-	static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
-	size_t bytes = *text >= 0xf8   ? 0
-		       : *text >= 0xf0 ? 4
-		       : *text >= 0xe0 ? 3
-		       : *text >= 0xc0 ? 2
-				       : 0;
-	uint32_t code = *text & (0x7fU >> bytes);
-
-	if (!bytes)
-		return *text >= ' ' && *text <= '~';
-	for (size_t i = 1; i < bytes; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3fU);
-	}
-	return code < least[bytes] || code > 0x10ffff || code >> 11 == 0xd800 >> 11 ? 0 : bytes;
-}
-
-void usage_copy_printable(char to[USAGE_POINT_BYTES], const char *from)
-{
-	size_t at = 0;
-
-	while (from[at]) {
-		size_t bytes = printable_bytes((const unsigned char *)from + at);
-		const char *character = bytes ? from + at : "?";
-
-		bytes += !bytes;
-		if (at + bytes >= USAGE_POINT_BYTES)
-			break;
-		memcpy(to + at, character, bytes);
-		at += bytes;
-	}
-	to[at] = '\0';
 }
 
 struct mount_search {
@@ -157,7 +120,7 @@ static void add_mount(void *context, const struct mount *mount)
 
 	if (!stack_is_on_devices(mount) || is_within_earlier(search, mount))
 		return;
-	usage_copy_printable(search->point, mount->point);
+	text_copy_printable(search->point, sizeof(search->point), mount->point);
 	for (size_t i = 0; i < search->count; i++)
 		if (usage_has_number(search->usages[i], mount->device))
 			add_point(&search->usages[i]->mounts, search->point);

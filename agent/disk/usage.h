@@ -45,7 +45,4 @@ bool usage_is_held(const struct disk_usage *usage);
 /* Whether `part` is the kernel's name for that disk, or for a partition of it. */
 bool usage_is_part_of(const char *part, const char *disk);
 
-/* Copies outside text, with '?' for each byte that is a control or not UTF-8. */
-void usage_copy_printable(char to[USAGE_POINT_BYTES], const char *from);
-
 #endif

@@ -6,6 +6,7 @@
 #include "agent/core/worker.h"
 #include "agent/disk/selection.h"
 #include "agent/space/disk_space.h"
+#include "agent/trace/owner_table.h"
 #include "agent/trace/tracer.h"
 #include "base/clock.h"
 
@@ -26,7 +27,6 @@ struct recorder {
 	struct inventory inventory;
 	struct tracer *tracer;
 	struct worker refresher;
-	int64_t origin_ns;
 
 	size_t count;
 	struct recording *recordings;
@@ -93,11 +93,13 @@ static int64_t refresh_disks(void *context)
 static int start_tracing(struct recorder *recorder, struct error *err)
 {
 	size_t threads = tracer_usual_threads();
+	int64_t origin_ns = clock_now_ns(), wall_ns = clock_ns(CLOCK_REALTIME);
 
-	recorder->origin_ns = clock_now_ns();
 	for (size_t i = 0; i < recorder->count; i++) {
 		struct recording *recording = &recorder->recordings[i];
 
+		trace_writer_begin(recording->writer, owner_table_source(&recorder->helper),
+				   origin_ns, wall_ns);
 		recording->monitor =
 			monitor_new(&recorder->helper, NULL, &recording->disk.paths, limits, err);
 		if (!recording->monitor)
@@ -168,8 +170,7 @@ static int write_rows(struct recorder *recorder, struct recording *recording, st
 	for (size_t taken = 0, count = chunk; count == chunk && taken < limits.outbox;
 	     taken += count) {
 		count = monitor_take_rows(recording->monitor, recorder->rows, chunk);
-		if (trace_writer_add(recording->writer, recorder->rows, count, recorder->origin_ns,
-				     err) < 0)
+		if (trace_writer_add(recording->writer, recorder->rows, count, err) < 0)
 			return -1;
 	}
 	return 0;

@@ -15,6 +15,7 @@ struct trace_writer {
 	struct output *output;
 	char path[PATH_MAX];
 	char spare_path[PATH_MAX]; /* for a derived name: it stays here if that has been taken */
+	struct trace_encoder encoder;
 	struct trace_summary summary;
 
 	/* The newest row waits here, so that the last one can own up to losses after it. */
@@ -84,18 +85,23 @@ static size_t release_held(struct trace_writer *writer, char *text)
 	if (!writer->holding)
 		return 0;
 	trace_summary_add(&writer->summary, &writer->held);
-	return trace_format_row(&writer->held, text);
+	return trace_encode(&writer->encoder, &writer->held, text);
+}
+
+void trace_writer_begin(struct trace_writer *writer, struct owner_source owners, int64_t origin_ns,
+			int64_t wall_ns)
+{
+	writer->encoder = (struct trace_encoder){owners, origin_ns, wall_ns};
 }
 
 int trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count,
-		     int64_t origin_ns, struct error *err)
+		     struct error *err)
 {
 	size_t length = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		length += release_held(writer, writer->text + length);
 		writer->held = rows[i];
-		writer->held.issue_ns -= origin_ns;
 		writer->holding = true;
 	}
 	return length ? output_write(writer->output, writer->text, length, err) : 0;

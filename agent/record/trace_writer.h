@@ -14,9 +14,13 @@ struct trace_writer;
  */
 struct trace_writer *trace_writer_open(const char *path, const char *disk_name, struct error *err);
 
-/* At most a chunk of rows. Their times are written as counted from `origin_ns`. */
+/* Before the first row; see struct trace_encoder. */
+void trace_writer_begin(struct trace_writer *writer, struct owner_source owners, int64_t origin_ns,
+			int64_t wall_ns);
+
+/* At most a chunk of rows. */
 int trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count,
-		     int64_t origin_ns, struct error *err);
+		     struct error *err);
 
 /* `lost` events came after the last row. Without a commit, no file is left. */
 int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error *err);

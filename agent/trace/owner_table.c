@@ -2,7 +2,7 @@
 
 static struct owner find(const void *context, uint32_t number)
 {
-	return (struct owner){OWNER_UNKNOWN, "unknown"};
+	return OWNER_NOT_KNOWN;
 }
 
 struct owner_source owner_table_source(const struct helper *helper)

@@ -29,8 +29,7 @@ struct io {
 	uint32_t tid;	  /* the submitter; 0 if unknown */
 	uint32_t pid;	  /* the submitter's process; 0 if unknown */
 	uint32_t owner;	  /* whose I/O it is, as a number in a table of owners; 0 if unknown */
-	uint32_t wait_us; /* from its submission until `issue_ns`, waiting for a tag or a scheduler
-			   */
+	uint32_t wait_us; /* from its submission until `issue_ns`: for a tag, say */
 	uint32_t lost;	  /* events missed since the row before, which breaks the sequence */
 	uint16_t threads; /* active on the disk at issue, this one included */
 	uint16_t space;	  /* used, out of IO_SPACE_FULL */
@@ -39,11 +38,22 @@ struct io {
 	bool scattered; /* live only: a read that was far from the last few */
 };
 
-/* I/Os in issue order. A slice of one trace is also a trace. */
+struct owner_list;
+
+/* I/Os in issue order. A stretch of one trace is also a trace. */
 struct trace {
 	struct io *ios;
 	size_t count;
+	int64_t wall_ns;	   /* the Unix time at which `issue_ns` is 0; 0 if not known */
+	struct owner_list *owners; /* see trace_owners; NULL if its file names none */
 };
+
+static inline const char *io_op_name(enum io_op op)
+{
+	static const char *const names[] = {"read", "write", "flush", "discard"};
+
+	return names[op];
+}
 
 /* Reads and writes are labelled and forecast. The rest only count as load. */
 static inline bool io_moves_data(const struct io *io)

@@ -3,6 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *owner_kind_name(enum owner_kind kind)
+{
+	static const char *const names[] = {"unknown", "process", "kernel", "writeback"};
+
+	return names[kind];
+}
+
 struct owner_unit owner_unit(const struct owner *owner)
 {
 	const char *last = strrchr(owner->cgroup, '/'), *type = last ? strrchr(last, '.') : NULL;

@@ -21,6 +21,11 @@ struct owner {
 	char cgroup[OWNER_CGROUP_BYTES]; /* its path; empty if not known */
 };
 
+#define OWNER_NOT_KNOWN ((struct owner){OWNER_UNKNOWN, "unknown"})
+
+/* "unknown", "process", "kernel" or "writeback". */
+const char *owner_kind_name(enum owner_kind kind);
+
 /* Where the numbers of `struct io` are looked up. It always answers, perhaps with OWNER_UNKNOWN. */
 struct owner_source {
 	struct owner (*find)(const void *context, uint32_t number);

@@ -10,6 +10,8 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "model/trace/blkparse.h"
+#include "model/trace/owner_list.h"
+#include "model/trace/spelling.h"
 #include "model/trace/threads.h"
 
 /* Wall-clock nanoseconds fit, and no sum of an issue time and a latency overflows. */
@@ -19,16 +21,35 @@
 #define DIGITS "0123456789"
 #define SPREADSHEET_ROUNDS_FROM 1e11
 
-enum { ISSUE, LATENCY, OP, BYTES, TID, SPACE, OUTCOME, LOST };
+/* Until the year 2200. */
+#define MAX_UNIX_TIME 7.25e9
 
-static const struct table_column columns[] = {
-	{"issue_ns", true}, {"latency_ns", true},  {"op", true},       {"bytes", true},
-	{"tid", true},	    {"space_used", false}, {"outcome", false}, {"lost", false},
+enum {
+	ISSUE,
+	LATENCY,
+	OP,
+	BYTES,
+	TID,
+	SPACE,
+	OUTCOME,
+	LOST,
+	WAIT,
+	PID,
+	COMMAND,
+	OWNER_ID,
+	KIND,
+	CGROUP,
+	UNIX_TIME,
 };
 
-static const char *const op_letters[] = {"R", "W", "F", "D"};
+static const struct table_column columns[] = {
+	{"issue_ns", true},    {"latency_ns", true},  {"op", true},	    {"bytes", true},
+	{"tid", true},	       {"space_used", false}, {"outcome", false},   {"lost", false},
+	{"wait_us", false},    {"pid", false},	      {"command", false},   {"owner_id", false},
+	{"owner_kind", false}, {"cgroup", false},     {"unix_time", false},
+};
+
 static const char *const op_words[] = {"read", "write", "flush", "discard"};
-static const char *const outcomes[] = {"ok", "error", "failover", "lost", "unfinished"};
 
 struct loader {
 	struct trace *trace;
@@ -117,25 +138,33 @@ static bool parse_space(const char *cell, uint16_t *space)
 
 static int parse_row(const char *const *cells, struct io *io, struct error *err)
 {
-	uint64_t issue, latency, bytes, tid = 0, lost = 0;
+	uint64_t issue, latency, bytes, tid = 0, lost = 0, wait = 0, pid = 0;
+	struct error ignored;
 
 	if (whole_number(cells, ISSUE, MAX_ISSUE_NS, &issue, err) < 0 ||
 	    whole_number(cells, LATENCY, MAX_LATENCY_NS, &latency, err) < 0 ||
 	    whole_number(cells, BYTES, UINT32_MAX, &bytes, err) < 0 ||
 	    (*cells[TID] && whole_number(cells, TID, UINT32_MAX, &tid, err) < 0) ||
-	    (*cells[LOST] && whole_number(cells, LOST, UINT32_MAX, &lost, err) < 0))
+	    (*cells[LOST] && whole_number(cells, LOST, UINT32_MAX, &lost, err) < 0) ||
+	    (*cells[WAIT] && whole_number(cells, WAIT, UINT32_MAX, &wait, err) < 0))
 		return -1;
+	/* Other tools have a column of this name, and put such things as "-" or -1 in it. */
+	if (*cells[PID] && whole_number(cells, PID, UINT32_MAX, &pid, &ignored) < 0)
+		pid = 0;
 	*io = (struct io){
 		.issue_ns = (int64_t)issue,
 		.latency_ns = (int64_t)latency,
 		.bytes = (uint32_t)bytes,
 		.tid = (uint32_t)tid,
+		.pid = (uint32_t)pid,
+		.wait_us = (uint32_t)wait,
 		.lost = (uint32_t)lost,
 	};
-	if (!pick(cells[OP], op_letters, COUNT_OF(op_letters), &io->op) &&
+	if (!pick(cells[OP], trace_op_letters, COUNT_OF(trace_op_letters), &io->op) &&
 	    !pick(cells[OP], op_words, COUNT_OF(op_words), &io->op))
 		return fail_cell(cells, OP, "R, W, F or D", err);
-	if (*cells[OUTCOME] && !pick(cells[OUTCOME], outcomes, COUNT_OF(outcomes), &io->outcome))
+	if (*cells[OUTCOME] &&
+	    !pick(cells[OUTCOME], trace_outcomes, COUNT_OF(trace_outcomes), &io->outcome))
 		return fail_cell(cells, OUTCOME, "ok, error, failover, lost or unfinished", err);
 	if (!parse_space(cells[SPACE], &io->space))
 		return fail_cell(cells, SPACE, "a share from 0 to 1, or nothing", err);
@@ -167,11 +196,51 @@ static int add_io(void *context, struct io io, struct error *err)
 	return 0;
 }
 
+static const char *unmarked(const char *cell)
+{
+	return cell + (cell[0] == TRACE_TEXT_MARK && strchr(TRACE_FORMULA_STARTS, cell[1]));
+}
+
+static int parse_owner(struct trace *trace, const char *const *cells, struct io *io,
+		       struct error *err)
+{
+	struct owner_mention mention = {0, OWNER_UNKNOWN, unmarked(cells[COMMAND]),
+					unmarked(cells[CGROUP])};
+	uint64_t id = 0;
+
+	if (*cells[OWNER_ID] && whole_number(cells, OWNER_ID, UINT32_MAX, &id, err) < 0)
+		return -1;
+	mention.id = (uint32_t)id;
+	while (*cells[KIND] && strcasecmp(cells[KIND], owner_kind_name(mention.kind)) != 0)
+		if (mention.kind++ == OWNER_WRITEBACK)
+			return fail_cell(cells, KIND, "process, kernel, writeback or nothing", err);
+	return owner_list_add(&trace->owners, mention, &io->owner, err);
+}
+
+/* The first one sets the clock, so that a later step of it cannot bend the trace. */
+static int parse_time(struct trace *trace, const char *const *cells, const struct io *io,
+		      struct error *err)
+{
+	double seconds;
+
+	if (!*cells[UNIX_TIME])
+		return 0;
+	if (!parse_decimal(cells[UNIX_TIME], &seconds) || seconds > MAX_UNIX_TIME)
+		return fail_cell(cells, UNIX_TIME, "seconds since 1970, or nothing", err);
+	if (!trace->wall_ns)
+		trace->wall_ns = llround(seconds * 1e6) * NS_PER_US - io->issue_ns;
+	return 0;
+}
+
 static int add_row(void *context, const char *const *cells, struct error *err)
 {
+	struct loader *loader = context;
 	struct io io;
 
-	return parse_row(cells, &io, err) < 0 ? -1 : add_io(context, io, err);
+	if (parse_row(cells, &io, err) < 0 || parse_owner(loader->trace, cells, &io, err) < 0 ||
+	    parse_time(loader->trace, cells, &io, err) < 0)
+		return -1;
+	return add_io(loader, io, err);
 }
 
 /* Such as "12, 85213, 0, 4096, 0": milliseconds, a latency, a direction and a size. */
@@ -215,20 +284,13 @@ int trace_load(struct trace *trace, const char *path, struct error *err)
 void trace_free(struct trace *trace)
 {
 	free(trace->ios);
+	owner_list_free(trace->owners);
 	*trace = (struct trace){0};
 }
 
-size_t trace_format_row(const struct io *io, char row[TRACE_MAX_ROW_BYTES])
+struct owner_source trace_owners(struct trace trace)
 {
-	char space[16] = "";
-
-	if (io->space != IO_SPACE_UNKNOWN)
-		snprintf(space, sizeof(space), "%d.%04d", io->space / IO_SPACE_FULL,
-			 io->space % IO_SPACE_FULL);
-	return (size_t)snprintf(row, TRACE_MAX_ROW_BYTES,
-				"%" PRId64 ",%" PRId64 ",%s,%u,%u,%s,%s,%u\n", io->issue_ns,
-				io->latency_ns, op_letters[io->op], io->bytes, io->tid, space,
-				outcomes[io->outcome], io->lost);
+	return owner_list_source(trace.owners);
 }
 
 void trace_summary_add(struct trace_summary *summary, const struct io *io)
@@ -254,5 +316,6 @@ struct trace trace_head(struct trace trace, double share)
 
 	for (; count < trace.count && wanted; count++)
 		wanted -= io_moves_data(&trace.ios[count]);
-	return (struct trace){trace.ios, count};
+	trace.count = count;
+	return trace;
 }

@@ -3,18 +3,15 @@
 #define MODEL_TRACE_TRACE_H
 
 #include "base/error.h"
-#include "model/trace/io.h"
+#include "model/trace/encoder.h"
 
 #define TRACE_MAX_IOS 100000000
-
-#define TRACE_HEADER "issue_ns,latency_ns,op,bytes,tid,space_used,outcome,lost\n"
-#define TRACE_MAX_ROW_BYTES 128
 
 int trace_load(struct trace *trace, const char *path, struct error *err);
 void trace_free(struct trace *trace);
 
-/* Writes one line to go under TRACE_HEADER, and returns its length. */
-size_t trace_format_row(const struct io *io, char row[TRACE_MAX_ROW_BYTES]);
+/* For the `owner` of its I/Os, until it is freed. */
+struct owner_source trace_owners(struct trace trace);
 
 /* What a trace holds, and what it admits to lacking. */
 struct trace_summary {

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/errand.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "tests/support/support.h"
 
 TestSuite(dead_disk, .init = enter_scratch, .fini = leave_scratch);
@@ -80,7 +81,8 @@ Test(dead_disk, any_mount_point_becomes_utf8_that_json_takes)
 	char from[400], to[USAGE_POINT_BYTES];
 	iconv_t check = iconv_open("UTF-32", "UTF-8");
 
-	usage_copy_printable(to, "/d\xc3\xa4t\xe2\x82\xac\t\xc0\x80\xed\xa0\x80\xc2\x9b");
+	text_copy_printable(to, sizeof(to),
+			    "/d\xc3\xa4t\xe2\x82\xac\t\xc0\x80\xed\xa0\x80\xc2\x9b");
 	cr_assert_str_eq(to, "/d\xc3\xa4t\xe2\x82\xac????????");
 	for (int round = 0; round < 2000; round++) {
 		uint32_t wide[USAGE_POINT_BYTES + 1];
@@ -89,7 +91,7 @@ Test(dead_disk, any_mount_point_becomes_utf8_that_json_takes)
 			from[i] =
 				(char)(i + 1 == sizeof(from) ? 0
 							     : 0x70 + random_below(&random, 0x90));
-		usage_copy_printable(to, from);
+		text_copy_printable(to, sizeof(to), from);
 		char *in = to, *out = (char *)wide;
 		size_t left = strlen(to), room = sizeof(wide);
 		cr_assert(iconv(check, &in, &left, &out, &room) == 0 && left == 0);

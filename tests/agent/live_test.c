@@ -76,10 +76,11 @@ static unsigned long digest(const struct window *window, int64_t now_ns)
 
 static void record_rows(struct monitor *monitor, FILE *file)
 {
+	struct trace_encoder encoder = {0};
 	char row[TRACE_MAX_ROW_BYTES];
 
 	for (struct io io; monitor_take_rows(monitor, &io, 1);)
-		fwrite(row, 1, trace_format_row(&io, row), file);
+		fwrite(row, 1, trace_encode(&encoder, &io, row), file);
 }
 
 struct look {

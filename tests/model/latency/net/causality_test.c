@@ -29,11 +29,12 @@ static struct forecast forecast_for(struct forecaster *forecaster, const struct 
 {
 	struct probe probe = {forecaster, index};
 	char *text = malloc((size_t)ROWS * TRACE_MAX_ROW_BYTES), *end = stpcpy(text, TRACE_HEADER);
+	struct trace_encoder encoder = {0};
 	struct trace trace;
 	struct error err;
 
 	for (size_t i = 0; i < ROWS; i++)
-		end += trace_format_row(&ios[i], end);
+		end += trace_encode(&encoder, &ios[i], end);
 	write_file("t.csv", text, (size_t)(end - text));
 	assert_ok(trace_load(&trace, "t.csv", &err));
 	assert_ok(replay_each(trace, 0, delay_ns, ask_once, &probe, &err));

@@ -1,6 +1,7 @@
 #include "base/units.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,5 +94,31 @@ struct quantity format_duration(int64_t ns)
 		value /= 1000;
 	snprintf(out.text, sizeof(out.text), value < 999.5 ? "%.3g%s" : "%.0f%s", value,
 		 names[step]);
+	return out;
+}
+
+struct quantity format_count(uint64_t count)
+{
+	struct quantity out;
+	uint64_t unit = 1;
+
+	while (count / unit >= 1000)
+		unit *= 1000;
+	size_t length = (size_t)snprintf(out.text, sizeof(out.text), "%" PRIu64, count / unit);
+	while ((unit /= 1000))
+		length += (size_t)snprintf(out.text + length, sizeof(out.text) - length,
+					   ",%03" PRIu64, count / unit % 1000);
+	return out;
+}
+
+struct quantity format_bytes(double bytes)
+{
+	static const char *const names[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+	struct quantity out;
+	size_t step = 0;
+
+	for (; bytes >= 999.5 && step + 1 < COUNT_OF(names); step++)
+		bytes /= 1000;
+	snprintf(out.text, sizeof(out.text), "%.*f %s", step && bytes < 9.95, bytes, names[step]);
 	return out;
 }

@@ -19,9 +19,11 @@ bool parse_size(const char *text, uint64_t *bytes);		   /* 4096, 64k, 4MiB, 1G *
 
 /* Returned by value, so that format_duration(ns).text can be an argument of printf. */
 struct quantity {
-	char text[24];
+	char text[32];
 };
 
 struct quantity format_duration(int64_t ns);
+struct quantity format_count(uint64_t count); /* 9,112 */
+struct quantity format_bytes(double bytes);   /* 1.9 GB, in powers of 1,000 */
 
 #endif

@@ -38,3 +38,13 @@ Test(units, durations_print_with_three_digits)
 	cr_assert_str_eq(format_duration(999800).text, "1ms");
 	cr_assert_str_eq(format_duration(3600 * NS_PER_S).text, "3600s");
 }
+
+Test(units, counts_and_bytes_are_written_for_people)
+{
+	cr_assert_str_eq(format_count(0).text, "0");
+	cr_assert_str_eq(format_count(9012).text, "9,012");
+	cr_assert_str_eq(format_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
+	cr_assert_str_eq(format_bytes(0).text, "0 B");
+	cr_assert_str_eq(format_bytes(999600).text, "1.0 MB");
+	cr_assert_str_eq(format_bytes(41e9).text, "41 GB");
+}

@@ -62,7 +62,7 @@ static void count_late(struct slice_entry *entry, const struct io *io, int64_t t
 
 	if (!entry->late++)
 		entry->first_late_ns = entry->last_late_ns = start_ns;
-	entry->lost_ns += io_time_ns(io) - typical_ns;
+	entry->lost_ns += greater(io_time_ns(io) - typical_ns, 0);
 	/* One that began before all the others, and ends after them, covers them. */
 	if (start_ns <= entry->first_late_ns) {
 		entry->first_late_ns = start_ns;
@@ -82,9 +82,10 @@ void ledger_end(struct ledger *ledger, const struct io *io)
 	size_t class = typical_class(io);
 	int64_t time_ns = io_time_ns(io), typical_ns = ledger->typical.time_ns[class];
 	uint16_t ahead = io->ahead == IO_AHEAD_ASLEEP ? 0 : io->ahead;
+	bool failed = io->outcome == IO_ERROR && io->op != IO_DISCARD;
 
 	entry->ended++;
-	entry->failed += io->outcome == IO_ERROR;
+	entry->failed += failed;
 	entry->time_ns += time_ns;
 	entry->worst_ns = greater(entry->worst_ns, time_ns);
 	slice->failovers += io->outcome == IO_FAILOVER;
@@ -92,13 +93,15 @@ void ledger_end(struct ledger *ledger, const struct io *io)
 	if (io->outcome == IO_OK) {
 		slice->samples[class].count++;
 		slice->samples[class].log_sum += typical_log(time_ns);
+		slice->samples[class].sum_ns += time_ns;
 	}
-	if (time_ns <= typical_late_ns(typical_ns)) {
-		entry->typical_ns += typical_ns ? typical_ns : time_ns;
+	if (time_ns <= typical_late_ns(typical_ns) && !failed) {
+		entry->usual_ns += typical_ns ? ledger->typical.mean_ns[class] : time_ns;
 		return;
 	}
-	entry->typical_ns += typical_ns;
+	entry->usual_ns += ledger->typical.mean_ns[class];
 	count_late(entry, io, typical_ns);
+	slice->held_back += !failed && io->latency_ns <= typical_late_ns(typical_ns);
 	if (ahead < slice->least_late_ahead)
 		slice->least_late_ahead = ahead;
 }

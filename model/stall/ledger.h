@@ -21,11 +21,12 @@ struct slice_entry {
 	uint64_t bytes; /* issued */
 
 	/* The rest is of the I/Os that ended. Their times include the wait before the driver. */
-	uint32_t ended, failed, late;
+	uint32_t ended, failed; /* a failed discard is only a feature that the disk lacks */
+	uint32_t late;		/* the failed ones too */
 	int64_t time_ns, worst_ns;
-	int64_t typical_ns; /* what they would typically have taken */
-	int64_t lost_ns;    /* what the late ones took beyond that */
-	int64_t late_ns;    /* the time during which at least one of the late ones was waited for */
+	int64_t usual_ns; /* what they would have taken at their classes' means */
+	int64_t lost_ns;  /* what the late ones took beyond the typical time */
+	int64_t late_ns;  /* the time during which at least one of the late ones was waited for */
 	int64_t first_late_ns,
 		last_late_ns; /* the first of their submissions, and their last end */
 };
@@ -43,6 +44,7 @@ struct slice {
 	int64_t start_ns;
 	struct slice_end end;
 	uint32_t failovers;
+	uint32_t held_back;	   /* I/Os that were late only by their wait before the driver */
 	uint64_t ahead_sum;	   /* of the work that each I/O met in flight; see struct io */
 	uint16_t least_late_ahead; /* the least that a late one met */
 	struct typical_sample samples[TYPICAL_CLASSES];

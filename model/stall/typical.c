@@ -19,11 +19,15 @@ void typical_learn(struct typical_learner *learner,
 		if (!samples[i].count)
 			continue;
 		float log = (float)samples[i].log_sum / (float)samples[i].count;
+		float mean_ns = (float)samples[i].sum_ns / (float)samples[i].count;
 		float slices = fminf(learner->classes[i].slices + 1, MEMORY_SLICES);
 
 		learner->classes[i].slices = slices;
 		learner->classes[i].log += (log - learner->classes[i].log) / slices;
-		if (slices >= LEAST_SLICES)
-			learner->typical.time_ns[i] = time_of_log(learner->classes[i].log);
+		learner->classes[i].mean_ns += (mean_ns - learner->classes[i].mean_ns) / slices;
+		if (slices < LEAST_SLICES)
+			continue;
+		learner->typical.time_ns[i] = time_of_log(learner->classes[i].log);
+		learner->typical.mean_ns[i] = (int64_t)learner->classes[i].mean_ns;
 	}
 }

@@ -20,9 +20,10 @@ static inline size_t typical_class(const struct io *io)
 	return kind * TYPICAL_SIZES + size;
 }
 
-/* Zero it to start: nothing is known. */
+/* Zero it to start. Both are 0 for a class that the disk has hardly seen. */
 struct typical {
-	int64_t time_ns[TYPICAL_CLASSES]; /* 0 for a class that the disk has hardly seen */
+	int64_t time_ns[TYPICAL_CLASSES]; /* the geometric mean, which a tail does not move */
+	int64_t mean_ns[TYPICAL_CLASSES]; /* the plain mean, which has the routine tail in it */
 };
 
 /* An I/O that takes longer than this is late. */
@@ -37,6 +38,7 @@ static inline int64_t typical_late_ns(int64_t typical_ns)
 struct typical_sample {
 	uint32_t count;
 	uint64_t log_sum; /* of typical_log */
+	int64_t sum_ns;
 };
 
 #define TYPICAL_LOG_BITS 8
@@ -54,11 +56,11 @@ static inline uint32_t typical_log(int64_t time_ns)
 struct typical_learner {
 	struct typical typical;
 	struct {
-		float log, slices;
+		float log, mean_ns, slices;
 	} classes[TYPICAL_CLASSES];
 };
 
-/* A geometric mean, in which each slice counts once, over about ten minutes of the class's I/O. */
+/* Each slice counts once, however busy, over about ten minutes of the class's I/O. */
 void typical_learn(struct typical_learner *learner,
 		   const struct typical_sample samples[TYPICAL_CLASSES]);
 

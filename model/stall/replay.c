@@ -1,0 +1,180 @@
+#include "model/stall/replay.h"
+
+#include <stdlib.h>
+
+#include "model/stall/finder.h"
+
+/* After this much idle time every stall has closed, and the rest of it is one slice. */
+#define IDLE_NS (30 * NS_PER_S)
+/* A slice in which nothing happens grows with the silence, so that one of years takes no time. */
+#define SILENCE_A_SLICE 16
+
+struct pending {
+	int64_t end_ns;
+	size_t row;
+	uint16_t ahead;
+};
+
+struct replay {
+	struct trace trace;
+	struct stall_list *list;
+	struct stall_finder *finder;
+	struct ledger ledger;
+	bool has_gap;
+	int64_t last_event_ns;
+
+	size_t issued, oldest;
+	struct pending *heap; /* of those in flight, by their ends */
+	size_t pending, room;
+	uint64_t pages;
+};
+
+static int64_t end_of(const struct io *io)
+{
+	return io->issue_ns + io->latency_ns;
+}
+
+static uint64_t pages_of(const struct io *io)
+{
+	return io->bytes > 4096 && io_moves_data(io) ? io->bytes / 4096 : 1;
+}
+
+static bool push(struct replay *replay, struct pending pending)
+{
+	if (replay->pending == replay->room) {
+		replay->room = 2 * replay->room + 64;
+		struct pending *heap = reallocarray(replay->heap, replay->room, sizeof(*heap));
+		if (!heap)
+			return false;
+		replay->heap = heap;
+	}
+	size_t at = replay->pending++;
+	for (; at && replay->heap[(at - 1) / 2].end_ns > pending.end_ns; at = (at - 1) / 2)
+		replay->heap[at] = replay->heap[(at - 1) / 2];
+	replay->heap[at] = pending;
+	return true;
+}
+
+static struct pending pop(struct replay *replay)
+{
+	struct pending *heap = replay->heap, first = heap[0], last = heap[--replay->pending];
+	size_t at = 0;
+
+	for (size_t child = 1; child < replay->pending; at = child, child = 2 * at + 1) {
+		child += child + 1 < replay->pending && heap[child + 1].end_ns < heap[child].end_ns;
+		if (heap[child].end_ns >= last.end_ns)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = last;
+	return first;
+}
+
+static bool keep(struct stall_list *list, const struct stall *stall)
+{
+	if ((list->count & (list->count - 1)) == 0) {
+		struct stall *stalls =
+			reallocarray(list->stalls, 2 * list->count + 1, sizeof(*stalls));
+		if (!stalls)
+			return false;
+		list->stalls = stalls;
+	}
+	list->stalls[list->count++] = *stall;
+	return true;
+}
+
+/* An I/O whose completion was missed may have ended at any time. */
+static bool is_awaited(const struct io *io, int64_t now_ns)
+{
+	return io->op != IO_DISCARD && io->outcome != IO_LOST && end_of(io) >= now_ns;
+}
+
+static bool close_slice(struct replay *replay, int64_t now_ns)
+{
+	const struct io *ios = replay->trace.ios;
+	struct slice_end end = {now_ns, .has_gap = replay->has_gap};
+	struct stall stall;
+
+	while (replay->oldest < replay->issued && !is_awaited(&ios[replay->oldest], now_ns))
+		replay->oldest++;
+	end.has_oldest = replay->oldest < replay->issued;
+	if (end.has_oldest)
+		end.oldest = ios[replay->oldest];
+	bool ended = stall_finder_take(replay->finder, ledger_close(&replay->ledger, end), &stall);
+	replay->ledger.typical = *stall_finder_typical(replay->finder);
+	replay->has_gap = false;
+	ledger_begin(&replay->ledger, now_ns);
+	return !ended || keep(replay->list, &stall);
+}
+
+/* Closes the slices that end by then. */
+static bool advance(struct replay *replay, int64_t now_ns)
+{
+	while (ledger_is_due(&replay->ledger, now_ns)) {
+		int64_t start_ns = replay->ledger.slice.start_ns,
+			silence_ns = start_ns - replay->last_event_ns,
+			end_ns = start_ns + SLICE_NS +
+				 (silence_ns > IDLE_NS ? silence_ns / SILENCE_A_SLICE : 0);
+
+		if (!close_slice(replay, end_ns < now_ns ? end_ns : now_ns))
+			return false;
+	}
+	replay->last_event_ns = now_ns;
+	return true;
+}
+
+static bool end_until(struct replay *replay, int64_t now_ns)
+{
+	while (replay->pending && replay->heap[0].end_ns <= now_ns) {
+		struct pending pending = pop(replay);
+		struct io io = replay->trace.ios[pending.row];
+
+		if (!advance(replay, pending.end_ns))
+			return false;
+		io.ahead = pending.ahead;
+		replay->pages -= pages_of(&io);
+		ledger_end(&replay->ledger, &io);
+	}
+	return true;
+}
+
+static bool play(struct replay *replay)
+{
+	struct stall stall;
+
+	for (; replay->issued < replay->trace.count; replay->issued++) {
+		const struct io *io = &replay->trace.ios[replay->issued];
+
+		if (!end_until(replay, io->issue_ns) || !advance(replay, io->issue_ns))
+			return false;
+		uint16_t ahead = replay->pages < IO_AHEAD_ASLEEP ? (uint16_t)replay->pages
+								 : IO_AHEAD_ASLEEP - 1;
+		if (!push(replay, (struct pending){end_of(io), replay->issued, ahead}))
+			return false;
+		replay->has_gap |= io->lost > 0;
+		replay->pages += pages_of(io);
+		ledger_issue(&replay->ledger, io);
+	}
+	return end_until(replay, INT64_MAX) && close_slice(replay, replay->last_event_ns) &&
+	       (!stall_finder_peek(replay->finder, &stall) || keep(replay->list, &stall));
+}
+
+int stalls_of_trace(struct stall_list *list, struct trace trace, struct owner_source owners,
+		    struct error *err)
+{
+	*list = (struct stall_list){0};
+	if (!trace.count)
+		return 0;
+	struct replay replay = {trace, list, stall_finder_new(owners),
+				.last_event_ns = trace.ios[0].issue_ns};
+
+	ledger_begin(&replay.ledger, replay.last_event_ns);
+	bool done = replay.finder && play(&replay);
+	stall_finder_free(replay.finder);
+	free(replay.heap);
+	if (done)
+		return 0;
+	free(list->stalls);
+	*list = (struct stall_list){0};
+	return fail_no_memory(err);
+}

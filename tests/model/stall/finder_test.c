@@ -1,0 +1,319 @@
+#include "model/stall/finder.h"
+
+#include <stdlib.h>
+
+#include "tests/model/stall/scene.h"
+#include "tests/support/support.h"
+
+#define SEEDS 6
+#define FOR_EACH_SEED(seed) for (uint64_t seed = 1; (seed) <= SEEDS; (seed)++)
+#define MIB (1 << 20)
+
+static double seconds(int64_t ns)
+{
+	return (double)ns / NS_PER_S;
+}
+
+static void expect_none(const struct scene *scene)
+{
+	struct stall_list list = stalls_of_scene(scene);
+
+	cr_assert_eq(list.count, 0, "seed %d: at %.1f s, %s", (int)scene->seed,
+		     seconds(list.stalls[0].start_ns), stall_explanation(&list.stalls[0]).text);
+}
+
+static struct stall expect_one(const struct scene *scene, enum stall_cause cause,
+			       const char *culprit)
+{
+	struct stall_list list = stalls_of_scene(scene);
+
+	cr_assert_eq(list.count, 1, "seed %d: %zu stalls", (int)scene->seed, list.count);
+	struct stall stall = list.stalls[0];
+	free(list.stalls);
+	cr_assert(stall.cause == cause && stall.culprit_count == (culprit != NULL), "seed %d: %s",
+		  (int)scene->seed, stall_explanation(&stall).text);
+	if (culprit)
+		cr_assert_str_eq(stall.culprits[0].owner.name, culprit);
+	return stall;
+}
+
+static void expect_span(const struct stall *stall, double from, double until)
+{
+	cr_assert_float_eq(seconds(stall->start_ns), from, 0.3, "began at %.2f",
+			   seconds(stall->start_ns));
+	cr_assert_float_eq(seconds(stall->end_ns), until, 0.6, "ended at %.2f",
+			   seconds(stall->end_ns));
+}
+
+Test(stalls, a_surge_of_each_op_is_blamed_on_its_owner)
+{
+	static const struct job surges[] = {
+		{"noisy", IO_READ, 131072, .depth = 16},
+		{"noisy", IO_WRITE, MIB, .depth = 8},
+		{"noisy", IO_FLUSH, 0, .depth = 32},
+		{"noisy", IO_DISCARD, 128 * MIB, .depth = 1},
+	};
+
+	for (const struct job *surge = surges; surge < surges + COUNT_OF(surges); surge++) {
+		FOR_EACH_SEED (seed) {
+			struct scene scene = usual_scene(seed);
+			double from = 30 + 1.3 * (double)seed;
+
+			scene.jobs[NEW_JOB] = *surge;
+			scene.jobs[NEW_JOB].from = from;
+			scene.jobs[NEW_JOB].until = from + 5;
+			struct stall stall =
+				expect_one(&scene, (enum stall_cause)surge->op, "noisy");
+			expect_span(&stall, from, from + 5);
+			cr_assert_eq(stall.culprits[0].pid, FIRST_JOB_PID + NEW_JOB);
+			cr_assert_str_eq(stall.victims[0].owner.name, "database");
+			cr_assert_eq(stall.victims[0].pid, FIRST_JOB_PID);
+			cr_assert_float_eq((double)stall.victims[0].delayed, 1500, 200);
+			cr_assert_not(stall.open);
+		}
+	}
+}
+
+Test(stalls, one_long_discard_is_blamed_though_the_disk_looks_frozen)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.discard_bytes_per_s = 700e6;
+		scene.jobs[NEW_JOB] = (struct job){"fstrim",   IO_DISCARD, 2047U * MIB,
+						   .depth = 1, .from = 41, .until = 41.1};
+		cr_assert_gt(expect_one(&scene, CAUSE_DISCARDS, "fstrim").frozen_ns, NS_PER_S);
+	}
+}
+
+Test(stalls, a_steady_neighbour_that_steps_up_is_blamed_with_its_usual)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.jobs[NEW_JOB] = (struct job){"backup", IO_WRITE, MIB, 10};
+		scene.jobs[NEW_JOB + 1] =
+			(struct job){"backup", IO_WRITE, MIB, .depth = 8, .from = 40, .until = 50};
+		struct stall stall = expect_one(&scene, CAUSE_WRITES, "backup");
+		cr_assert_float_eq(stall.culprits[0].usual.ios, 10, 2);
+		cr_assert_float_eq(stall.culprits[0].load.bytes, 680e6, 70e6);
+		cr_assert_eq(stall.culprits[0].pid, FIRST_JOB_PID + NEW_JOB + 1);
+	}
+}
+
+Test(stalls, one_process_can_delay_the_others_of_its_owner)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.jobs[NEW_JOB] =
+		(struct job){"database", IO_READ, 262144, .depth = 16, .from = 40, .until = 46};
+	struct stall stall = expect_one(&scene, CAUSE_READS, "database");
+	cr_assert_eq(stall.culprits[0].pid, FIRST_JOB_PID + NEW_JOB);
+	cr_assert_eq(stall.victims[0].pid, FIRST_JOB_PID);
+	cr_assert_lt(stall.victims[0].delayed, 2200, "its own reads were counted");
+}
+
+Test(stalls, thousands_of_short_processes_are_one_victim_or_culprit)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.jobs[0].forks = true;
+	scene.jobs[NEW_JOB] = (struct job){"noisy",    IO_WRITE,    262144,	  .depth = 16,
+					   .from = 40, .until = 45, .forks = true};
+	struct stall stall = expect_one(&scene, CAUSE_WRITES, "noisy");
+	cr_assert_str_eq(stall.victims[0].owner.name, "database");
+	cr_assert_float_eq((double)stall.victims[0].delayed, 1500, 200);
+}
+
+/* The backlog that follows, a burst that coincides and a harmless newcomer all look like surges. */
+Test(stalls, no_bystander_is_blamed_for_the_device)
+{
+	for (uint64_t seed = 1; seed <= 200; seed++) {
+		struct scene scene = usual_scene(seed);
+		double from = 35 + 0.25 * (double)(seed % 29), lasts = seed % 3 ? 2.5 : 0.8;
+
+		scene.faults[0] = seed % 2 ? (struct fault){FREEZE, from, lasts}
+					   : (struct fault){SLOW, from, lasts + 2, .latency = 2e-3};
+		scene.jobs[NEW_JOB] = (struct job){"newcomer", seed % 4 < 2 ? IO_WRITE : IO_READ,
+						   65536, 100, .from = from - 0.1 * (double)(seed % 31)};
+		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+		expect_span(&stall, from, from + scene.faults[0].lasts);
+		if (seed % 2)
+			cr_assert_float_eq(seconds(stall.worst_ns), lasts, 0.05);
+	}
+}
+
+Test(stalls, a_freeze_is_found_under_one_reader_that_waits_for_each_read)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.jobs[0] = (struct job){"reader", IO_READ, 4096, .depth = 1};
+	scene.jobs[1].name = NULL;
+	scene.faults[0] = (struct fault){FREEZE, 40, 7};
+	struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+	expect_span(&stall, 40, 47);
+	cr_assert_eq(stall.delayed, 1);
+	cr_assert_float_eq(seconds(stall.lost_ns), 7, 0.01);
+}
+
+Test(stalls, a_burst_of_slow_runs_is_one_stall_and_two_bursts_are_two)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.jobs[NEW_JOB] = (struct job){"noisy",    IO_WRITE,    MIB,	.depth = 8,
+					   .from = 35, .until = 50, .every = 3, .lasts = 1};
+	struct stall stall = expect_one(&scene, CAUSE_WRITES, "noisy");
+	expect_span(&stall, 35, 48);
+
+	scene.jobs[NEW_JOB].every = 10;
+	struct stall_list list = stalls_of_scene(&scene);
+	cr_assert_eq(list.count, 2);
+	cr_assert(list.stalls[0].cause == CAUSE_WRITES && list.stalls[1].cause == CAUSE_WRITES);
+	free(list.stalls);
+}
+
+Test(stalls, routine_blips_are_left_out_and_hide_no_stall)
+{
+	static const struct fault blips[] = {
+		{SLOW, 0, 0.02, 0.25, 1.5e-3},
+		{FREEZE, 1, 0.15, 3},
+		{FREEZE, 2, 0.7, 9},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(blips); i++) {
+		struct scene scene = usual_scene(i);
+
+		scene.seconds = 200;
+		scene.faults[0] = blips[i];
+		expect_none(&scene);
+		scene.faults[1] = (struct fault){FREEZE, 104.5, 2.2};
+		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+		cr_assert_lt(seconds(stall.end_ns - stall.start_ns), 4);
+	}
+}
+
+Test(stalls, a_job_that_waits_only_behind_itself_is_no_stall)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.seconds = 150;
+	scene.latency = 1e-3;
+	scene.jobs[0] = (struct job){"warm", IO_READ, 65536, 50, .until = 35};
+	scene.jobs[1] = (struct job){"backup", IO_READ, 65536, .depth = 64, .from = 40};
+	scene.jobs[2].name = NULL;
+	expect_none(&scene);
+
+	scene.faults[0] = (struct fault){FREEZE, 50, 2};
+	expect_one(&scene, CAUSE_DEVICE, NULL);
+}
+
+Test(stalls, a_cap_errors_and_a_failover_are_named)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.faults[0] = (struct fault){FAIL, 40, 2};
+	cr_assert_gt(expect_one(&scene, CAUSE_ERRORS, NULL).failed, 500);
+
+	scene.faults[0] = (struct fault){FREEZE, 40, 2};
+	scene.faults[1] = (struct fault){FAIL_OVER, 41.9, 0.101};
+	expect_one(&scene, CAUSE_RESET, NULL);
+
+	scene = usual_scene(1);
+	scene.iops = 450;
+	scene.jobs[3] = (struct job){"database", IO_READ, 8192, 200, .from = 40, .until = 46};
+	scene.jobs[3].forks = scene.jobs[0].forks = true;
+	expect_one(&scene, CAUSE_LIMIT, NULL);
+}
+
+Test(stalls, a_deeper_queue_on_a_busy_disk_is_not_the_devices_fault)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.channels = 1;
+	scene.latency = 1e-3;
+	scene.jobs[0] = (struct job){"reader", IO_READ, 4096, .depth = 1, .forks = true};
+	scene.jobs[1] = scene.jobs[0];
+	scene.jobs[1].depth = 31;
+	scene.jobs[1].from = 40;
+	scene.jobs[1].until = 50;
+	scene.jobs[2].name = NULL;
+	expect_one(&scene, CAUSE_LIMIT, NULL);
+}
+
+Test(stalls, one_that_lasts_to_the_end_is_open)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.jobs[NEW_JOB] = (struct job){"noisy", IO_WRITE, MIB, .depth = 8, .from = 55};
+	cr_assert(expect_one(&scene, CAUSE_WRITES, "noisy").open);
+}
+
+Test(stalls, a_disk_that_stays_slow_for_an_hour_is_learned_afresh)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.seconds = 4000;
+	scene.jobs[0].rate = 20;
+	scene.jobs[1].name = NULL;
+	scene.faults[0] = (struct fault){SLOW, 100, 1e9, .latency = 10e-3};
+	struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+	cr_assert_float_eq(seconds(stall.end_ns - stall.start_ns), 3600, 2);
+	cr_assert_not(stall.open);
+}
+
+static struct owner numbered_owner(const void *context, uint32_t number)
+{
+	return (struct owner){OWNER_PROCESS, {(char)('0' + number)}};
+}
+
+Test(stalls, a_hung_read_is_an_open_stall_with_its_victim)
+{
+	struct stall_finder *finder = stall_finder_new((struct owner_source){numbered_owner});
+	struct slice_end end = {.has_oldest = true, .oldest = {.owner = 7, .pid = 70}};
+	static struct ledger ledger;
+	struct stall stall;
+
+	for (end.now_ns = SLICE_NS; end.now_ns <= 7200 * NS_PER_S; end.now_ns += SLICE_NS) {
+		ledger_begin(&ledger, end.now_ns - SLICE_NS);
+		cr_assert_not(stall_finder_take(finder, ledger_close(&ledger, end), &stall));
+	}
+	cr_assert(stall_finder_peek(finder, &stall));
+	cr_assert(stall.open && stall.start_ns == 0 && stall.worst_ns == 7200 * NS_PER_S);
+	cr_assert_str_eq(stall_delayed(&stall).text, "7, 1");
+	cr_assert_eq(stall.victims[0].pid, 70);
+	stall_finder_free(finder);
+}
+
+Test(stalls, a_trace_with_a_gap_of_years_takes_no_time)
+{
+	struct io ios[] = {{0, 1000}, {NS_PER_S, INT64_C(1) << 59}, {INT64_C(1) << 62, 1000}};
+	struct stall_list list;
+	struct error err;
+
+	assert_ok(stalls_of_trace(&list, (struct trace){ios, COUNT_OF(ios)},
+				  (struct owner_source){numbered_owner}, &err));
+	cr_assert_eq(list.count, 1);
+	cr_assert_eq(list.stalls[0].worst_ns, INT64_C(1) << 59);
+	free(list.stalls);
+}
+
+Test(stalls, they_are_put_in_words)
+{
+	struct stall stall = {.cause = CAUSE_WRITES, .victim_count = 2, .culprit_count = 1};
+
+	stall.victims[0] = (struct stall_victim){
+		{OWNER_PROCESS, "postgres", "/system.slice/postgresql.service"}, .delayed = 9012};
+	stall.culprits[0] = (struct stall_culprit){
+		{OWNER_PROCESS, "tar", "/system.slice/backup.service"},
+		.op = IO_WRITE,
+		.load = {1900, 1.9e9},
+		.usual = {50, 47.5e6},
+	};
+	cr_assert_str_eq(stall_delayed(&stall).text, "postgresql, 9,012 +1");
+	cr_assert_str_eq(stall_explanation(&stall).text,
+			 "writes: backup.service (tar), 1.9 GB/s, 40x its usual");
+	stall.cause = CAUSE_FLUSH;
+	stall.culprits[0] = (struct stall_culprit){{OWNER_PROCESS, "sync"}, 0, IO_FLUSH, {1200}};
+	cr_assert_str_eq(stall_explanation(&stall).text,
+			 "flush: sync, 1,200 flushes/s, up from none");
+}

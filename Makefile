@@ -22,7 +22,7 @@ PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
-	libclang-rt-dev
+	libclang-rt-dev postgresql
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -55,7 +55,7 @@ COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
-BENCHES := failure forecast peers pipeline slowness
+BENCHES := failure forecast peers pipeline slowness stalls
 INFERENCE := $(wildcard bench/inference/*.c)
 BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE)
 PYTHON := $(call find,bench packaging,*.py)
@@ -164,10 +164,13 @@ $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
 $(BUILD)/bench-peers: $(call objects,$(wildcard bench/peers/*.c)) $(BUILD)/core.a
 $(BUILD)/bench-slowness: $(call objects,$(wildcard bench/slowness/*.c) tools/options.c) $(BUILD)/core.a
+$(BUILD)/bench-stalls: $(call objects,$(wildcard bench/stalls/*.c) tools/options.c) $(BUILD)/core.a
+$(BUILD)/bench-stalls: LIBS += -luring
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) $(addprefix bench/emussd/,control.c gc.c timing.c) \
-	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c)) \
+	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c) \
+	$(addprefix bench/stalls/,judge.c plan.c record.c rival.c truth.c)) \
 	$(BUILD)/core.a $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: LIBS += -lcriterion
 

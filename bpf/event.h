@@ -12,19 +12,46 @@ enum event_kind {
 	EVENT_FREE, /* an audit found that the request no longer exists */
 };
 
-#define EVENT_MAX_TID 0x3fffff /* the kernel's PID_MAX_LIMIT */
+#define EVENT_PID_BITS 22 /* the kernel's PID_MAX_LIMIT */
+#define EVENT_MAX_TID ((1U << EVENT_PID_BITS) - 1)
+#define EVENT_OWNER_BITS 20
+#define EVENT_WAIT_IN_MS (1U << 20)
 
 struct event {
 	__u64 time_ns; /* CLOCK_MONOTONIC */
 	__u64 request; /* its address, scrambled but still even: unique while it is in flight */
 	__u32 bytes;
-	__u32 tid : 22;
+	__u32 tid : EVENT_PID_BITS;
 	__u32 op : 2; /* enum io_op, whose numbers are the kernel's */
 	__u32 kind : 3;
 	__u32 failed : 1;
 	__u32 after_loss : 1; /* the ring had no room for an earlier event */
 	__u32 scattered : 1;  /* a read issued far from those before it */
+	__u32 : 2;
+
+	/* Only an issue has these, and `tid`. */
+	__u64 pid : EVENT_PID_BITS;
+	__u64 owner : EVENT_OWNER_BITS; /* see bpf/owners.h */
+	__u64 wait : 21;		/* since its submission; see event_pack_wait */
 };
+
+/* Microseconds up to about a second, and then milliseconds up to 17 minutes. */
+static inline __u32 event_pack_wait(__u64 wait_ns)
+{
+	__u64 us = wait_ns / 1000;
+
+	if (us < EVENT_WAIT_IN_MS)
+		return (__u32)us;
+	return EVENT_WAIT_IN_MS |
+	       (us / 1000 < EVENT_WAIT_IN_MS ? (__u32)(us / 1000) : EVENT_WAIT_IN_MS - 1);
+}
+
+static inline __u32 event_wait_us(const struct event *event)
+{
+	__u32 wait = event->wait;
+
+	return wait < EVENT_WAIT_IN_MS ? wait : (wait - EVENT_WAIT_IN_MS) * 1000;
+}
 
 #define MAX_RINGS 1024
 

@@ -3,28 +3,19 @@
  * flight, which is the main cost of other tracers: user space pairs the events. They use no per-CPU
  * scratch space either, because programs can nest before Linux 6.1.
  */
-#include "vmlinux/vmlinux.h"
-
-#include <linux/bpf.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-#include <bpf/bpf_tracing.h>
-
 #include "bpf/counters.h"
+#include "bpf/owners.bpf.h"
 #include "bpf/ring.h"
+#include "bpf/submissions.bpf.h"
 
-#define SUBMITTER_BITS 15
 #define READ_OP 0
 #define WRITE_OP 1
+#define FLUSH_OP 2
 #define OTHER_OP 3
 #define SECTORS_A_MIB_BITS 11
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Random, and mixed into every request's address, so that the agent never sees a kernel pointer. */
-const volatile __u64 secret = 0;
 const volatile __u64 ring_slots = 0;
 
 struct {
@@ -54,53 +45,6 @@ struct {
 bool counting; /* only while a reader is attached */
 
 struct slot slots[SLOT_COUNT];
-
-/* Who submitted each bio lately: a check value above the thread id. A collision loses one name. */
-__u64 submitters[1 << SUBMITTER_BITS];
-bool submitters_noted; /* on_submit is attached */
-
-/* Older verifiers allow no sums on a pointer, but let the difference of two be a number. */
-static __always_inline __u64 number_of(const void *pointer)
-{
-	__u64 number = (__u64)pointer;
-
-	asm("%0 -= %1" : "+r"(number) : "r"(slots));
-	return number;
-}
-
-/* The way back. A pointer copied as bytes is a number too. */
-static __always_inline const void *pointer_of(__u64 number)
-{
-	const void *base = slots;
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &base);
-	return (const void *)(address + number); /* NOLINT(performance-no-int-to-ptr) */
-}
-
-static __always_inline __u64 hash_of(const struct bio *bio)
-{
-	return number_of(bio) * 0x9e3779b97f4a7c15ULL;
-}
-
-static __always_inline __u64 *submitter_cell(__u64 hash)
-{
-	return &submitters[hash >> (64 - SUBMITTER_BITS)];
-}
-
-static __always_inline __u32 take_submitter(const struct request *rq)
-{
-	__u64 hash = hash_of(rq->bio), *cell = submitter_cell(hash),
-	      noted = submitters_noted ? *(volatile __u64 *)cell : 0;
-
-	if (noted && (noted ^ hash) <= EVENT_MAX_TID) {
-		*cell = 0;
-		return noted & EVENT_MAX_TID;
-	}
-	/* With no scheduler it is issued by its submitter, unless a kworker has to. */
-	const struct task_struct *task = bpf_get_current_task_btf();
-	return task->flags & PF_KTHREAD ? 0 : task->pid;
-}
 
 /* MAX_RINGS if the disk is not traced. */
 static __always_inline __u32 ring_of(__u64 diskseq)
@@ -209,6 +153,77 @@ static __always_inline __u32 kind_of_op(__u32 op)
 	return op < OTHER_OP ? op : op == append ? WRITE_OP : OTHER_OP;
 }
 
+static __always_inline union submitter submitter_of(const struct task_struct *task,
+						    const struct bio *bio, __u64 now_ns)
+{
+	union submitter by = {.word = 0};
+
+	by.owner = owner_of(task, bio, now_ns);
+	if (task) {
+		by.tid = task->pid;
+		/* Kworkers come and go, and any of them may do the same work. */
+		by.pid = task->flags & PF_WQ_WORKER ? 0 : task->tgid;
+	}
+	return by;
+}
+
+/*
+ * The device's own flush has no bio, and serves all who asked since the one before. It is charged
+ * to the last of them. With none, it is what a device that lacks FUA does after such a write.
+ */
+static __always_inline void note_flush(__u32 index, __u32 flags, struct submission submission)
+{
+	bool asks = flags & REQ_FLAG(__REQ_PREFLUSH);
+
+	if (!asks && !(flags & REQ_FLAG(__REQ_FUA)))
+		return;
+	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
+	if (state && (asks || !state->flush_asked_ns)) {
+		state->flusher = submission.by.word;
+		state->flush_asked_ns = asks ? submission.time_ns : 0;
+	}
+}
+
+static __always_inline struct submission take_flush(__u32 index)
+{
+	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
+	struct submission submission = {0};
+
+	if (state) {
+		submission = (struct submission){state->flush_asked_ns, {.word = state->flusher}};
+		state->flush_asked_ns = 0;
+	}
+	return submission;
+}
+
+/*
+ * There is no note of a request that dm-multipath cloned, or that is issued again. With no
+ * scheduler, a process issues its own requests.
+ */
+static __always_inline struct submission guess_submission(const struct request *rq, __u64 now_ns)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	bool own = !(task->flags & PF_KTHREAD) && !rq->q->elevator;
+
+	return (struct submission){0, submitter_of(own ? task : NULL, rq->bio, now_ns)};
+}
+
+static __always_inline void add_submission(struct event *event, __u32 index,
+					   const struct request *rq)
+{
+	struct submission submission;
+
+	if (event->op == FLUSH_OP)
+		submission = take_flush(index);
+	else if (!take_submission(rq->bio, &submission))
+		submission = guess_submission(rq, event->time_ns);
+	event->tid = submission.by.tid;
+	event->pid = submission.by.pid;
+	event->owner = submission.by.owner;
+	if (submission.time_ns && submission.time_ns < event->time_ns)
+		event->wait = event_pack_wait(event->time_ns - submission.time_ns);
+}
+
 static __always_inline int report(const struct request *rq, enum event_kind kind, __u32 bytes,
 				  bool failed)
 {
@@ -223,26 +238,43 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 		return 0;
 	union ring_event out = {.words = {bpf_ktime_get_ns(), number_of(rq) ^ secret}};
 	out.event.bytes = bytes;
-	out.event.tid = kind == EVENT_ISSUE ? take_submitter(rq) : 0;
 	out.event.op = kind_of_op(op);
 	out.event.kind = kind;
 	out.event.failed = failed;
 	out.event.scattered =
 		kind == EVENT_ISSUE && op == READ_OP && is_scattered(ring, rq->__sector);
+	if (kind == EVENT_ISSUE)
+		add_submission(&out.event, ring, rq);
 	if (counting)
 		count(ring, &out.event, rq->__data_len);
 	emit(ring, &out);
 	return 0;
 }
 
-/* This runs in the submitter on every kernel, while a scheduler may leave the issue to anyone. */
-SEC("tp_btf/block_getrq")
+/*
+ * This runs in the submitter, before any wait for a tag, a scheduler or a frozen queue. It runs
+ * again for each clone that dm or md makes. Only io.max comes earlier: a bio that it has held back
+ * arrives from a kworker.
+ */
+SEC("tp_btf/block_bio_queue")
 int BPF_PROG(on_submit, struct bio *bio)
 {
-	__u64 hash = hash_of(bio);
+	__u32 ring = ring_of(bio->bi_bdev->bd_disk->diskseq);
 
-	*submitter_cell(hash) =
-		(hash & ~(__u64)EVENT_MAX_TID) | (bpf_get_current_pid_tgid() & EVENT_MAX_TID);
+	if (ring >= MAX_RINGS)
+		return 0;
+	struct submission submission = {.time_ns = bpf_ktime_get_ns()};
+	submission.by = submitter_of(bpf_get_current_task_btf(), bio, submission.time_ns);
+	note_submission(bio, submission);
+	note_flush(ring, bio->bi_opf, submission);
+	return 0;
+}
+
+SEC("tp_btf/block_split")
+int BPF_PROG(on_split, struct bio *piece)
+{
+	if (ring_of(piece->bi_bdev->bd_disk->diskseq) < MAX_RINGS)
+		inherit_submission(piece);
 	return 0;
 }
 

@@ -13,11 +13,11 @@
  * Each word of an event has a spare bit, which says on which lap of the ring it was written. So a
  * reader knows a whole event in whatever order its words arrive, and the writer needs no barrier.
  */
-#define RING_WORDS 3
+#define RING_WORDS 4
 #define RING_LAP_BIT(word) ((word) == 1 ? 1ULL : 1ULL << 63)
 
 struct ring_slot {
-	__u64 words[RING_WORDS + 1];
+	__u64 words[RING_WORDS];
 };
 
 union ring_event {
@@ -51,7 +51,8 @@ struct ring_state {
 	__u64 tail;   /* events ever read */
 	__u64 asleep; /* set by the reader, to have the doorbell rung for the next event */
 	__u32 read_places[RING_READ_PLACES]; /* where the last few runs of reads were, in MiB */
-	__u64 unused[3];
+	__u64 flusher, flush_asked_ns;	     /* who last asked for a flush, and when */
+	__u64 unused;
 
 	__u64 full; /* set by the probes, and cleared by the reader */
 	__u64 lost_events;

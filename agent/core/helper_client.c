@@ -34,6 +34,30 @@ static int await_reply(int socket, struct helper_reply *reply, int *fd, struct e
 	return HELPER_REFUSED;
 }
 
+static int ask_for_fd(const struct helper *helper, enum helper_job job, uint32_t ring,
+		      struct error *err)
+{
+	struct helper_reply reply;
+	int fd = -1;
+
+	return helper_ask(helper, &(struct helper_request){job, ring}, &reply, &fd, err) < 0 ? -1
+											     : fd;
+}
+
+static int map_owners(struct helper *helper, struct error *err)
+{
+	int fd = ask_for_fd(helper, JOB_OWNERS, 0, err);
+
+	if (fd < 0)
+		return -1;
+	void *owners = mmap(NULL, sizeof(*helper->owners), PROT_READ, MAP_SHARED, fd, 0);
+	close(fd);
+	if (owners == MAP_FAILED)
+		return fail(err, "cannot map the table of owners: %m");
+	helper->owners = owners;
+	return 0;
+}
+
 int helper_start(struct helper *helper, struct helper_settings settings, struct error *err)
 {
 	struct helper_reply hello;
@@ -60,13 +84,15 @@ int helper_start(struct helper *helper, struct helper_settings settings, struct 
 	if (states == MAP_FAILED)
 		return fail(err, "cannot map the rings' state: %m");
 	helper->ring_states = states;
-	return 0;
+	return map_owners(helper, err);
 }
 
 void helper_stop(struct helper *helper)
 {
 	if (helper->ring_states)
 		munmap(helper->ring_states, RING_STATES_BYTES);
+	if (helper->owners)
+		munmap((void *)helper->owners, sizeof(*helper->owners));
 	if (helper->pid != 0) {
 		/* Not only close: a child of ours may hold the descriptor too. */
 		shutdown(helper->socket, SHUT_RDWR);
@@ -127,16 +153,6 @@ int helper_route(const struct helper *helper, uint32_t ring, const struct disk_p
 	return command(helper,
 		       &(struct helper_request){.job = JOB_ROUTE, .ring = ring, .paths = *paths},
 		       err);
-}
-
-static int ask_for_fd(const struct helper *helper, enum helper_job job, uint32_t ring,
-		      struct error *err)
-{
-	struct helper_reply reply;
-	int fd = -1;
-
-	return helper_ask(helper, &(struct helper_request){job, ring}, &reply, &fd, err) < 0 ? -1
-											     : fd;
 }
 
 int helper_open_doorbell(const struct helper *helper, uint32_t ring, struct error *err)

@@ -5,6 +5,7 @@
 #define AGENT_CORE_HELPER_CLIENT_H
 
 #include "agent/helper/protocol.h"
+#include "bpf/owners.h"
 #include "bpf/ring.h"
 
 struct helper {
@@ -12,6 +13,7 @@ struct helper {
 	int socket; /* hangs up if the helper dies, which detaches the probes */
 	uint32_t ring_bytes;
 	struct ring_state *ring_states; /* by ring */
+	const struct owner_table *owners;
 };
 
 /*

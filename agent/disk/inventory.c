@@ -14,15 +14,17 @@
 
 #define PATIENCE_NS NS_PER_S
 
-/* A scheduler shows by its folder. Reading queue/scheduler would wait for a hung disk. */
-static void find_paths(const char *name, struct disk_paths *paths)
+/* With NVMe multipath, I/O is submitted to the disk itself, and issued on one of its paths. */
+static void find_paths(const char *name, uint64_t own, struct disk_paths *paths)
 {
 	glob_t found = controller_paths(name);
 
-	for (size_t i = 0, count = 0; i < found.gl_pathc && count < MAX_PATHS; i++) {
-		paths->diskseqs[count] = sysfs_number("%s/diskseq", found.gl_pathv[i]);
-		count += paths->diskseqs[count] != 0;
-		paths->scheduled += sysfs_exists("%s/queue/iosched", found.gl_pathv[i]);
+	paths->diskseqs[0] = own;
+	for (size_t i = 0, count = 1; i < found.gl_pathc && count < MAX_PATHS; i++) {
+		uint64_t diskseq = sysfs_number("%s/diskseq", found.gl_pathv[i]);
+
+		if (diskseq && diskseq != own)
+			paths->diskseqs[count++] = diskseq;
 	}
 	globfree(&found);
 }
@@ -62,7 +64,7 @@ static bool describe(struct disk *disk, const char *name)
 		return false;
 	if (!sysfs_exists("/sys/block/%s/mq", name) && !controller_is_multipath(name))
 		return false;
-	find_paths(name, &disk->paths);
+	find_paths(name, disk->diskseq, &disk->paths);
 	return true;
 }
 

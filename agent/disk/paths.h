@@ -1,4 +1,4 @@
-/* The block devices whose requests are one disk's: itself, or with NVMe multipath its paths. */
+/* The block devices whose I/O is one disk's: itself, and with NVMe multipath its paths. */
 #ifndef AGENT_DISK_PATHS_H
 #define AGENT_DISK_PATHS_H
 
@@ -8,7 +8,6 @@
 
 struct disk_paths {
 	uint64_t diskseqs[MAX_PATHS]; /* 0 after the last */
-	uint64_t scheduled; /* how many have an I/O scheduler, which hides the submitter */
 };
 
 #endif

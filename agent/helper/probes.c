@@ -21,7 +21,7 @@ void destroy_skeleton(struct bpf_object_skeleton *skeleton);
 struct probes {
 	struct probes_bpf *skeleton;
 	uint32_t ring_bytes;
-	bool ring_used[MAX_RINGS], ring_scheduled[MAX_RINGS];
+	bool ring_used[MAX_RINGS];
 };
 
 static int print_warnings(enum libbpf_print_level level, const char *format, va_list args)
@@ -53,7 +53,6 @@ static int load(struct probes *probes, struct error *err)
 
 	skeleton->rodata->secret &= ~RING_LAP_BIT(1);
 	skeleton->rodata->ring_slots = probes->ring_bytes / sizeof(struct ring_slot);
-	bpf_program__set_autoattach(skeleton->progs.on_submit, false);
 	bpf_program__set_autoattach(skeleton->progs.list_openers, false);
 
 	/* The kernel checks each later ring and doorbell against these. */
@@ -63,6 +62,7 @@ static int load(struct probes *probes, struct error *err)
 		      bpf_map__set_inner_map_fd(skeleton->maps.rings, pattern) == 0 &&
 		      probes_bpf__load(skeleton) == 0 &&
 		      bpf_map_freeze(bpf_map__fd(skeleton->maps.counters)) == 0 &&
+		      bpf_map_freeze(bpf_map__fd(skeleton->maps.owners)) == 0 &&
 		      probes_bpf__attach(skeleton) == 0;
 	if (pattern >= 0)
 		close(pattern);
@@ -114,6 +114,13 @@ int probes_counters_fd(const struct probes *probes, struct error *err)
 	int fd = dup(bpf_map__fd(probes->skeleton->maps.counters));
 
 	return fd < 0 ? fail(err, "cannot share the counters: %m") : fd;
+}
+
+int probes_owners_fd(const struct probes *probes, struct error *err)
+{
+	int fd = dup(bpf_map__fd(probes->skeleton->maps.owners));
+
+	return fd < 0 ? fail(err, "cannot share the table of owners: %m") : fd;
 }
 
 void probes_set_counting(struct probes *probes, bool counting)
@@ -181,25 +188,6 @@ static bool has_path(const struct disk_paths *paths, uint64_t diskseq)
 	return false;
 }
 
-/* The third probe runs for every disk of the host, so it is attached only while one needs it. */
-static int follow_submitters(struct probes *probes, struct error *err)
-{
-	struct probes_bpf *skeleton = probes->skeleton;
-	bool needed = memchr(probes->ring_scheduled, true, sizeof(probes->ring_scheduled));
-
-	if (needed && !skeleton->links.on_submit) {
-		memset(skeleton->bss->submitters, 0, sizeof(skeleton->bss->submitters));
-		skeleton->links.on_submit = bpf_program__attach(skeleton->progs.on_submit);
-	} else if (!needed) {
-		bpf_link__destroy(skeleton->links.on_submit);
-		skeleton->links.on_submit = NULL;
-	}
-	skeleton->bss->submitters_noted = skeleton->links.on_submit != NULL;
-	return needed && !skeleton->links.on_submit
-		       ? fail(err, "cannot attach the probe for submitters: %m")
-		       : 0;
-}
-
 int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err)
 {
@@ -221,8 +209,7 @@ int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *
 		slot->ring = ring;
 		__atomic_store_n(&slot->diskseq, diskseq, __ATOMIC_RELEASE);
 	}
-	probes->ring_scheduled[ring] = paths->scheduled;
-	return follow_submitters(probes, err);
+	return 0;
 }
 
 int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err)

@@ -17,6 +17,9 @@ int probes_ring_states_fd(const struct probes *probes, struct error *err);
 int probes_counters_fd(const struct probes *probes, struct error *err);
 void probes_set_counting(struct probes *probes, bool counting);
 
+/* The same for the struct owner_table. */
+int probes_owners_fd(const struct probes *probes, struct error *err);
+
 /* Makes a ring, which no disk feeds yet. Returns its descriptor, which the caller closes. */
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err);
 int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err);

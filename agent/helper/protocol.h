@@ -27,6 +27,7 @@ enum helper_job {
 	JOB_ROUTE,	   /* ring, paths */
 	JOB_AUDIT,	   /* ring, count, requests */
 	JOB_COUNTERS,	   /* the reply has their descriptor */
+	JOB_OWNERS,	   /* the reply has the descriptor of their table */
 	JOB_OPENERS,	   /* the reply has a descriptor to read them from */
 	JOB_START_COUNTING,
 	JOB_STOP_COUNTING,

@@ -156,6 +156,9 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	case JOB_COUNTERS:
 		result = probes_counters_fd(server->probes, err);
 		break;
+	case JOB_OWNERS:
+		result = probes_owners_fd(server->probes, err);
+		break;
 	case JOB_OPENERS:
 		result = probes_list_openers(server->probes, err);
 		break;
@@ -178,8 +181,8 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	}
 	answer(asker, &reply, result,
 	       request->job == JOB_OPEN_RING || request->job == JOB_OPEN_DOORBELL ||
-		       request->job == JOB_COUNTERS || request->job == JOB_OPENERS ||
-		       request->job == JOB_SMARTCTL);
+		       request->job == JOB_COUNTERS || request->job == JOB_OWNERS ||
+		       request->job == JOB_OPENERS || request->job == JOB_SMARTCTL);
 }
 
 static void serve_requests(struct server *server)

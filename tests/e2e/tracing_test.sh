@@ -129,23 +129,6 @@ test_disks_are_shared_out_over_tracer_threads_and_each_is_counted_exactly() {
 	stop_agent
 }
 
-test_a_scheduler_that_comes_later_gets_its_submitters_followed() {
-	needs_root
-	make_loop 16M
-	start_agent "$DISK"
-	local helper
-	helper=$(pgrep -P "$AGENT")
-	has_probes "$helper" 3
-	set_scheduler mq-deadline
-	load --number_ios=10
-	within 7 has_probes "$helper" 4
-	stop_agent
-}
-
-has_probes() {
-	(($(find "/proc/$1/fd" -lname '*bpf?link*' | wc -l) == $2))
-}
-
 test_a_real_stall_is_slow_and_not_mistaken_for_a_loss() {
 	needs_root
 	takes_long

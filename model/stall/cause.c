@@ -12,6 +12,7 @@
 #define LONGEST_CALM_NS (3 * NS_PER_S)
 #define LATEST_START_NS (1500 * NS_PER_MS)
 #define AS_MUCH_AS_USUAL 0.8
+#define MOSTLY 0.7
 #define MOST_HELD_BACK 0.9
 
 struct scene {
@@ -31,11 +32,6 @@ struct suspect {
 static double seconds_of(int64_t ns)
 {
 	return (double)ns / NS_PER_S;
-}
-
-static struct stall_load each_second(struct stall_load load, int64_t ns)
-{
-	return (struct stall_load){load.ios / seconds_of(ns), load.bytes / seconds_of(ns)};
 }
 
 /* In an owner that surged, the processes that did not are victims like any other. */
@@ -256,28 +252,26 @@ static void find_victims(struct victims *all, const struct scene *scene,
 	qsort(all->victims, all->count, sizeof(all->victims[0]), by_falling_loss);
 }
 
-/* The load was up for as long as the stall lasted, and no longer. */
-static bool followed_the_load(const struct episode *episode)
+/* Throughput stood at a level above its usual for as long as the stall lasted, and no longer. */
+static bool met_a_cap(const struct episode *episode)
 {
 	const struct stretch *during = &episode->during, *since = &episode->since;
 
-	return 3 * during->heavy_ns >= 2 * during->length_ns &&
+	return 3 * during->level_ns >= 2 * during->length_ns &&
 	       (since->length_ns < NS_PER_S || 2 * since->heavy_ns < since->length_ns);
 }
 
 /* Or else the disk served as well as ever what had queued for it. */
-static bool was_at_limit(const struct scene *scene, const struct stall *stall, uint64_t late)
+static bool was_at_limit(const struct scene *scene, uint64_t late)
 {
 	const struct episode *episode = scene->episode;
-	double work = 0;
+	const struct stretch *during = &episode->during;
 
-	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++)
-		work += work_of(op, stall->load[op]);
 	return !scene->frozen && late &&
-	       (followed_the_load(episode) ||
-		(double)episode->during.held_back >= MOST_HELD_BACK * (double)late ||
-		(work >= AS_MUCH_AS_USUAL * episode->usual.recent_work &&
-		 episode->during.least_late_ahead > 2 * episode->usual.ahead + 2));
+	       (met_a_cap(episode) || (double)during->held_back >= MOST_HELD_BACK * (double)late ||
+		(work_of(IO_READ, each_second(during->moved, during->length_ns)) >=
+			 AS_MUCH_AS_USUAL * work_of(IO_READ, episode->usual.moved) &&
+		 during->least_late_ahead > 2 * episode->usual.ahead + 2));
 }
 
 static void name_parties(struct stall *stall, const struct scene *scene,
@@ -312,6 +306,16 @@ static void name_parties(struct stall *stall, const struct scene *scene,
 	}
 }
 
+/* The slices at either end of a freeze are not silent, and a short one may have no other. */
+static bool was_frozen(const struct stretch *during, const struct tally *all, int64_t duration_ns)
+{
+	double most_ns = MOSTLY * (double)duration_ns;
+
+	return during->frozen_ns
+		       ? (double)(during->frozen_ns + 2 * SLICE_NS) >= most_ns
+		       : (double)all->worst_ns >= most_ns && duration_ns > during->length_ns;
+}
+
 void cause_explain(struct stall *stall, const struct episode *episode,
 		   const struct parties *parties, struct owner_source owners)
 {
@@ -332,9 +336,7 @@ void cause_explain(struct stall *stall, const struct episode *episode,
 		tally_add(&all, &during->ops[op]);
 	}
 	stall->failed = all.failed;
-	/* The slices at either end of a freeze are not silent. */
-	scene.frozen = during->frozen_ns &&
-		       10 * (during->frozen_ns + 2 * SLICE_NS) >= 7 * scene.duration_ns;
+	scene.frozen = was_frozen(during, &all, scene.duration_ns);
 	if (during->reset)
 		stall->cause = CAUSE_RESET;
 	else if (all.failed && (scene.frozen || 10 * all.failed >= all.late))
@@ -342,6 +344,6 @@ void cause_explain(struct stall *stall, const struct episode *episode,
 	else if ((stall->culprit_count = find_culprits(&scene, culprits)))
 		stall->cause = (enum stall_cause)culprits[0].party->op;
 	else
-		stall->cause = was_at_limit(&scene, stall, all.late) ? CAUSE_LIMIT : CAUSE_DEVICE;
+		stall->cause = was_at_limit(&scene, all.late) ? CAUSE_LIMIT : CAUSE_DEVICE;
 	name_parties(stall, &scene, culprits, owners);
 }

@@ -1,6 +1,9 @@
 #include "model/stall/episode.h"
 
+#include <math.h>
+
 #define HEAVY_FACTOR 1.15
+#define LEVEL_WITHIN 0.06
 
 static const struct stretch empty = {.least_late_ahead = UINT16_MAX};
 
@@ -32,7 +35,10 @@ static void stretch_add(struct stretch *sum, const struct stretch *more)
 	sum->length_ns += more->length_ns;
 	sum->stalled_ns += more->stalled_ns;
 	sum->frozen_ns += more->frozen_ns;
+	sum->moved.ios += more->moved.ios;
+	sum->moved.bytes += more->moved.bytes;
 	sum->heavy_ns += more->heavy_ns;
+	sum->level_ns += more->level_ns;
 	for (size_t op = 0; op < COUNT_OF(sum->ops); op++)
 		tally_add(&sum->ops[op], &more->ops[op]);
 	sum->held_back += more->held_back;
@@ -42,16 +48,13 @@ static void stretch_add(struct stretch *sum, const struct stretch *more)
 	sum->has_gap |= more->has_gap;
 }
 
-static bool is_heavy(const struct stretch *stretch, const struct disk_usual *usual)
+static void note_throughput(struct stretch *slice, double rate, double before, double usual)
 {
-	double work = 0, usual_work = 0;
-
-	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++) {
-		work += work_of(op, stretch->ops[op].issued) * NS_PER_S /
-			(double)stretch->length_ns;
-		usual_work += work_of(op, usual->load[op]);
-	}
-	return work >= HEAVY_FACTOR * usual_work && work >= HEAVY_FACTOR * usual->recent_work;
+	if (rate <= HEAVY_FACTOR * usual)
+		return;
+	slice->heavy_ns = slice->length_ns;
+	if (fabs(rate - before) <= LEVEL_WITHIN * rate)
+		slice->level_ns = slice->length_ns;
 }
 
 void episode_add(struct episode *episode, struct parties *parties, const struct slice *slice,
@@ -62,6 +65,7 @@ void episode_add(struct episode *episode, struct parties *parties, const struct 
 		.length_ns = length_ns,
 		.stalled_ns = delay->stalled_ns,
 		.frozen_ns = delay->frozen ? length_ns : 0,
+		.moved = {(double)slice->moved, (double)slice->moved_bytes},
 		.held_back = slice->held_back,
 		.least_late_ahead = slice->least_late_ahead,
 		.reset = slice->end.resetting || slice->failovers,
@@ -74,7 +78,10 @@ void episode_add(struct episode *episode, struct parties *parties, const struct 
 	}
 	FOR_EACH_PARTY (party, &parties->processes)
 		tally_add(&party->since, &party->now);
-	now.heavy_ns = is_heavy(&now, &episode->usual) ? length_ns : 0;
+	struct stall_load moved = each_second(now.moved, length_ns);
+	note_throughput(&now, moved.ios, episode->moved.ios, episode->usual.moved.ios);
+	note_throughput(&now, moved.bytes, episode->moved.bytes, episode->usual.moved.bytes);
+	episode->moved = moved;
 	stretch_add(&episode->since, &now);
 	episode->stuck = slice->end.oldest;
 	episode->stuck.latency_ns =

@@ -7,14 +7,16 @@
 /* What the whole disk usually does while it is in use. */
 struct disk_usual {
 	struct stall_load load[IO_DISCARD + 1];
-	double recent_work; /* each second, over the last 20 s or so */
-	double ahead;	    /* the work that an I/O meets in flight */
+	struct stall_load moved; /* each second, over the last 20 s or so */
+	double ahead;		 /* the work that an I/O meets in flight */
 };
 
 /* Of the whole disk, over some slices. */
 struct stretch {
 	int64_t length_ns, stalled_ns, frozen_ns;
-	int64_t heavy_ns; /* with more load than usual */
+	struct stall_load moved; /* in all */
+	int64_t heavy_ns;	 /* in which it moved more I/Os or bytes than usual */
+	int64_t level_ns;	 /* of that, at much the same rate as in the slice before */
 	struct tally ops[IO_DISCARD + 1];
 	uint64_t held_back;
 	uint16_t least_late_ahead;
@@ -27,7 +29,8 @@ struct episode {
 	struct disk_usual usual; /* as it began */
 	struct stretch during;	 /* up to the last slice that counts in it */
 	struct stretch since;
-	struct io stuck; /* if still in flight; its latency is its age, or else 0 */
+	struct stall_load moved; /* each second, in the last slice */
+	struct io stuck;	 /* if still in flight; its latency is its age, or else 0 */
 };
 
 /* After parties_follow_surges, for the slice that begins it. episode_add must follow. */

@@ -70,7 +70,7 @@ static void learn_load(struct disk_usual *usual, const struct slice *slice, doub
 		       double history_s)
 {
 	struct stall_load now[IO_DISCARD + 1] = {0};
-	double share = seconds / fmin(history_s, MEMORY_S), work = 0, ended = 0;
+	double share = seconds / fmin(history_s, MEMORY_S), ended = 0;
 
 	for (size_t i = 0; i < slice->count; i++) {
 		now[slice->entries[i].op].ios += slice->entries[i].issued / seconds;
@@ -80,10 +80,10 @@ static void learn_load(struct disk_usual *usual, const struct slice *slice, doub
 	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++) {
 		usual->load[op].ios += (now[op].ios - usual->load[op].ios) * share;
 		usual->load[op].bytes += (now[op].bytes - usual->load[op].bytes) * share;
-		work += work_of(op, now[op]);
 	}
 	share = seconds / fmin(history_s, RECENT_S);
-	usual->recent_work += (work - usual->recent_work) * share;
+	usual->moved.ios += ((double)slice->moved / seconds - usual->moved.ios) * share;
+	usual->moved.bytes += ((double)slice->moved_bytes / seconds - usual->moved.bytes) * share;
 	if (ended > 0)
 		usual->ahead += ((double)slice->ahead_sum / ended - usual->ahead) * share;
 }

@@ -91,6 +91,8 @@ void ledger_end(struct ledger *ledger, const struct io *io)
 	slice->failovers += io->outcome == IO_FAILOVER;
 	slice->ahead_sum += ahead;
 	if (io->outcome == IO_OK) {
+		slice->moved += io_moves_data(io);
+		slice->moved_bytes += io_moves_data(io) ? io->bytes : 0;
 		slice->samples[class].count++;
 		slice->samples[class].log_sum += typical_log(time_ns);
 		slice->samples[class].sum_ns += time_ns;

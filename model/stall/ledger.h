@@ -43,6 +43,7 @@ struct slice_end {
 struct slice {
 	int64_t start_ns;
 	struct slice_end end;
+	uint64_t moved, moved_bytes; /* the reads and writes that ended well */
 	uint32_t failovers;
 	uint32_t held_back;	   /* I/Os that were late only by their wait before the driver */
 	uint64_t ahead_sum;	   /* of the work that each I/O met in flight; see struct io */

@@ -19,6 +19,12 @@ struct tally {
 
 void tally_add(struct tally *sum, const struct tally *more);
 
+static inline struct stall_load each_second(struct stall_load load, int64_t ns)
+{
+	return (struct stall_load){load.ios * NS_PER_S / (double)ns,
+				   load.bytes * NS_PER_S / (double)ns};
+}
+
 /* One measure of load for all ops, in bytes: roughly what it costs a drive. */
 double work_of(enum io_op op, struct stall_load load);
 
@@ -65,8 +71,8 @@ struct parties {
 	struct party_table owners, processes;
 };
 
-#define FOR_EACH_PARTY(party, table)                                    \
-	for (__typeof__(&(table)->parties[0]) party = (table)->parties; \
+#define FOR_EACH_PARTY(party, table)                                      \
+	for (__typeof__ (&(table)->parties[0])(party) = (table)->parties; \
 	     (party) < (table)->parties + (table)->count; (party)++)
 
 /* The owners' table is searched with a `pid` of 0. NULL if it is not there. */

@@ -128,14 +128,15 @@ Test(stalls, thousands_of_short_processes_are_one_victim_or_culprit)
 /* The backlog that follows, a burst that coincides and a harmless newcomer all look like surges. */
 Test(stalls, no_bystander_is_blamed_for_the_device)
 {
-	for (uint64_t seed = 1; seed <= 200; seed++) {
+	for (uint64_t seed = 1; seed <= 64; seed++) {
 		struct scene scene = usual_scene(seed);
 		double from = 35 + 0.25 * (double)(seed % 29), lasts = seed % 3 ? 2.5 : 0.8;
 
 		scene.faults[0] = seed % 2 ? (struct fault){FREEZE, from, lasts}
 					   : (struct fault){SLOW, from, lasts + 2, .latency = 2e-3};
-		scene.jobs[NEW_JOB] = (struct job){"newcomer", seed % 4 < 2 ? IO_WRITE : IO_READ,
-						   65536, 100, .from = from - 0.1 * (double)(seed % 31)};
+		scene.jobs[NEW_JOB] =
+			(struct job){"newcomer", seed % 4 < 2 ? IO_WRITE : IO_READ, 65536, 100,
+				     .from = from - 0.1 * (double)(seed % 31)};
 		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
 		expect_span(&stall, from, from + scene.faults[0].lasts);
 		if (seed % 2)

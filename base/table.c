@@ -19,7 +19,7 @@
 static const char separators[] = ",;\t|";
 
 struct table {
-	const struct table_column *columns;
+	const struct table_column *columns; /* NULL for a log */
 	size_t count;
 	table_row_fn *on_row; /* one of the two is set */
 	table_whole_fn *on_whole_row;
@@ -234,6 +234,12 @@ static int take_text(struct table *table, const char *text, size_t length, struc
 		if (c == '\r' || c == '\n') {
 			if (!second_half && end_line(table, err) < 0)
 				return -1;
+		} else if (!c && !table->columns) {
+			if (!table->line_length)
+				continue;
+			if (end_line(table, err) < 0)
+				return -1;
+			table->line_number--;
 		} else if (c && table->line_length < TABLE_MAX_LINE_BYTES) {
 			table->line[table->line_length++] = c;
 		} else {
@@ -299,7 +305,7 @@ static int read_members(struct table *table, const char *path, struct error *err
 		const char *member = in ? input_member(in) : NULL;
 		char line[24] = "";
 
-		if (table->width || table->is_other)
+		if (table->width || (table->is_other && table->line_number))
 			snprintf(line, sizeof(line), ":%zu", table->line_number);
 		error_prefix(err, "%s%s%s%s", path, member ? "/" : "", member ? member : "", line);
 	}
@@ -320,6 +326,7 @@ static int read_table(const char *path, const struct table_column *columns, size
 	table->on_row = on_row;
 	table->on_whole_row = on_whole_row;
 	table->on_other = on_other;
+	table->is_other = !columns;
 	table->context = context;
 	csv_init(&table->parser, 0);
 	csv_set_space_func(&table->parser, is_space);
@@ -339,6 +346,11 @@ int table_read_or(const char *path, const struct table_column *columns, size_t c
 		  table_row_fn *on_row, table_other_fn *on_other, void *context, struct error *err)
 {
 	return read_table(path, columns, count, on_row, NULL, on_other, context, err);
+}
+
+int table_read_log(const char *path, table_other_fn *on_line, void *context, struct error *err)
+{
+	return read_table(path, NULL, 0, NULL, NULL, on_line, context, err);
 }
 
 int table_read_whole(const char *path, const struct table_column *columns, size_t count,

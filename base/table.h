@@ -39,6 +39,12 @@ typedef int table_other_fn(void *context, const char *line, struct error *err);
 int table_read_or(const char *path, const struct table_column *columns, size_t count,
 		  table_row_fn *on_row, table_other_fn *on_other, void *context, struct error *err);
 
+/*
+ * For a log with no header: `on_line` gets every line. The zero bytes that a crash leaves in a log
+ * end a line, and are otherwise passed over.
+ */
+int table_read_log(const char *path, table_other_fn *on_line, void *context, struct error *err);
+
 /* All of a row, under its columns' names in lower case, with underscores for spaces and dashes. */
 struct table_row {
 	size_t count;

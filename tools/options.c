@@ -145,10 +145,12 @@ int options_parse(const struct usage_text *usage, const struct option_row *table
 			return options_complain(usage, "--%s is \"%s\", expected %s", row->name,
 						optarg, expected.text);
 	}
-	*operands = (struct text_list){0};
-	for (; optind < argc; optind++)
-		if (operands->count == usage->max_operands || !append(operands, argv[optind]))
-			return options_complain(usage, "unexpected argument \"%s\"", argv[optind]);
+	*operands = (struct text_list){.all = argv + optind};
+	if (argc - optind > usage->max_operands)
+		return options_complain(usage, "unexpected argument \"%s\"",
+					operands->all[usage->max_operands]);
+	while (optind < argc && append(operands, argv[optind]))
+		optind++;
 	if (operands->count < usage->min_operands)
 		return options_complain(usage, "expected %s", usage->operand_names);
 	return OPTIONS_PARSED;

@@ -10,6 +10,7 @@
 #define EXIT_USAGE 2
 #define OPTIONS_PARSED (-1)
 #define OPTIONS_MAX_LIST 1024
+#define OPTIONS_NO_LIMIT INT32_MAX /* on operands, which are then read from `all` */
 
 /* Each comment is the type that `value` points to. */
 enum option_kind {
@@ -25,6 +26,7 @@ enum option_kind {
 struct text_list {
 	char *items[OPTIONS_MAX_LIST + 1]; /* NULL after the last */
 	int count;
+	char **all; /* the operands where they lie in argv, however many there are */
 };
 
 struct option_row {

@@ -45,7 +45,9 @@ void attributes_put_json(json_object *object, const struct reading *reading)
 	json_object *attributes = json_object_new_object();
 
 	for (size_t i = 0; i < reading->count; i++)
-		json_put_count(attributes, reading->values[i].name,
-			       (uint64_t)fmin(fmax(reading_decoded(reading, i), 0), 0x1.fffffp63));
+		if (!isnan(reading_decoded(reading, i)))
+			json_put_count(
+				attributes, reading->values[i].name,
+				(uint64_t)fmin(fmax(reading_decoded(reading, i), 0), 0x1.fffffp63));
 	json_object_object_add(object, "attributes", attributes);
 }

@@ -1,6 +1,7 @@
 #include "model/failure/reading.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static bool is_seagate(const char *model)
 	       strcasestr(model, "seagate");
 }
 
-static uint64_t decode(const struct reading *reading, unsigned long id, uint64_t raw)
+static uint64_t unpack(const struct reading *reading, unsigned long id, uint64_t raw)
 {
 	switch (id) {
 	case 1:	  /* read errors */
@@ -64,6 +65,15 @@ static uint64_t decode(const struct reading *reading, unsigned long id, uint64_t
 	}
 }
 
+/* A count of bad sectors with every bit set is one that the drive does not keep. */
+static double decode(const struct reading *reading, unsigned long id, uint64_t raw)
+{
+	bool bad_sectors = id == 5 || id == 187 || (id >= 196 && id <= 198);
+
+	return bad_sectors && (raw & UINT32_MAX) == UINT32_MAX ? NAN
+							       : (double)unpack(reading, id, raw);
+}
+
 double reading_decoded(const struct reading *reading, size_t index)
 {
 	const struct reading_value *entry = &reading->values[index];
@@ -72,7 +82,7 @@ double reading_decoded(const struct reading *reading, size_t index)
 	if (strncmp(entry->name, "smart_", 6) != 0 || entry->value < 0 || entry->value >= 0x1p64)
 		return entry->value;
 	unsigned long id = strtoul(entry->name + 6, &suffix, 10);
-	return strcmp(suffix, "_raw") == 0 ? (double)decode(reading, id, (uint64_t)entry->value)
+	return strcmp(suffix, "_raw") == 0 ? decode(reading, id, (uint64_t)entry->value)
 					   : entry->value;
 }
 
@@ -111,49 +121,15 @@ bool reading_serial_is_weak(const struct reading *reading)
 	return strlen(reading->serial) < 5;
 }
 
-enum drive_kind reading_guess_kind(const struct reading *reading)
+bool reading_is_bookkeeping(const char *name)
 {
-	static const char *const flash[] = {
-		"ssd",	   "mtfd",	 "micron", "dellboss",	 "wds", "sandisk", "kingston",
-		"crucial", "samsung mz", "mz7",	   "wd blue sa", " za", "nytro"};
-	/* Wear, which no hard disk reports. */
-	static const char *const flash_values[] = {"smart_173_raw", "smart_177_raw",
-						   "smart_233_raw"};
+	static const char *const patterns[] = {"smart_*_threshold", "wear_attribute", "scsi_asc*",
+					       "extended_test_*", "count_flipped_at_s"};
 
-	if (!isnan(reading_get(reading, "critical_warning")) ||
-	    !isnan(reading_get(reading, "media_errors")))
-		return DRIVE_NVME;
-	double rotation = reading_get(reading, "rotation_rate");
-	if (!isnan(rotation))
-		return rotation > 0 ? DRIVE_HARD_DISK : DRIVE_SSD;
-	for (size_t i = 0; i < COUNT_OF(flash); i++)
-		if (strcasestr(reading->model, flash[i]))
-			return DRIVE_SSD;
-	for (size_t i = 0; i < COUNT_OF(flash_values); i++)
-		if (!isnan(reading_get(reading, flash_values[i])))
-			return DRIVE_SSD;
-	return DRIVE_HARD_DISK;
-}
-
-enum drive_kind reading_settle_kind(const struct reading *reading, enum drive_kind so_far)
-{
-	return reading->kind_is_stated || so_far == DRIVE_UNKNOWN ? reading->kind : so_far;
-}
-
-const char *drive_kind_name(enum drive_kind kind)
-{
-	static const char *const names[] = {"unknown", "hdd", "ssd", "nvme"};
-
-	return names[kind];
-}
-
-enum drive_kind drive_kind_named(const char *name)
-{
-	enum drive_kind kind = DRIVE_NVME;
-
-	while (kind != DRIVE_UNKNOWN && strcmp(name, drive_kind_name(kind)) != 0)
-		kind--;
-	return kind;
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], name, 0) == 0)
+			return true;
+	return false;
 }
 
 void reading_key(const struct reading *reading, char key[2 * READING_TEXT_BYTES])

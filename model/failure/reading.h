@@ -60,12 +60,15 @@ bool reading_set(struct reading *reading, const char *name, double value);
  */
 bool reading_set_raw(struct reading *reading, unsigned id, uint64_t raw);
 
-/* The one place where packed counters are taken apart, whichever source they came from. */
+/* The one place where packed counters are taken apart, from any source. NaN if it is reserved. */
 double reading_decoded(const struct reading *reading, size_t index);
 
 /* Decoded. NaN if absent. */
 double reading_get(const struct reading *reading, const char *name);
 double reading_hours(const struct reading *reading);
+
+/* Whether a value only helps to interpret others, and so is nothing for a model to learn from. */
+bool reading_is_bookkeeping(const char *name);
 
 /* Trims it and makes it printable ASCII, since it is a drive's own text. */
 void reading_set_text(char field[READING_TEXT_BYTES], const char *text);

@@ -1,5 +1,6 @@
 #include "model/trace/blkparse.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,13 @@
 #define SECTOR_BYTES 512
 #define MAX_SECONDS UINT64_C(4000000000)
 #define FLUSH_SECTOR UINT64_MAX
+
+/* A few I/Os may really be stuck, and a queue of them is cut off at each end of a trace. */
+#define MAX_STUCK 3
+#define USUAL_QUEUE 64
+#define DEEPEST_QUEUE 4096
+#define MAX_OVERDUE_SHARE 0.05
+#define MAX_UNPAIRED_SHARE 0.1
 
 /* 8,0  1  57  0.001203411  912  D  WS 2048 + 8 [fio] */
 enum { DEVICE, CPU, SEQUENCE, TIME, PID, ACTION, FLAGS, SECTOR, PLUS, COUNT, WORDS };
@@ -36,6 +44,8 @@ struct blkparse {
 	void *context;
 	char device[24];
 	int64_t now_ns;
+	int64_t longest_ns, last_ended_issue_ns; /* among the I/Os that have completed */
+	size_t never_issued;
 	struct bucket {
 		struct flight *newest;
 		uint64_t submitted_sector;
@@ -123,8 +133,10 @@ static int take_completion(struct blkparse *parser, const struct event *event, s
 {
 	struct flight **link = find(parser, event, false), *flight = *link;
 
-	if (!flight)
+	if (!flight) {
+		parser->never_issued += event->op != IO_FLUSH;
 		return 0;
+	}
 	*link = flight->next;
 	flight->failed |= event->failed;
 	if (event->sectors < flight->sectors) {
@@ -135,6 +147,10 @@ static int take_completion(struct blkparse *parser, const struct event *event, s
 	struct io *io = &parser->trace->ios[flight->row];
 	io->latency_ns = event->time_ns - io->issue_ns;
 	io->outcome = flight->failed ? IO_ERROR : IO_OK;
+	if (io->latency_ns > parser->longest_ns)
+		parser->longest_ns = io->latency_ns;
+	if (io->issue_ns > parser->last_ended_issue_ns)
+		parser->last_ended_issue_ns = io->issue_ns;
 	struct flight *earlier = *find_from(parser, link, event, false);
 	if (earlier && !earlier->overtaken_ns)
 		earlier->overtaken_ns = io->issue_ns;
@@ -236,9 +252,9 @@ int blkparse_take(struct blkparse *parser, const char *line, struct error *err)
 	return take_event(parser, *words[ACTION], &event, err) < 0 ? -1 : 1;
 }
 
-void blkparse_end(struct blkparse *parser)
+static void end_flights(struct blkparse *parser)
 {
-	for (size_t i = 0; parser && i < COUNT_OF(parser->buckets); i++) {
+	for (size_t i = 0; i < COUNT_OF(parser->buckets); i++) {
 		for (struct flight *flight; (flight = parser->buckets[i].newest); free(flight)) {
 			struct io *io = &parser->trace->ios[flight->row];
 			int64_t seen_until_ns =
@@ -250,5 +266,58 @@ void blkparse_end(struct blkparse *parser)
 			parser->buckets[i].newest = flight->next;
 		}
 	}
+}
+
+/* It never ended, though later I/Os did, and it had longer than any of them took. */
+static bool is_overdue(const struct blkparse *parser, const struct io *io)
+{
+	return io->outcome == IO_LOST ||
+	       (io->outcome == IO_UNFINISHED && io->issue_ns < parser->last_ended_issue_ns &&
+		io->latency_ns > parser->longest_ns);
+}
+
+static int fail_incomplete(size_t count, size_t total, const char *what, struct error *err)
+{
+	return fail(
+		err,
+		"%zu of %zu I/Os have no %s, so events are missing; give blkparse the file of every CPU, and if blktrace dropped events, trace again with a larger -b",
+		count, total, what);
+}
+
+/* A missing completion is not a slow I/O. With many missing, the rest says little of the load. */
+static int judge_missing(const struct blkparse *parser, struct error *err)
+{
+	struct io *ios = parser->trace->ios;
+	size_t total = parser->trace->count, overdue = 0, unended = 0;
+
+	for (size_t i = 0; i < total; i++) {
+		overdue += is_overdue(parser, &ios[i]);
+		unended += ios[i].outcome == IO_LOST || ios[i].outcome == IO_UNFINISHED;
+	}
+	double most_unpaired = fmax(USUAL_QUEUE, MAX_UNPAIRED_SHARE * (double)total);
+	if ((double)overdue > fmax(MAX_STUCK, MAX_OVERDUE_SHARE * (double)total) ||
+	    (double)unended > most_unpaired || unended - overdue > DEEPEST_QUEUE)
+		return fail_incomplete(unended, total, "completion", err);
+	if ((double)parser->never_issued > most_unpaired)
+		return fail_incomplete(parser->never_issued, total + parser->never_issued, "issue",
+				       err);
+	for (size_t i = 0; overdue > MAX_STUCK && i < total; i++) {
+		if (!is_overdue(parser, &ios[i]))
+			continue;
+		ios[i].outcome = IO_LOST;
+		ios[i].latency_ns = 0;
+	}
+	return 0;
+}
+
+int blkparse_end(struct blkparse *parser, struct error *err)
+{
+	int result = 0;
+
+	if (parser)
+		end_flights(parser);
+	if (parser && *parser->device)
+		result = judge_missing(parser, err);
 	free(parser);
+	return result;
 }

@@ -16,7 +16,7 @@ struct blkparse *blkparse_new(struct trace *trace, blkparse_add_fn *add, void *c
 /* Returns 1 for an event, 0 for any other line, or -1. */
 int blkparse_take(struct blkparse *parser, const char *line, struct error *err);
 
-/* Marks what never ended, and frees the parser. */
-void blkparse_end(struct blkparse *parser);
+/* Marks what never ended, and frees the parser. Fails if too many events are missing. */
+int blkparse_end(struct blkparse *parser, struct error *err);
 
 #endif

@@ -275,7 +275,9 @@ int trace_load(struct trace *trace, const char *path, struct error *err)
 	int result = loader.blkparse ? table_read_or(path, columns, COUNT_OF(columns), add_row,
 						     take_other_line, &loader, err)
 				     : fail_no_memory(err);
-	blkparse_end(loader.blkparse);
+	struct error missing;
+	if (blkparse_end(loader.blkparse, &missing) < 0 && result == 0)
+		result = fail(err, "%s: %s", path, missing.text);
 	if (result < 0)
 		trace_free(trace);
 	return result;

@@ -12,7 +12,7 @@ static const struct usage_text usage = {
 	"The exit status is 1 only if a file cannot be read.\n\n"
 	"  sudo smartctl --json --all /dev/sda > sda.json; blkcast smart check sda.json",
 	1,
-	OPTIONS_MAX_LIST,
+	OPTIONS_NO_LIMIT,
 	"a FILE",
 };
 
@@ -64,7 +64,7 @@ int smart_check(int argc, char **argv)
 	}
 	json_object *all = json_object_new_array();
 	status = EXIT_SUCCESS;
-	for (char **path = files.items; *path; path++) {
+	for (char **path = files.all; *path; path++) {
 		if (smartctl_load(*path, &report, &err) < 0) {
 			status = command_exit(-1, &err);
 			report = (struct smartctl_report){0};

@@ -9,7 +9,7 @@ static const struct usage_text usage = {
 	"on drives that it should not have seen. A failure is caught by an alarm 1 to 30 days before\n"
 	"it, and a drive that never failed is a false alarm if it has an alarm on any day.",
 	1,
-	OPTIONS_MAX_LIST,
+	OPTIONS_NO_LIMIT,
 	"some DATA",
 };
 
@@ -76,8 +76,8 @@ int smart_eval(int argc, char **argv)
 		return options_complain(
 			&usage,
 			"--model cannot be used with options for training, because the model sets them");
-	int result = model_path ? test(&comparison, &cohort, data.items, model_path, &err)
-				: cross_validate(&comparison, &cohort, data.items, &learning, &err);
+	int result = model_path ? test(&comparison, &cohort, data.all, model_path, &err)
+				: cross_validate(&comparison, &cohort, data.all, &learning, &err);
 	if (result == 0 && as_json) {
 		json_object *all = comparison_json(&comparison);
 

@@ -13,7 +13,7 @@ static const struct usage_text usage = {
 	"compressed, or a zip of daily files), or a folder of those. Importing twice changes\n"
 	"nothing, and if one file is bad, none is imported.",
 	1,
-	OPTIONS_MAX_LIST,
+	OPTIONS_NO_LIMIT,
 	"a FILE",
 };
 
@@ -48,7 +48,7 @@ int smart_import(int argc, char **argv)
 		return status;
 	struct job job = {smart_open_history(state_dir, true, &err), progress_begin()};
 	bool failed = !job.archive || history_db_begin(job.archive, &err) < 0 ||
-		      sources_read(files.items, take_reading, smart_note_skipped, &job, &err) < 0 ||
+		      sources_read(files.all, take_reading, smart_note_skipped, &job, &err) < 0 ||
 		      history_db_commit(job.archive, &err) < 0;
 	progress_end(&job.progress);
 	history_db_close(job.archive);

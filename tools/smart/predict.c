@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/date.h"
 #include "base/log.h"
@@ -11,12 +12,13 @@
 
 static const struct usage_text usage = {
 	"blkcast smart predict",
-	"DATA... [--model MODEL]",
+	"DATA... [--model MODEL] [--kind KIND]",
 	"Prints date,serial_number,risk,alarm for each drive and day, drive by drive. The risk is\n"
 	"the chance of failure within 30 days, from that day and those before. It is blank for a\n"
-	"drive of another kind than the model's, or one that lacks the attributes it relies on.",
+	"drive of another kind than the model's, one that does not show its kind, or one that\n"
+	"lacks the attributes that the model relies on.",
 	1,
-	OPTIONS_MAX_LIST,
+	OPTIONS_NO_LIMIT,
 	"some DATA",
 };
 
@@ -24,9 +26,9 @@ struct job {
 	struct failure_model *model;
 	struct series_writer writer;
 	size_t printed; /* of the series' rows */
-	enum drive_kind kind;
+	enum drive_kind kind, unknown_as;
 	struct progress progress;
-	uint64_t days, blanks;
+	uint64_t days, blanks, unknown;
 };
 
 static int print_days(struct job *job, const char *serial, struct error *err)
@@ -50,6 +52,7 @@ static int print_days(struct job *job, const char *serial, struct error *err)
 			printf(",%.7g,%d\n", nn_sigmoid(own),
 			       failure_model_alarms(job->model, drive, row, own));
 		job->blanks += isnan(own) != 0;
+		job->unknown += job->kind == DRIVE_UNKNOWN;
 		job->days++;
 	}
 	series_forget(&job->writer);
@@ -58,17 +61,26 @@ static int print_days(struct job *job, const char *serial, struct error *err)
 	return ferror(stdout) ? fail(err, "cannot write the output") : 0;
 }
 
+static enum drive_kind kind_of(const struct job *job, const struct drive_day *day)
+{
+	if (day->kind != DRIVE_UNKNOWN)
+		return day->kind;
+	return strcmp(day->model, job->model->family) == 0 && day->model[0] ? job->model->kind
+									    : job->unknown_as;
+}
+
 static int take_day(void *context, const struct drive_day *day, struct error *err)
 {
 	struct job *job = context;
+	enum drive_kind kind = kind_of(job, day);
 
 	if (day->is_first) {
 		series_restart(&job->writer, job->model->columns.count);
 		job->printed = 0;
-	} else if (day->kind != job->kind && print_days(job, day->serial, err) < 0) {
+	} else if (kind != job->kind && print_days(job, day->serial, err) < 0) {
 		return -1;
 	}
-	job->kind = day->kind;
+	job->kind = kind;
 	if (series_append(&job->writer, day->day, day->values) < 0)
 		return fail_no_memory(err);
 	return day->is_last || job->writer.series.rows - job->printed >= DAYS_AT_ONCE
@@ -78,11 +90,13 @@ static int take_day(void *context, const struct drive_day *day, struct error *er
 
 int smart_predict(int argc, char **argv)
 {
-	const char *model_path = NULL;
+	const char *model_path = NULL, *kind = NULL;
 	const struct option_row table[] = {
 		{"model", "MODEL",
 		 "one from `smart train` (default: the built-in one, for hard disks)", OPTION_TEXT,
 		 &model_path},
+		{"kind", "KIND", "hdd, ssd or nvme: that of the drives that do not show theirs",
+		 OPTION_TEXT, &kind},
 		{0},
 	};
 	struct text_list data;
@@ -91,9 +105,13 @@ int smart_predict(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
+	if (kind && drive_kind_named(kind) == DRIVE_UNKNOWN)
+		return options_complain(&usage, "--kind is \"%s\", expected hdd, ssd or nvme",
+					kind);
 	struct job job = {model_path ? failure_model_load(model_path, &err)
-				     : failure_model_default(&err)};
-	struct sorter *sorter = job.model ? smart_sort(data.items, &err) : NULL;
+				     : failure_model_default(&err),
+			  .unknown_as = kind ? drive_kind_named(kind) : DRIVE_UNKNOWN};
+	struct sorter *sorter = job.model ? smart_sort(data.all, &err) : NULL;
 	int result = -1;
 	if (sorter) {
 		puts("date,serial_number,risk,alarm");
@@ -101,11 +119,16 @@ int smart_predict(int argc, char **argv)
 		result = sorter_each_day(sorter, &job.model->columns, take_day, &job, &err);
 		progress_end(&job.progress);
 	}
-	if (result == 0 && job.blanks)
+	if (result == 0 && job.unknown)
+		log_line(
+			"%" PRIu64 " of %" PRIu64
+			" rows have no risk: nothing shows what kind of drive they are from; say so with --kind",
+			job.unknown, job.days);
+	if (result == 0 && job.blanks > job.unknown)
 		log_line(
 			"%" PRIu64 " of %" PRIu64
 			" rows have no risk: the model is for the kind %s, and needs attributes such as %s",
-			job.blanks, job.days, drive_kind_name(job.model->kind),
+			job.blanks - job.unknown, job.days, drive_kind_name(job.model->kind),
 			job.model->columns.names[job.model->key_columns[0]]);
 	series_free(&job.writer.series);
 	sorter_free(sorter);

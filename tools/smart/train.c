@@ -13,7 +13,7 @@ static const struct usage_text usage = {
 	"does best on drives it has not seen.\n\n"
 	"  blkcast smart train exports/ -o fleet.safetensors",
 	1,
-	OPTIONS_MAX_LIST,
+	OPTIONS_NO_LIMIT,
 	"some DATA",
 };
 
@@ -52,7 +52,7 @@ static int learn_on(const struct job *job, struct failure_model *model, struct c
 			err,
 			"%s: it is %s, and only a model made with --method asldp can be trained further",
 			job->from, failure_model_name(model, ~0U).text);
-	if (smart_load_cohort(cohort, job->data.items, model->kind, &model->columns, err) < 0 ||
+	if (smart_load_cohort(cohort, job->data.all, model->kind, &model->columns, err) < 0 ||
 	    failure_model_check_cohort(model, cohort, err) < 0)
 		return -1;
 	return failure_model_continue(model, cohort, &job->learning.options, err);
@@ -64,14 +64,13 @@ static int train(const struct job *job, struct error *err)
 	struct cohort cohort = {0};
 	int result = -1;
 
-	for (char *const *path = job->data.items; *path; path++)
+	for (char *const *path = job->data.all; *path; path++)
 		if (command_check_output(job->model_path, *path, err) < 0)
 			return -1;
 	if (job->from) {
 		model = failure_model_load(job->from, err);
 		result = model ? learn_on(job, model, &cohort, err) : -1;
-	} else if (smart_load_cohort(&cohort, job->data.items, job->learning.kind, NULL, err) ==
-		   0) {
+	} else if (smart_load_cohort(&cohort, job->data.all, job->learning.kind, NULL, err) == 0) {
 		model = learn(job, &cohort, err);
 		result = model ? 0 : -1;
 	}

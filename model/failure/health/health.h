@@ -6,7 +6,7 @@
 
 #define HEALTH_MAX_REASONS 16
 
-/* Only the drive's own report gives `failing`, which pages. Anything inferred is a `warning`. */
+/* Only the drive's own report gives `failing`, which pages. Heat and rated wear alone do not. */
 enum health_level { HEALTH_UNKNOWN, HEALTH_OK, HEALTH_WARNING, HEALTH_FAILING };
 
 struct health {

@@ -4,7 +4,7 @@
 
 #include "model/failure/reading.h"
 
-#define TREND_RECENT_DAYS 30 /* a count that is unchanged for this long no longer warns */
+#define TREND_RECENT_DAYS 30 /* a count of past errors that is unchanged this long is old */
 
 struct trend {
 	/* The best value of the recent days, and the latest. Both are NaN if it is not reported. */

@@ -118,6 +118,11 @@ static int take_row(void *context, const char *const *cells, const struct table_
 		if (take_value(reading, row->names[i], row->cells[i], err) < 0)
 			return -1;
 	reading->kind = reading_guess_kind(reading);
+	reading->kind_is_stated = !isnan(reading_get(reading, "rotation_rate"));
+	/* The format is that of a fleet of hard disks, and a table of one model need not name it.
+	 */
+	if (reading->kind == DRIVE_UNKNOWN && !reading->model[0])
+		reading->kind = DRIVE_HARD_DISK;
 	return reader->on_reading(reader->context, reading, err);
 }
 

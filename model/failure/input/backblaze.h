@@ -7,7 +7,10 @@
 /* One file, perhaps compressed, or a zip of daily ones. Any column of numbers becomes a value. */
 int backblaze_read(const char *path, reading_fn *on_reading, void *context, struct error *err);
 
-/* The log does not name its drive, so the file must keep its name: attrlog.MODEL-SERIAL.ata.csv. */
+/*
+ * The log does not name its drive, so the file must keep its name: attrlog.MODEL-SERIAL.ata.csv.
+ * It may be compressed. No two of its readings get the same time, even if the clock went back.
+ */
 int attrlog_read(const char *path, reading_fn *on_reading, void *context, struct error *err);
 
 #endif

@@ -9,6 +9,7 @@ struct loader {
 	struct cohort *cohort;
 	struct series_writer writer;
 	size_t room, family_lead, in_family;
+	bool takes_unknown;
 };
 
 static uint64_t hash(const char *text)
@@ -78,7 +79,8 @@ static int take_day(void *context, const struct drive_day *day, struct error *er
 	}
 	if (!day->is_last)
 		return 0;
-	if (day->kind != loader->cohort->kind) {
+	if (day->kind == DRIVE_UNKNOWN ? !loader->takes_unknown
+				       : day->kind != loader->cohort->kind) {
 		loader->cohort->left_out++;
 		return 0;
 	}
@@ -90,7 +92,7 @@ static int take_day(void *context, const struct drive_day *day, struct error *er
 int cohort_load(struct cohort *cohort, struct sorter *sorter, enum drive_kind kind,
 		const struct columns *columns, struct error *err)
 {
-	struct loader loader = {cohort};
+	struct loader loader = {cohort, .takes_unknown = sorter_is_mostly_unknown(sorter, kind)};
 
 	*cohort = (struct cohort){.kind = kind};
 	if (columns)

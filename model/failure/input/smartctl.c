@@ -1,15 +1,17 @@
 #include "model/failure/input/smartctl.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/input.h"
-#include "base/json.h"
 #include "base/units.h"
+#include "model/failure/input/smartctl_parts.h"
 
-/* Also 7.0 and "7", as other tools rewrite it: to miss a count would be to call a drive well. */
-static bool count_in(json_object *value, uint64_t *count)
+#define SCSI_NO_TEMPERATURE 255
+
+bool smartctl_count(json_object *value, uint64_t *count)
 {
 	double number = json_object_get_double(value);
 
@@ -21,21 +23,25 @@ static bool count_in(json_object *value, uint64_t *count)
 	       number >= 0 && number == floor(number);
 }
 
+double smartctl_count_at(json_object *root, const char *pointer)
+{
+	uint64_t count;
+
+	return smartctl_count(json_at(root, pointer), &count) ? (double)count : NAN;
+}
+
 static void copy(struct reading *reading, const char *name, json_object *value)
 {
 	uint64_t count;
 
-	if (count_in(value, &count))
+	if (smartctl_count(value, &count))
 		reading_set(reading, name, (double)count);
 	else if (json_object_is_type(value, json_type_boolean))
 		reading_set(reading, name, json_object_get_boolean(value));
 }
 
-/*
- * NVMe counters have 128 bits, and some firmware leaves rubbish in the upper half. No real count
- * gets there, so the lower half is the count. json-c has saturated it, hence the text.
- */
-static void copy_low_half(struct reading *reading, const char *name, const char *text)
+/* json-c has saturated the number, hence the text. 0 if it is not there as a plain integer. */
+static uint64_t low_half(const char *name, const char *text)
 {
 	char key[READING_NAME_BYTES + 2];
 	uint64_t low = 0;
@@ -43,93 +49,57 @@ static void copy_low_half(struct reading *reading, const char *name, const char 
 	snprintf(key, sizeof(key), "\"%s\"", name);
 	const char *digit = strstr(text, key);
 	if (!digit)
-		return;
+		return 0;
 	digit += strlen(key);
-	for (digit += strspn(digit, ": \t\r\n"); *digit >= '0' && *digit <= '9'; digit++)
+	for (digit += strspn(digit, ": \t\r\n\""); *digit >= '0' && *digit <= '9'; digit++)
 		low = 10 * low + (uint64_t)(*digit - '0');
-	reading_set(reading, name, (double)low);
+	return *digit && strchr(".eE", *digit) ? 0 : low;
 }
 
+/*
+ * NVMe counters have 128 bits, and some firmware leaves rubbish in the upper half. The lower half
+ * is then the count, if it could be one. If not, the count is unknown, which is not to say 0.
+ */
 static void read_nvme(struct reading *reading, json_object *log, const char *text)
 {
 	json_object_object_foreach (log, name, value) {
-		if (json_object_is_type(value, json_type_int) &&
-		    json_object_get_uint64(value) == UINT64_MAX)
-			copy_low_half(reading, name, text);
-		else
+		/* smartctl repeats a large number as a string. */
+		if (fnmatch("*_s", name, 0) == 0)
+			continue;
+		if (json_object_get_double(value) < 0x1p64) {
 			copy(reading, name, value);
-	}
-}
-
-/* An SSD's attribute numbers need not mean what a hard disk's do, so there the name must agree. */
-static void read_flash_meaning(struct reading *reading, json_object *row, unsigned id)
-{
-	static const struct {
-		unsigned id;
-		const char *word, *meaning;
-	} counts[] = {
-		{5, "realloc", "flash_reallocated"},
-		{5, "retired", "flash_reallocated"},
-		{187, "uncorr", "flash_uncorrectable"},
-		{197, "pending", "flash_pending"},
-	};
-	static const char *const life_left[] = {"Wear_Leveling_Count", "Media_Wearout_Indicator",
-						"Percent_Lifetime_Remain"};
-	const char *name = json_text_at(row, "/name");
-	char raw_name[READING_NAME_BYTES];
-
-	snprintf(raw_name, sizeof(raw_name), "smart_%u_raw", id);
-	for (size_t i = 0; i < COUNT_OF(counts); i++)
-		if (counts[i].id == id && strcasestr(name, counts[i].word))
-			reading_set(reading, counts[i].meaning, reading_get(reading, raw_name));
-	/*
-	 * Drives that smartctl does not know get these names by default, and often leave them at 0.
-	 */
-	int left = json_object_get_int(json_at(row, "/value"));
-	for (size_t i = 0; i < COUNT_OF(life_left); i++)
-		if (strcmp(name, life_left[i]) == 0 && left > 0 && left <= 100)
-			reading_set(reading, "percentage_used", 100 - left);
-}
-
-static void read_ata(struct reading *reading, json_object *table)
-{
-	for (size_t i = 0; i < json_length(table); i++) {
-		json_object *row = json_object_array_get_idx(table, i);
-		uint64_t raw;
-		int id = json_object_get_int(json_at(row, "/id"));
-		char name[READING_NAME_BYTES];
-
-		if (id < 1 || id > 255)
 			continue;
-		snprintf(name, sizeof(name), "smart_%d_normalized", id);
-		copy(reading, name, json_at(row, "/value"));
-		if (count_in(json_at(row, "/raw/value"), &raw))
-			reading_set_raw(reading, (unsigned)id, raw);
-		if (reading->kind == DRIVE_SSD)
-			read_flash_meaning(reading, row, (unsigned)id);
-		if (strcmp(json_text_at(row, "/when_failed"), "now") != 0)
-			continue;
-		if (id == 190 || id == 194)
-			reading_set(reading, "temperature_alarm", 1);
-		else if (json_object_get_boolean(json_at(row, "/flags/prefailure")))
-			reading_set(reading, "failing_attribute", id);
+		}
+		uint64_t low = low_half(name, text);
+		if (low && !(low >> 53))
+			reading_set(reading, name, (double)low);
+		else if (strcmp(name, "media_errors") == 0)
+			reading_set(reading, "media_errors_overflow", 1);
 	}
 }
 
 static void read_scsi(struct reading *reading, json_object *root)
 {
 	json_object *log = json_at(root, "/scsi_error_counter_log");
-	double uncorrected = 0;
+	double uncorrected = NAN, temperature = smartctl_count_at(root, "/temperature/current"),
+	       trip = smartctl_count_at(root, "/temperature/drive_trip");
 
+	if (trip > 0 && temperature > trip && temperature < SCSI_NO_TEMPERATURE)
+		reading_set(reading, "temperature_alarm", 1);
+	copy(reading, "scsi_asc", json_at(root, "/smart_status/scsi/asc"));
+	copy(reading, "scsi_ascq", json_at(root, "/smart_status/scsi/ascq"));
+	copy(reading, "pending_defects", json_at(root, "/scsi_pending_defects/count"));
 	copy(reading, "scsi_grown_defect_list", json_at(root, "/scsi_grown_defect_list"));
 	copy(reading, "percentage_used",
 	     json_at(root, "/scsi_percentage_used_endurance_indicator"));
 	if (!json_object_is_type(log, json_type_object))
 		return;
 	json_object_object_foreach (log, direction, counters) {
+		double errors = smartctl_count_at(counters, "/total_uncorrected_errors");
+
 		(void)direction;
-		uncorrected +=
-			json_object_get_double(json_at(counters, "/total_uncorrected_errors"));
+		if (!isnan(errors))
+			uncorrected = fmax(uncorrected, 0) + errors;
 	}
 	reading_set(reading, "total_uncorrected_errors", uncorrected);
 }
@@ -168,11 +138,9 @@ static void read_identity(struct reading *reading, json_object *root)
 	reading->time_s = json_object_get_int64(json_at(root, "/local_time/time_t"));
 	if (strcmp(json_text_at(root, "/device/protocol"), "NVMe") == 0)
 		reading->kind = DRIVE_NVME;
-	else if (count_in(json_at(root, "/rotation_rate"), &rotation))
+	else if (smartctl_count(json_at(root, "/rotation_rate"), &rotation))
 		reading->kind = rotation ? DRIVE_HARD_DISK : DRIVE_SSD;
 	reading->kind_is_stated = reading->kind != DRIVE_UNKNOWN;
-	if (!reading->kind_is_stated)
-		reading->kind = reading_guess_kind(reading);
 	read_wwn(reading, root);
 }
 
@@ -190,8 +158,12 @@ static void read_report(struct smartctl_report *report, json_object *root, const
 			 strstr(report->message, "STANDBY") || strstr(report->message, "SLEEP");
 	if (json_object_is_type(nvme, json_type_object))
 		read_nvme(reading, nvme, text);
-	read_ata(reading, json_at(root, "/ata_smart_attributes/table"));
+	smartctl_read_attributes(reading, root);
 	read_scsi(reading, root);
+	if (!reading->kind_is_stated)
+		reading->kind = reading_guess_kind(reading);
+	smartctl_read_meanings(reading, root);
+	smartctl_read_self_tests(reading, root);
 	copy(reading, "smart_status_passed", json_at(root, "/smart_status/passed"));
 	/* A RAID volume reports a temperature and nothing else, and that is no reading. */
 	if (reading->count == 0)
@@ -199,10 +171,6 @@ static void read_report(struct smartctl_report *report, json_object *root, const
 	/* So that an export still says what kind of drive it is. */
 	copy(reading, "rotation_rate", json_at(root, "/rotation_rate"));
 	copy(reading, "power_on_hours", json_at(root, "/power_on_time/hours"));
-	copy(reading, "self_test_passed",
-	     json_at(root, "/ata_smart_self_test_log/standard/table/0/status/passed"));
-	copy(reading, "self_test_passed",
-	     json_at(root, "/ata_smart_self_test_log/extended/table/0/status/passed"));
 	if (json_object_get_int(temperature) > 0)
 		copy(reading, "temperature", temperature);
 }

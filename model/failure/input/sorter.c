@@ -37,6 +37,7 @@ struct sorter {
 	size_t readings[DRIVE_KINDS], name_count;
 	struct name {
 		char text[READING_NAME_BYTES];
+		bool is_bookkeeping;
 		struct usage {
 			size_t count;
 			double first;
@@ -122,11 +123,16 @@ int sorter_add(void *context, const struct reading *reading, struct error *err)
 		at = find_name(sorter, reading->values[i].name, at);
 		if (at == MAX_NAMES)
 			return fail(err, "over the limit of %d kinds of value", MAX_NAMES);
-		if (at == sorter->name_count)
+		if (at == sorter->name_count) {
 			memcpy(sorter->names[sorter->name_count++].text, reading->values[i].name,
 			       READING_NAME_BYTES);
+			sorter->names[at].is_bookkeeping =
+				reading_is_bookkeeping(reading->values[i].name);
+		}
 		values[i] = (struct stored_value){(uint16_t)at, reading_decoded(reading, i)};
 		struct usage *usage = &sorter->names[at].usage[reading->kind];
+		if (sorter->names[at].is_bookkeeping || isnan(values[i].value))
+			continue;
 		if (usage->count++ == 0)
 			usage->first = values[i].value;
 		usage->varies |= usage->first != values[i].value;
@@ -144,12 +150,19 @@ int sorter_add(void *context, const struct reading *reading, struct error *err)
 
 enum drive_kind sorter_commonest_kind(const struct sorter *sorter)
 {
-	enum drive_kind most = DRIVE_UNKNOWN;
+	enum drive_kind most = DRIVE_HARD_DISK;
 
-	for (enum drive_kind kind = DRIVE_HARD_DISK; kind < DRIVE_KINDS; kind++)
+	for (enum drive_kind kind = DRIVE_SSD; kind < DRIVE_KINDS; kind++)
 		if (sorter->readings[kind] > sorter->readings[most])
 			most = kind;
-	return most;
+	if (sorter->readings[most] < sorter->readings[DRIVE_UNKNOWN])
+		return DRIVE_HARD_DISK;
+	return sorter->readings[most] ? most : DRIVE_UNKNOWN;
+}
+
+bool sorter_is_mostly_unknown(const struct sorter *sorter, enum drive_kind kind)
+{
+	return sorter->readings[DRIVE_UNKNOWN] > sorter->readings[kind];
 }
 
 static int by_name(const void *a, const void *b)
@@ -169,6 +182,7 @@ void sorter_choose_columns(const struct sorter *sorter, enum drive_kind kind,
 {
 	const struct name *end = sorter->names + sorter->name_count;
 
+	kind = sorter_is_mostly_unknown(sorter, kind) ? DRIVE_UNKNOWN : kind;
 	columns->count = 0;
 	for (const struct name *name = sorter->names; name < end; name++) {
 		size_t rank = 0;
@@ -223,7 +237,7 @@ static void hold(struct walk *walk, sqlite3_stmt *row, size_t width)
 	enum drive_kind kind = (enum drive_kind)sqlite3_column_int(row, KIND);
 	struct drive_day *held = &walk->held;
 
-	/* A blank row is taken for a hard disk's, whatever the drive has shown itself to be. */
+	/* A blank row says less of the kind than the drive has already shown. */
 	held->kind = kind > held->kind ? kind : held->kind;
 	held->failed |= sqlite3_column_int(row, FAILED) != 0;
 	held->day = day_of(row);

@@ -15,8 +15,14 @@ void sorter_free(struct sorter *sorter);
 /* A reading_fn, whose context is the sorter. */
 int sorter_add(void *context, const struct reading *reading, struct error *err);
 
-/* The kind of drive with the most readings; DRIVE_UNKNOWN if there are none. */
+/* The kind with the most readings; hard disks if most show none; DRIVE_UNKNOWN with no readings. */
 enum drive_kind sorter_commonest_kind(const struct sorter *sorter);
+
+/*
+ * Whether more readings show no kind than show this one, as in a fleet with its models renamed.
+ * Someone who learns from such data has said what it is, so those drives count as of this kind.
+ */
+bool sorter_is_mostly_unknown(const struct sorter *sorter, enum drive_kind kind);
 
 /* The values that vary among that kind of drive: the most often reported, if there are too many. */
 void sorter_choose_columns(const struct sorter *sorter, enum drive_kind kind,

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/units.h"
 #include "tests/support/support.h"
 
@@ -65,4 +67,54 @@ Test(blkparse, a_lost_completion_spoils_no_later_io_and_times_in_brackets_are_no
 	for (size_t i = 1; i < trace.count; i++)
 		cr_assert(trace.ios[i].outcome == IO_OK && trace.ios[i].latency_ns == 100);
 	trace_free(&trace);
+}
+
+/* 1,000 reads of 100 us, a millisecond apart. From `first`, every `step`th lacks that event. */
+static void write_without(char action, int first, int step)
+{
+	FILE *file = fopen("t", "we");
+
+	cr_assert_not_null(file);
+	for (int i = 0; i < 2000; i++)
+		if ("DC"[i % 2] != action || i / 2 < first || (i / 2 - first) % step)
+			fprintf(file, "8,0 0 %d 0.%03d%d00000 9 %c R %d + 8 [0]\n", i, i / 2, i % 2,
+				"DC"[i % 2], 8 * (i / 2));
+	fclose(file);
+}
+
+Test(blkparse, refuses_text_that_lacks_many_of_its_events)
+{
+	struct trace trace;
+	struct error err;
+
+	write_without('C', 0, 2);
+	assert_fails(trace_load(&trace, "t", &err) < 0, "t: 500 of 1000 I/Os have no completion");
+	write_without('C', 500, 1);
+	assert_fails(trace_load(&trace, "t", &err) < 0, "500 of 1000 I/Os have no completion");
+	write_without('D', 0, 2);
+	assert_fails(trace_load(&trace, "t", &err) < 0, "500 of 1000 I/Os have no issue");
+}
+
+static size_t count_outcome(enum io_outcome outcome, int64_t least_ns)
+{
+	struct trace trace;
+	struct error err;
+	size_t count = 0;
+
+	assert_ok(trace_load(&trace, "t", &err));
+	for (size_t i = 0; i < trace.count; i++)
+		count += trace.ios[i].outcome == outcome && trace.ios[i].latency_ns >= least_ns;
+	trace_free(&trace);
+	return count;
+}
+
+Test(blkparse, a_few_missing_completions_are_not_slow_but_a_stuck_io_and_a_hang_are)
+{
+	write_without('C', 0, 50);
+	cr_assert_eq(count_outcome(IO_LOST, 0), 20);
+	cr_assert_eq(count_outcome(IO_LOST, 1) + count_outcome(IO_UNFINISHED, 0), 0);
+	write_without('C', 500, 1000);
+	cr_assert_eq(count_outcome(IO_UNFINISHED, 400 * NS_PER_MS), 1);
+	write_without('C', 968, 1);
+	cr_assert_eq(count_outcome(IO_UNFINISHED, 0), 32);
 }

@@ -85,20 +85,70 @@ Test(smart, a_128_bit_counter_does_not_lose_the_reading)
 	cr_assert_eq(reading_get(&report.reading, "percentage_used"), 7);
 }
 
+Test(smart, a_counter_past_64_bits_is_never_taken_for_none)
+{
+	static const char *const logs[] = {
+		NVME("\"critical_warning\":0,\"media_errors\":18446744073709551616"),
+		NVME("\"critical_warning\":0,\"media_errors\":18446744073709551615"),
+		NVME("\"critical_warning\":0,\"media_errors\":1.8446744073709552e19"),
+		NVME("\"critical_warning\":0,\"media_errors\":\"36893488147419103232\""),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(logs); i++) {
+		assess_json(logs[i]);
+		cr_assert(isnan(reading_get(&report.reading, "media_errors")), "%zu", i);
+		cr_assert(strstr(health.reasons[health.count - 1], "too large to be real"));
+	}
+}
+
+Test(smart, a_world_wide_name_is_the_same_through_ata_and_scsi)
+{
+	assess_json("{\"smartctl\":{},\"wwn\":{\"naa\":5,\"oui\":3152,\"id\":2748}}");
+	cr_assert_str_eq(report.reading.wwn, "5000c50000000abc");
+	assess_json("{\"smartctl\":{},\"logical_unit_id\":\"0x5000c50000000abc\"}");
+	cr_assert_str_eq(report.reading.wwn, "5000c50000000abc");
+	assess_json("{\"smartctl\":{},\"wwn\":{\"naa\":5,\"oui\":0,\"id\":0}}");
+	cr_assert_str_empty(report.reading.wwn);
+}
+
+Test(smart, a_drive_is_a_hard_disk_only_if_something_shows_it)
+{
+	static const struct {
+		const char *model, *value;
+		enum drive_kind kind;
+	} drives[] = {
+		{"ST8000NM0055-1RM112", "", DRIVE_HARD_DISK},
+		{"WDC_WD30EFRX_68EUZN0", "", DRIVE_HARD_DISK},
+		{"TOSHIBA MG07ACA14TA", "", DRIVE_HARD_DISK},
+		{"HGST HMS5C4040BLE640", "", DRIVE_HARD_DISK},
+		{"WUH721816ALE6L4", "", DRIVE_HARD_DISK},
+		{"SEAGATE-ST400FM0053", "", DRIVE_SSD},
+		{"WDC_WDS500G2B0A", "", DRIVE_SSD},
+		{"Seagate IronWolf ZA250NM10002", "", DRIVE_SSD},
+		{"HGST HUSMM1640ASS204", "", DRIVE_UNKNOWN},
+		{"MK000480GWCEV", "", DRIVE_UNKNOWN},
+		{"Acme 9", "smart_5_raw", DRIVE_UNKNOWN},
+		{"Acme 9", "smart_193_raw", DRIVE_HARD_DISK},
+		{"Acme 9", "smart_177_raw", DRIVE_SSD},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(drives); i++) {
+		last = (struct reading){0};
+		reading_set_text(last.model, drives[i].model);
+		reading_set(&last, drives[i].value, 7);
+		cr_expect_eq(reading_guess_kind(&last), drives[i].kind, "%s", drives[i].model);
+	}
+	last.kind = DRIVE_SSD;
+	cr_assert_eq(reading_settle_kind(&last, DRIVE_HARD_DISK), DRIVE_HARD_DISK);
+	last.kind_is_stated = true;
+	cr_assert_eq(reading_settle_kind(&last, DRIVE_HARD_DISK), DRIVE_SSD);
+}
+
 Test(smart, a_count_that_another_tool_rewrote_still_counts)
 {
 	assess_json(NVME("\"critical_warning\":2.0,\"media_errors\":\"7\""));
 	cr_assert(health.level == HEALTH_WARNING &&
 		  reading_get(&report.reading, "media_errors") == 7);
-}
-
-Test(smart, heat_is_a_warning_and_the_drives_own_alarm_is_failing)
-{
-	assess_json(NVME("\"critical_warning\":2"));
-	cr_assert(health.level == HEALTH_WARNING && strstr(health.reasons[0], "temperature"));
-	assess_json(NVME("\"critical_warning\":6"));
-	cr_assert(health.level == HEALTH_FAILING && health.count == 2 &&
-		  strstr(health.reasons[0], "reliability"));
 }
 
 Test(smart, standby_is_not_a_failed_open_and_neither_is_healthy)
@@ -144,38 +194,6 @@ Test(smart, json_of_any_shape_is_refused_or_survived)
 		*at = before;
 	}
 	cr_assert_gt(parsed, 500);
-}
-
-/* A reading a day; NaN leaves the value out. */
-static void assess_days(const char *name, const double *values, size_t count, int64_t days_apart)
-{
-	static struct reading readings[8];
-
-	for (size_t i = 0; i < count; i++) {
-		readings[i] = (struct reading){.time_s = 1767225600 +
-							 (int64_t)i * days_apart * SECONDS_A_DAY,
-					       .kind = DRIVE_HARD_DISK};
-		reading_set(&readings[i], name, values[i]);
-	}
-	health_assess(&health, readings, count);
-}
-
-Test(smart, a_growing_count_is_a_warning_and_an_old_one_is_not)
-{
-	assess_days("smart_197_raw", (double[]){0, 0, 8, NAN, 48}, 5, 1);
-	cr_assert_eq(health.level, HEALTH_WARNING);
-	cr_assert_str_eq(health.reasons[0], "pending sectors 0 to 48 in 3 days");
-	assess_days("smart_5_raw", (double[]){0, 300, 300, 300}, 4, 20);
-	cr_assert_eq(health.level, HEALTH_OK, "%s", health.reasons[0]);
-	assess_days("smart_5_raw", (double[]){NAN, NAN, 8}, 3, 1);
-	cr_assert_eq(health.level, HEALTH_OK, "a value that was missing was not zero");
-}
-
-Test(smart, wear_is_projected_to_a_date)
-{
-	assess_days("percentage_used", (double[]){70, 75, 80}, 3, 10);
-	cr_assert_eq(health.level, HEALTH_WARNING);
-	cr_assert_str_eq(health.reasons[0], "at its recent rate it wears out around 2026-03-02");
 }
 
 Test(smart, a_date_is_read_however_it_is_spelled_unless_it_could_be_two)

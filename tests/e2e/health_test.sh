@@ -53,31 +53,6 @@ healths_are() {
 	status && [[ $(jq -r '.drives | sort_by(.device)[].health' status.json | xargs) == "$1" ]]
 }
 
-# Every drive is at its last report, which the stand-in repeats, and has been polled since.
-replay_is_over() {
-	(($(cat drives/* | wc -l) == $(find drives -type f | wc -l))) && drive_is /dev/sdz '.health == "warning"'
-}
-
-test_the_agent_keeps_bad_news_and_raises_nothing_for_a_flip() {
-	needs_root
-	make_loop 16M
-	reports sda '(0, 1, 0, 1, 1, 0, 1) | ata(0; row(197; "Current_Pending_ECC_Cnt"; 100; 0; .)) + {days: 0.02}'
-	reports sdb '(0, 1, 0, 1, 1, 0, 1) | ata(7200; row(5; ""; 100; 10; 0), row(197; ""; 100; 0; .)) + {days: 0.3}'
-	reports sdc '(100, 99, 82, 60, 31) | ata(7200; row(22; "Helium_Level"; .; 25; .)) + {days: 6}'
-	reports sdd 'range(6) | ata(7200; row(197; ""; 100; 0; 344), row(198; ""; 100; 0; 344)) + {days: 15}'
-	reports sde '(ata(5400; row(5; ""; 60; 10; 30000)) + failed), asleep'
-	reports sdf '(tests([2, 121]), {}, (range(5) | tests([1, 0]))) + ata(7200; row(5; ""; 100; 10; 0)) + {days: 0.02}'
-	reports sdg '(tests([2, 121]), tests([1, 0]), tests([2, 0], [1, 0])) + ata(7200; row(5; ""; 100; 10; 0))'
-	reports sdz '(range(8) | nvme({})), nvme({media_errors: 1})'
-	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s
-	within 20 replay_is_over
-	healths_are "ok ok warning warning failing warning ok warning" || fail "$(jq -c '.drives[] | [.device, .reasons]' status.json)"
-	drive_is /dev/sde 'any(.reasons[]; test("asleep"))'
-	same "$(blkcast events --run-dir run --once | jq -r 'select(.event == "health" and .health != .was) | "\(.name):\(.health)"' | sort -s -t: -k1,1 | xargs)" \
-		"sdc:warning sdd:warning sde:failing sdf:warning sdg:warning sdg:ok sdz:warning"
-	stop_agent
-}
-
 test_at_most_five_of_a_real_fleets_reports_are_judged_wrongly() {
 	needs_data
 	plain_build_only

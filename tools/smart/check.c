@@ -10,7 +10,7 @@ static const struct usage_text usage = {
 	"FILE.json... [--json] [--model MODEL]",
 	"Says whether each drive is ok, needs a look (warning), is failing, or is unknown, and why.\n"
 	"The exit status is 1 only if a file cannot be read.\n\n"
-	"  sudo smartctl --json --all /dev/sda > sda.json; blkcast smart check sda.json",
+	"  sudo smartctl --json --xall /dev/sda > sda.json; blkcast smart check sda.json",
 	1,
 	OPTIONS_NO_LIMIT,
 	"a FILE",

@@ -9,7 +9,7 @@
 #define SHORTCUTS 16384
 #define MAX_CGROUP_DEPTH 16
 #define CGROUP_NAME_WORDS 16
-#define SECOND_BITS 30
+#define TICK_BITS 26
 
 /* Frozen once loaded, so that the agent can only read it. */
 struct {
@@ -131,14 +131,14 @@ __noinline __u32 find_place(__u64 hash)
 
 /* Returns 0 if another CPU took the same place for another owner at the same moment. */
 static __always_inline __u32 enter_owner(struct owner_table *table, struct identity *who,
-					 __u64 second)
+					 __u64 tick)
 {
 	__u64 hash = hash_of_text(who);
 	__u32 at = find_place(hash) % OWNERS_PLACES;
 	struct owner_place *place = &table->places[at];
 	__u64 was = *(volatile __u64 *)&place->identity;
 
-	place->used_at = second;
+	place->used_at = tick;
 	if ((was ^ hash) <= OWNERS_USES)
 		return number_at(at, was);
 	__u64 identity = (hash & ~(__u64)OWNERS_USES) | ((was & OWNERS_USES) % OWNERS_USES + 1);
@@ -154,7 +154,7 @@ static __always_inline __u32 number_of_owner(struct identity *who, __u64 now_ns)
 {
 	__u32 zero = 0;
 	struct owner_table *table = bpf_map_lookup_elem(&owners, &zero);
-	__u64 key = mix(hash_of_name(who), who->cgroup_serial), second = now_ns >> SECOND_BITS;
+	__u64 key = mix(hash_of_name(who), who->cgroup_serial), tick = now_ns >> TICK_BITS;
 
 	if (!table)
 		return 0;
@@ -165,11 +165,11 @@ static __always_inline __u32 number_of_owner(struct identity *who, __u64 now_ns)
 
 		if ((shortcut ^ key ^ identity) >= OWNERS_PLACES)
 			continue;
-		if (place->used_at != second)
-			place->used_at = second;
+		if (place->used_at != tick)
+			place->used_at = tick;
 		return number_at(shortcut % OWNERS_PLACES, identity);
 	}
-	__u32 number = enter_owner(table, who, second), at = number % OWNERS_PLACES;
+	__u32 number = enter_owner(table, who, tick), at = number % OWNERS_PLACES;
 	/* Either way, by the clock, so that two owners who want the same one soon have one each. */
 	if (number)
 		shortcuts[(key ^ (now_ns >> 12 & 1)) % SHORTCUTS] =

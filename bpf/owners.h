@@ -20,7 +20,7 @@ enum { OWNERS_UNKNOWN, OWNERS_PROCESS, OWNERS_KERNEL, OWNERS_WRITEBACK };
 
 struct owner_place {
 	__u64 identity; /* a hash of the text, with the count of uses as its low byte */
-	__u64 used_at;	/* the last I/O, in units of about a second */
+	__u64 used_at;	/* the last I/O, in ticks of 67 ms */
 };
 
 struct owner_text {

@@ -1,6 +1,7 @@
 
 #include "agent/core/directories.h"
 #include "base/json.h"
+#include "model/trace/io.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {
@@ -11,11 +12,14 @@ static const struct usage_text usage = {
 	"the same for the simple rule. EXPECTED is how long the commonest read would take now.\n"
 	"DODGED is the share of recent reads' lateness that lay in the tenth of them expected\n"
 	"to be slowest; chance is 0.10. CONDITION is healthy, sick, at_limit, unproven or unknown,\n"
-	"and SLOWNESS is how many times slower than it should be the disk is. Needs root, or\n"
+	"and SLOWNESS is how many times slower than it should be the disk is. The second table\n"
+	"has the load of the last few seconds: LATENCY is the mean time in the driver and the\n"
+	"device, and WAIT the mean time before that. --json adds whose load it is. Needs root, or\n"
 	"membership of the agent's group.",
 };
 
 #define ROW "%-10s %-7s %-10s %9s %9s %6s %9s %12s %7s %7s %5s %7s %8s %6s %11s %-9s %8s\n"
+#define LOAD_ROW "%-7s %-10s %9s %9s %9s %9s\n"
 #define DRIVE_ROW "%-12s %-20s %-8s %6s  %s\n"
 
 static const char *text_in(json_object *object, const char *key)
@@ -35,12 +39,18 @@ static struct quantity share_in(json_object *object, const char *key)
 	return share;
 }
 
+static struct quantity duration_at(json_object *object, const char *pointer)
+{
+	double ns = json_number_at(object, pointer);
+
+	return isnan(ns) ? (struct quantity){"-"} : format_duration((int64_t)ns);
+}
+
 static void print_device(json_object *device)
 {
 	int64_t threshold_ns =
 		json_object_get_int64(json_object_object_get(device, "threshold_ns"));
 	json_object *rule = json_object_object_get(device, "rule");
-	double expected_ns = json_number_at(device, "/expected_ns");
 	char rule_score[2 * sizeof(struct quantity)];
 
 	snprintf(rule_score, sizeof(rule_score), "%s/%s", share_in(rule, "precision").text,
@@ -55,9 +65,39 @@ static void print_device(json_object *device)
 	       share_in(device, "precision").text, share_in(device, "recall").text, rule_score,
 	       text_in(device, "completed"), text_in(device, "pending"), text_in(device, "threads"),
 	       text_in(device, "lost"), text_in(device, "untimed"),
-	       isnan(expected_ns) ? "-" : format_duration((int64_t)expected_ns).text,
-	       share_in(device, "dodged").text, share_in(rule, "dodged").text,
-	       text_in(device, "condition"), share_in(device, "slowness").text);
+	       duration_at(device, "/expected_ns").text, share_in(device, "dodged").text,
+	       share_in(rule, "dodged").text, text_in(device, "condition"),
+	       share_in(device, "slowness").text);
+}
+
+/* A row for each op that a disk has had lately. */
+static void print_loads(json_object *devices)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < json_length(devices); i++) {
+		json_object *device = json_object_array_get_idx(devices, i);
+
+		for (enum io_op op = IO_READ; op <= IO_DISCARD; op++) {
+			json_object *load =
+				json_object_object_get(json_at(device, "/recent"), io_op_name(op));
+			double ios = json_number_at(load, "/ios");
+			char rate[32];
+
+			if (!(ios > 0))
+				continue;
+			if (!any)
+				printf("\n" LOAD_ROW, "OP", "DISK", "IOPS", "BYTES/s", "LATENCY",
+				       "WAIT");
+			any = true;
+			snprintf(rate, sizeof(rate), "%.*f", ios < 10 ? 2 : 0, ios);
+			printf(LOAD_ROW, io_op_name(op), text_in(device, "name"), rate,
+			       op == IO_FLUSH ? "-"
+					      : format_bytes(json_number_at(load, "/bytes")).text,
+			       duration_at(load, "/latency_ns").text,
+			       duration_at(load, "/wait_ns").text);
+		}
+	}
 }
 
 static void print_peer_note(json_object *device)
@@ -105,6 +145,7 @@ static void print_table(json_object *status, json_object *devices)
 		print_peer_note(json_object_array_get_idx(devices, i));
 	for (size_t i = 0; i < json_length(json_at(status, "/vanished")); i++)
 		print_vanished(json_object_array_get_idx(json_at(status, "/vanished"), i));
+	print_loads(devices);
 	json_object *drives = json_object_object_get(status, "drives");
 	size_t count = json_length(drives);
 	if (count)

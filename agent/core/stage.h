@@ -19,11 +19,11 @@ struct disk_view;
 struct slice;
 struct traced_disk;
 
-/* Each has all of the one before. */
 enum status_detail {
-	STATUS_BRIEF,
-	STATUS_FIGURES,	  /* histograms, totals and SMART values */
-	STATUS_PROCESSES, /* only for the main thread, which keeps them */
+	STATUS_BRIEF,	/* for `status` */
+	STATUS_FIGURES, /* for the metrics: also histograms, totals and SMART values, but no process
+			 */
+	STATUS_PROCESSES, /* for `top`: all that either has. Only on the main thread */
 };
 
 /* Every call is optional, and gets the stage's context. Earlier stages are called first. */

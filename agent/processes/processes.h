@@ -1,4 +1,4 @@
-/* The stage that keeps each disk's load by process, for `top`. */
+/* The stage that keeps each disk's load by process and by cgroup, from its slices. */
 #ifndef AGENT_PROCESSES_PROCESSES_H
 #define AGENT_PROCESSES_PROCESSES_H
 

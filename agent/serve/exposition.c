@@ -30,6 +30,9 @@ static const struct metric disk_metrics[] = {
 	{"untimed_ios_total", "Reads and writes whose end the kernel ran no probe for.",
 	 "/untimed"},
 	{"lost_events_total", "Events that were dropped or never seen.", "/lost"},
+	{"bytes_total", "Bytes that were issued.", "/bytes/read", "op=\"read\""},
+	{"bytes_total", NULL, "/bytes/write", "op=\"write\""},
+	{"bytes_total", NULL, "/bytes/discard", "op=\"discard\""},
 	{"pending_ios", "Requests in flight.", "/pending"},
 	{"threads", "Threads that submitted I/O in the last 2 seconds.", "/threads"},
 	{"space_used_ratio", "How full the disk is.", "/space_used"},
@@ -71,6 +74,21 @@ static const struct metric disk_metrics[] = {
 	{0},
 };
 
+static const struct metric cgroup_metrics[] = {
+	{"ios_total", "Requests that were issued.", "/ios/read", "op=\"read\""},
+	{"ios_total", NULL, "/ios/write", "op=\"write\""},
+	{"ios_total", NULL, "/ios/flush", "op=\"flush\""},
+	{"ios_total", NULL, "/ios/discard", "op=\"discard\""},
+	{"bytes_total", "Bytes that were issued.", "/bytes/read", "op=\"read\""},
+	{"bytes_total", NULL, "/bytes/write", "op=\"write\""},
+	{"bytes_total", NULL, "/bytes/discard", "op=\"discard\""},
+	{"io_seconds_total", "The time from submission to completion, summed over its requests.",
+	 "/time_ns", .unit = SECONDS},
+	{"lost_seconds_total", "What its late requests took beyond their typical times.",
+	 "/lost_ns", .unit = SECONDS},
+	{0},
+};
+
 static const struct metric drive_metrics[] = {
 	ONE_OF("health", "1 for the drive's health.", "/health", "health", "ok"),
 	ONE_OF("health", NULL, "/health", "health", "warning"),
@@ -85,7 +103,7 @@ static const struct metric drive_metrics[] = {
 	{0},
 };
 
-/* Disks or drives. */
+/* Disks, drives, or the cgroups of each disk. */
 struct subjects {
 	const char *noun; /* the prefix of their metrics, and the label that holds each one's id */
 	json_object *array;
@@ -129,7 +147,14 @@ static void begin_family(FILE *to, struct subjects subjects, const char *name, c
 static void begin_sample(FILE *to, struct subjects subjects, const char *name, json_object *subject)
 {
 	fprintf(to, "blkcast_%s_%s", subjects.noun, name);
-	put_label(to, "{", subjects.noun, json_text_at(subject, "/id"));
+	if (strcmp(subjects.noun, "cgroup") != 0) {
+		put_label(to, "{", subjects.noun, json_text_at(subject, "/id"));
+		return;
+	}
+	put_label(to, "{", "disk", json_text_at(subject, "/disk"));
+	fputs(",cgroup=\"", to);
+	put_escaped(to, json_text_at(subject, "/cgroup"), true);
+	fputc('"', to);
 }
 
 static void put_metrics(FILE *to, struct subjects subjects, const struct metric *metric)
@@ -175,40 +200,92 @@ static void put_labels(FILE *to, struct subjects subjects, const char *name, con
 	}
 }
 
-/* Only the bounds of 1, 2 and 5, to halve the series. */
-static void put_histogram(FILE *to, struct subjects disks, json_object *disk, const char *op,
-			  json_object *histogram)
-{
-	uint64_t count = 0;
+/* One histogram of each disk. A row with no help goes on from the one above. */
+struct histogram_metric {
+	const char *name, *help, *field, *label;
+	size_t step; /* between the bounds that are kept: 2 for 1, 2 and 5, or 3 for 1 and 3 */
+};
 
-	for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
-		count += json_object_get_uint64(
-			json_object_array_get_idx(json_at(histogram, "/counts"), i));
-		if (i % 2)
-			continue;
-		begin_sample(to, disks, "latency_seconds_bucket", disk);
-		if (i + 1 < HISTOGRAM_BUCKETS)
-			fprintf(to, ",op=\"%s\",le=\"%g\"} %" PRIu64 "\n", op,
-				(double)histogram_bounds_ns[i] * SECONDS, count);
-		else
-			fprintf(to, ",op=\"%s\",le=\"+Inf\"} %" PRIu64 "\n", op, count);
-	}
-	begin_sample(to, disks, "latency_seconds_sum", disk);
-	fprintf(to, ",op=\"%s\"} %.15g\n", op, json_number_at(histogram, "/sum_ns") * SECONDS);
-	begin_sample(to, disks, "latency_seconds_count", disk);
-	fprintf(to, ",op=\"%s\"} %" PRIu64 "\n", op, count);
+/* Flushes and discards are slow by nature, so a sum over `op` must not take them in. */
+static const struct histogram_metric histogram_metrics[] = {
+	{"latency_seconds", "From issue to completion, of I/Os that succeeded.", "/latency/read",
+	 ",op=\"read\"", 2},
+	{"latency_seconds", NULL, "/latency/write", ",op=\"write\"", 2},
+	{"flush_latency_seconds", "From issue to completion, of flushes that succeeded.",
+	 "/latency/flush", "", 2},
+	{"discard_latency_seconds", "From issue to completion, of discards that succeeded.",
+	 "/latency/discard", "", 2},
+	{"wait_seconds", "From submission to issue, such as for a tag or a scheduler.",
+	 "/wait/read", ",op=\"read\"", 3},
+	{"wait_seconds", NULL, "/wait/write", ",op=\"write\"", 3},
+	{"wait_seconds", NULL, "/wait/flush", ",op=\"flush\"", 3},
+	{"wait_seconds", NULL, "/wait/discard", ",op=\"discard\"", 3},
+	{0},
+};
+
+static void begin_part(FILE *to, struct subjects disks, json_object *disk,
+		       const struct histogram_metric *metric, const char *part)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s_%s", metric->name, part);
+	begin_sample(to, disks, name, disk);
+	fputs(metric->label, to);
 }
 
-static void put_latencies(FILE *to, struct subjects disks)
+static void put_histogram(FILE *to, struct subjects disks, json_object *disk,
+			  const struct histogram_metric *metric)
 {
-	begin_family(to, disks, "latency_seconds", "histogram",
-		     "From issue to completion, of I/Os that succeeded.");
-	for (size_t i = 0; i < json_length(disks.array); i++) {
-		json_object *disk = json_object_array_get_idx(disks.array, i);
+	json_object *histogram = json_at(disk, metric->field);
+	json_object *counts = json_at(histogram, "/counts");
+	uint64_t count = 0;
 
-		put_histogram(to, disks, disk, "read", json_at(disk, "/latency/read"));
-		put_histogram(to, disks, disk, "write", json_at(disk, "/latency/write"));
+	if (!counts)
+		return;
+	for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
+		count += json_object_get_uint64(json_object_array_get_idx(counts, i));
+		if (i % metric->step)
+			continue;
+		begin_part(to, disks, disk, metric, "bucket");
+		if (i + 1 < HISTOGRAM_BUCKETS)
+			fprintf(to, ",le=\"%g\"} %" PRIu64 "\n",
+				(double)histogram_bounds_ns[i] * SECONDS, count);
+		else
+			fprintf(to, ",le=\"+Inf\"} %" PRIu64 "\n", count);
 	}
+	begin_part(to, disks, disk, metric, "sum");
+	fprintf(to, "} %.15g\n", json_number_at(histogram, "/sum_ns") * SECONDS);
+	begin_part(to, disks, disk, metric, "count");
+	fprintf(to, "} %" PRIu64 "\n", count);
+}
+
+static void put_histograms(FILE *to, struct subjects disks)
+{
+	for (const struct histogram_metric *metric = histogram_metrics; metric->name; metric++) {
+		if (metric->help)
+			begin_family(to, disks, metric->name, "histogram", metric->help);
+		for (size_t i = 0; i < json_length(disks.array); i++)
+			put_histogram(to, disks, json_object_array_get_idx(disks.array, i), metric);
+	}
+}
+
+static void put_cgroups(FILE *to, struct subjects disks)
+{
+	struct subjects cgroups = {"cgroup", json_object_new_array()};
+
+	for (size_t i = 0; cgroups.array && i < json_length(disks.array); i++) {
+		json_object *disk = json_object_array_get_idx(disks.array, i);
+		json_object *own = json_at(disk, "/cgroups");
+
+		for (size_t j = 0; j < json_length(own); j++) {
+			json_object *cgroup = json_object_get(json_object_array_get_idx(own, j));
+
+			json_put_text(cgroup, "disk", json_text_at(disk, "/id"));
+			json_object_array_add(cgroups.array, cgroup);
+		}
+	}
+	put_metrics(to, cgroups, cgroup_metrics);
+	json_object_put(cgroups.array);
 }
 
 static void put_attributes(FILE *to, struct subjects drives)
@@ -249,7 +326,8 @@ char *exposition_of(json_object *status)
 		   "1 for each disk that went while it was in use, and has not come back.",
 		   (const char *const[]){"/name", "/mounts", "/why", NULL});
 	put_metrics(to, disks, disk_metrics);
-	put_latencies(to, disks);
+	put_histograms(to, disks);
+	put_cgroups(to, disks);
 	put_labels(to, drives, "info", INFO_HELP,
 		   (const char *const[]){"/device", "/model", "/serial", NULL});
 	put_metrics(to, drives, drive_metrics);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "model/trace/io.h"
+
 #define HISTOGRAM_BUCKETS 43 /* the last has no bound */
 
 #define HISTOGRAM_DECADE(ns) 10 * (ns), 15 * (ns), 20 * (ns), 30 * (ns), 50 * (ns), 70 * (ns)
@@ -21,6 +23,11 @@ static const int64_t histogram_bounds_ns[HISTOGRAM_BUCKETS] = {
 struct histogram {
 	_Atomic uint64_t counts[HISTOGRAM_BUCKETS];
 	_Atomic double sum_ns; /* 2^64 ns is only seven months of a queue of a thousand */
+};
+
+/* By op. A wait is counted at the issue, and a latency at an end that is a success. */
+struct io_histograms {
+	struct histogram latency[IO_DISCARD + 1], wait[IO_DISCARD + 1];
 };
 
 /* With one writer, a load and a store do for an atomic add. The search has no branch to miss. */

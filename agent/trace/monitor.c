@@ -45,7 +45,6 @@ struct monitor {
 	atomic_bool lasting;
 	_Atomic(const char *) fault;
 	_Atomic int64_t audited_ns, empty_ns, unseen_ns; /* see struct silence_evidence */
-	_Atomic int64_t thresholds_ns[THRESHOLD_CLASSES];
 	struct queue outbox, audits;
 	struct slicer slicer;
 	SEQLOCK_FOR(struct monitor_status, status);
@@ -247,6 +246,8 @@ static void adopt_offer(struct monitor *monitor, int64_t now_ns)
 		monitor->next_score_ns = 0;
 	}
 	monitor->retired = before;
+	stream_ledger(monitor->stream)->threshold =
+		forecaster_model(monitor->forecaster)->threshold;
 	monitor->report.head_id = head_of(monitor) ? (uint64_t)now_ns : 0;
 	if (monitor->readers && head_of(monitor))
 		board_put_head(&monitor->readers->board.board->slots[monitor->ring.index],
@@ -393,16 +394,9 @@ struct monitor_status monitor_status(const struct monitor *monitor)
 	return status;
 }
 
-const struct histogram *monitor_latencies(const struct monitor *monitor)
+const struct io_histograms *monitor_histograms(const struct monitor *monitor)
 {
-	return stream_latencies(monitor->stream);
-}
-
-bool monitor_threshold(const struct monitor *monitor, struct threshold *threshold)
-{
-	for (size_t i = COUNT_OF(monitor->thresholds_ns); i-- > 0;)
-		threshold->by_class_ns[i] = monitor->thresholds_ns[i];
-	return threshold->by_class_ns[THRESHOLD_CLASSES - 1] > 0;
+	return stream_histograms(monitor->stream);
 }
 
 uint32_t monitor_board_slot(const struct monitor *monitor)
@@ -436,8 +430,6 @@ int monitor_offer(struct monitor *monitor, const struct latency_model *model, st
 
 	if (!forecaster)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(monitor->thresholds_ns); i++)
-		monitor->thresholds_ns[i] = model->threshold.by_class_ns[i];
 	forecaster_free(atomic_exchange(&monitor->offered, forecaster));
 	return 0;
 }

@@ -72,9 +72,7 @@ struct monitor_status {
 };
 
 struct monitor_status monitor_status(const struct monitor *monitor);
-const struct histogram *monitor_latencies(const struct monitor *monitor); /* reads, then writes */
-bool monitor_threshold(const struct monitor *monitor,
-		       struct threshold *threshold); /* if one was offered */
+const struct io_histograms *monitor_histograms(const struct monitor *monitor);
 uint32_t monitor_board_slot(const struct monitor *monitor);
 void monitor_set_lasting(struct monitor *monitor, bool slow);
 void monitor_set_space(struct monitor *monitor, uint16_t space);

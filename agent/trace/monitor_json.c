@@ -22,16 +22,32 @@ static json_object *histogram_json(const struct histogram *histogram)
 	return object;
 }
 
+static json_object *by_op_json(const struct histogram *histograms)
+{
+	json_object *object = json_object_new_object();
+
+	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++)
+		json_object_object_add(object, io_op_name(op), histogram_json(&histograms[op]));
+	return object;
+}
+
+static json_object *bytes_json(const uint64_t *bytes)
+{
+	json_object *object = json_object_new_object();
+
+	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++)
+		if (op != IO_FLUSH)
+			json_put_count(object, io_op_name(op), bytes[op]);
+	return object;
+}
+
 static void put_figures(json_object *device, const struct monitor *monitor,
 			const struct score_totals *all)
 {
-	json_object *latency = json_object_new_object(), *totals = json_object_new_object();
+	json_object *totals = json_object_new_object();
 
-	json_object_object_add(latency, "read",
-			       histogram_json(monitor_latencies(monitor) + IO_READ));
-	json_object_object_add(latency, "write",
-			       histogram_json(monitor_latencies(monitor) + IO_WRITE));
-	json_object_object_add(device, "latency", latency);
+	json_object_object_add(device, "latency", by_op_json(monitor_histograms(monitor)->latency));
+	json_object_object_add(device, "wait", by_op_json(monitor_histograms(monitor)->wait));
 	put_score(totals, &all->published);
 	json_put_count(totals, "quiet", all->published.quiet);
 	json_put_count(totals, "slow_runs", all->slow_runs);
@@ -48,6 +64,7 @@ void monitor_put_json(json_object *device, const struct monitor *monitor, bool w
 	json_put_count(device, "errors", now.errors);
 	json_put_count(device, "lost", now.lost);
 	json_put_count(device, "untimed", now.untimed);
+	json_object_object_add(device, "bytes", bytes_json(now.bytes));
 	json_put_count(device, "pending", now.pending);
 	json_put_count(device, "threads", now.threads);
 	json_put_figure(device, "space_used",

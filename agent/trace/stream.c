@@ -50,7 +50,7 @@ struct stream {
 	struct window window;
 	struct ledger ledger;
 	struct threads threads;
-	struct histogram latencies[IO_WRITE + 1];
+	struct io_histograms histograms;
 
 	/* Spare ones are used again first, so a shallow queue never touches most of the pool. */
 	struct request *spare;
@@ -146,8 +146,8 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 		stream->counts.completed++;
 		stream->counts.untimed++;
 	}
-	if (outcome == IO_OK && request->pending.op <= IO_WRITE)
-		histogram_add(&stream->latencies[request->pending.op],
+	if (outcome == IO_OK)
+		histogram_add(&stream->histograms.latency[request->pending.op],
 			      now_ns - request->pending.issue_ns);
 	stream->other_pages -= other_pages(&request->pending);
 	window_end(&stream->window, &request->pending, now_ns, outcome);
@@ -255,6 +255,7 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	stream->counts.bytes[event->op] += event->bytes;
 	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &row->io);
+	histogram_add(&stream->histograms.wait[event->op], row->io.wait_us * NS_PER_US);
 	ledger_issue(&stream->ledger, &row->io);
 	stream->other_pages += other_pages(&request->pending);
 }
@@ -419,7 +420,7 @@ uint16_t stream_threads(struct stream *stream, int64_t now_ns)
 	return threads_active(&stream->threads, now_ns);
 }
 
-const struct histogram *stream_latencies(const struct stream *stream)
+const struct io_histograms *stream_histograms(const struct stream *stream)
 {
-	return stream->latencies;
+	return &stream->histograms;
 }

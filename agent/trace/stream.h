@@ -68,7 +68,7 @@ bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldes
 
 uint16_t stream_threads(struct stream *stream, int64_t now_ns);
 
-/* Of reads, then of writes. Unlike the rest, for any thread. */
-const struct histogram *stream_latencies(const struct stream *stream);
+/* Unlike the rest, for any thread. */
+const struct io_histograms *stream_histograms(const struct stream *stream);
 
 #endif

@@ -73,6 +73,13 @@ static void count_late(struct slice_entry *entry, const struct io *io, int64_t t
 	entry->last_late_ns = greater(end_ns, entry->last_late_ns);
 }
 
+static bool is_slow(const struct threshold *threshold, const struct io *io)
+{
+	int64_t slow_ns = io_moves_data(io) ? threshold_for(threshold, io->op, io->bytes) : 0;
+
+	return slow_ns && io->latency_ns > slow_ns;
+}
+
 void ledger_end(struct ledger *ledger, const struct io *io)
 {
 	if (io->outcome == IO_LOST || io->outcome == IO_UNFINISHED)
@@ -86,7 +93,9 @@ void ledger_end(struct ledger *ledger, const struct io *io)
 
 	entry->ended++;
 	entry->failed += failed;
+	entry->slow += is_slow(&ledger->threshold, io);
 	entry->time_ns += time_ns;
+	entry->wait_ns += time_ns - io->latency_ns;
 	entry->worst_ns = greater(entry->worst_ns, time_ns);
 	slice->failovers += io->outcome == IO_FAILOVER;
 	slice->ahead_sum += ahead;

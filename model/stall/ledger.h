@@ -5,6 +5,7 @@
 #ifndef MODEL_STALL_LEDGER_H
 #define MODEL_STALL_LEDGER_H
 
+#include "model/latency/threshold.h"
 #include "model/stall/typical.h"
 
 #define SLICE_NS (250 * NS_PER_MS)
@@ -23,7 +24,9 @@ struct slice_entry {
 	/* The rest is of the I/Os that ended. Their times include the wait before the driver. */
 	uint32_t ended, failed; /* a failed discard is only a feature that the disk lacks */
 	uint32_t late;		/* the failed ones too */
+	uint32_t slow;		/* reads and writes whose latency alone was over the threshold */
 	int64_t time_ns, worst_ns;
+	int64_t wait_ns;  /* the part of `time_ns` that was before the driver */
 	int64_t usual_ns; /* what they would have taken at their classes' means */
 	int64_t lost_ns;  /* what the late ones took beyond the typical time */
 	int64_t late_ns;  /* the time during which at least one of the late ones was waited for */
@@ -60,7 +63,8 @@ static inline size_t slice_bytes(const struct slice *slice)
 }
 
 struct ledger {
-	struct typical typical; /* from stall_finder_typical. It may be a little old */
+	struct typical typical;	    /* from stall_finder_typical. It may be a little old */
+	struct threshold threshold; /* zero while there is none */
 	uint8_t places[4 * SLICE_ENTRIES];
 	struct slice slice;
 };

@@ -36,7 +36,7 @@ test_the_metrics_are_sound_exact_and_safe_from_odd_names() {
 	promtool check metrics <./metrics
 	same "$(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d)" ""
 	metric_is disk_ios_total 1000
-	same $(($(grep -E 'le="\+Inf"|^blkcast_disk_untimed' metrics | sed 's/.* //' | paste -sd+))) 1000
+	same $(($(grep -E '^blkcast_disk_latency.*le="\+Inf"|^blkcast_disk_untimed' metrics | sed 's/.* //' | paste -sd+))) 1000
 	metric_is 'drive_health.*x\\"\} 1.*warning' 1
 	metric_is 'drive_smart_value.*smart_197_raw' "64 0 0"
 	metric_is smart_blind 0

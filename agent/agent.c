@@ -65,7 +65,8 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	    helper_start(&agent->helper,
 			 (struct helper_settings){settings->ring_bytes,
 						  settings->steer.mode == STEER_ON,
-						  settings->smart_period_ns, agent->log.helper},
+						  settings->smart_period_ns, agent->log.helper,
+						  settings->smart_choice.named},
 			 err) < 0 ||
 	    account_find(account, settings->user, settings->group, err) < 0 ||
 	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
@@ -110,7 +111,7 @@ static void create_stages(struct agent *agent)
 	smart_init(&agent->smart, table,
 		   (struct smart_services){&agent->helper, &agent->events, state_dir,
 					   &agent->slowness},
-		   settings->smart_period_ns, &settings->risk_models);
+		   settings->smart_period_ns, &settings->risk_models, settings->smart_choice);
 	steer_init(&agent->steer,
 		   (struct steer_services){table, &agent->slowness, &agent->helper, &agent->events,
 					   state_dir},
@@ -134,7 +135,7 @@ static int start_threads(struct agent *agent, struct error *err)
 	    worker_start(&agent->response.worker, err) < 0 ||
 	    hotplug_start(&agent->hotplug, err) < 0)
 		return -1;
-	return settings->smart_period_ns ? worker_start(&agent->smart.worker, err) : 0;
+	return settings->smart_period_ns ? smart_start(&agent->smart, err) : 0;
 }
 
 static int start(struct agent *agent, struct error *err)
@@ -207,6 +208,7 @@ static bool stop_workers(struct agent *agent)
 	stopped &= worker_stop(&agent->peers.worker);
 	stopped &= worker_stop(&agent->learner.worker);
 	stopped &= worker_stop(&agent->learner.store);
+	stopped &= worker_stop(&agent->smart.store.worker);
 	return worker_stop(&agent->space.worker) && stopped;
 }
 
@@ -221,6 +223,7 @@ static void stop(struct agent *agent)
 	}
 	hotplug_free(&agent->hotplug);
 	space_free(&agent->space);
+	smart_free(&agent->smart);
 	presence_free(&agent->presence);
 	tracer_stop(agent->tracer);
 	readers_close(&agent->readers);

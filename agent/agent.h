@@ -4,6 +4,7 @@
 
 #include "agent/learn/learner.h"
 #include "agent/serve/http.h"
+#include "agent/smart/device_list.h"
 #include "agent/steer/steer.h"
 #include "model/failure/health/risk.h"
 
@@ -17,6 +18,7 @@ struct agent_settings {
 	struct learner_settings learner;
 	struct steer_settings steer;
 	int64_t smart_period_ns; /* 0 for no SMART thread */
+	struct device_choice smart_choice;
 	struct risk_models risk_models;
 	const char *hook; /* an absolute path, or NULL */
 	int64_t hook_time_limit_ns;

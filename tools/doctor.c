@@ -8,8 +8,8 @@
 #include "agent/disk/inventory.h"
 #include "agent/helper/host.h"
 #include "agent/helper/smartctl.h"
+#include "agent/smart/device_list.h"
 #include "agent/smart/health_json.h"
-#include "agent/smart/poller.h"
 #include "base/log.h"
 #include "tools/command.h"
 
@@ -85,12 +85,14 @@ static void check_drive(void *devices, size_t index, const struct smartctl_repor
 /* `helper` is NULL if it could not be started. */
 static void check_smartctl(const struct helper *helper)
 {
-	static struct smart_device devices[POLLER_MAX_DRIVES];
+	static struct device_list list;
 	char *program = smartctl_find();
 	atomic_bool stopping = false;
 	struct poller poller = {helper, &stopping};
 	struct error err;
-	int count = program && helper ? poller_scan(&poller, devices, &err) : 0;
+	int result = program && helper
+			     ? device_list_make(&list, &poller, (struct device_choice){0}, &err)
+			     : 0;
 
 	if (!program)
 		report(NOTE, "smartctl",
@@ -98,13 +100,13 @@ static void check_smartctl(const struct helper *helper)
 	else if (!helper)
 		report(NOTE, "smartctl",
 		       "it is installed, and can be tried once the other problems are fixed");
-	else if (count < 0)
+	else if (result < 0)
 		report(NOTE, "smartctl", err.text);
-	else if (count == 0)
+	else if (list.count == 0)
 		report(NOTE, "smartctl",
 		       "it finds no drive, as is usual with virtual disks; `run --smart off` turns polling off");
 	else
-		poller_poll(&poller, devices, (size_t)count, check_drive, devices);
+		poller_poll(&poller, list.devices, list.count, check_drive, list.devices);
 	free(program);
 }
 

@@ -19,7 +19,7 @@ static const struct usage_text usage = {
 
 /* The options that need more work before they are settings. */
 struct given {
-	struct text_list devices, excluded, smart_models;
+	struct text_list devices, excluded, smart_models, smart_devices, smart_excluded;
 	struct task_options task;
 	const char *model_path, *hook, *steer, *listen, *smart;
 	uint64_t ring_bytes;
@@ -63,6 +63,11 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		 OPTION_TEXT, &given->listen},
 		{"smart", "TIME|off", "how often to read every drive's health (default 30m)",
 		 OPTION_TEXT, &given->smart},
+		{"smart-device", "DEVICE:TYPE",
+		 "also read a drive that smartctl's scan misses, such as\n/dev/sda:cciss,0; may be repeated",
+		 OPTION_LIST, &given->smart_devices},
+		{"smart-exclude", "DEVICE", "never run smartctl on that drive; may be repeated",
+		 OPTION_LIST, &given->smart_excluded},
 		{"smart-model", "MODEL",
 		 "a failure model from `smart train`, for its kind of drive;\nmay be given once for each kind",
 		 OPTION_LIST, &given->smart_models},
@@ -73,6 +78,16 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 	};
 
 	return options_parse(&usage, table, argc, argv, &given->devices);
+}
+
+static int check_smart_devices(const char *option, const struct text_list *list, struct error *err)
+{
+	struct smart_device device;
+
+	for (int i = 0; i < list->count; i++)
+		if (smart_device_parse(list->items[i], &device, err) < 0)
+			return fail_at(err, "%s is \"%s\"", option, list->items[i]);
+	return 0;
 }
 
 static int settle(const struct given *given, struct agent_settings *settings)
@@ -93,6 +108,12 @@ static int settle(const struct given *given, struct agent_settings *settings)
 	if (given->smart_models.count && !settings->smart_period_ns)
 		return options_complain(&usage,
 					"--smart-model and --smart off contradict each other");
+	if (given->smart_devices.count && !settings->smart_period_ns)
+		return options_complain(&usage,
+					"--smart-device and --smart off contradict each other");
+	if (check_smart_devices("--smart-device", &given->smart_devices, &err) < 0 ||
+	    check_smart_devices("--smart-exclude", &given->smart_excluded, &err) < 0)
+		return options_complain(&usage, "%s", err.text);
 	settings->steer.mode = strcmp(steer, "on") == 0	       ? STEER_ON
 			       : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
 							       : STEER_OFF;
@@ -134,6 +155,7 @@ int command_run(int argc, char **argv)
 	struct agent_settings settings = {
 		.devices = given.devices.items,
 		.excluded = given.excluded.items,
+		.smart_choice = {given.smart_devices.items, given.smart_excluded.items},
 		.state_dir = DEFAULT_STATE_DIR,
 		.run_dir = DEFAULT_RUN_DIR,
 		.tracer_threads = tracer_usual_threads(),

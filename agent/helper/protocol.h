@@ -18,6 +18,8 @@ struct helper_settings {
 	uint32_t ring_bytes; /* a power of two, a page or more */
 	bool may_steer, may_read_smart;
 	int log_fd; /* to be its standard error, and smartctl's; 0 to share the caller's */
+	char *const
+		*smart_devices; /* that smartctl may read besides those it finds; see smartctl.h */
 };
 
 enum helper_job {

@@ -25,7 +25,7 @@ struct server {
 	struct probes *probes;
 	int children;
 	bool may_steer;
-	char *smartctl; /* NULL if it is missing or not wanted */
+	struct smartctl smartctl;
 };
 
 /*
@@ -78,17 +78,13 @@ static int start_smartctl(struct server *server, const struct helper_request *re
 {
 	int ends[2];
 
-	if (smartctl_check(request->name, request->member, err) < 0)
+	if (smartctl_prepare(&server->smartctl, request->name, request->member, err) < 0)
 		return -1;
-	if (!server->smartctl)
-		return fail(
-			err,
-			"smartctl was not found at the start; install smartmontools, and restart");
 	if (pipe(ends) < 0)
 		return fail(err, "pipe: %m");
 	pid_t child = fork_child(server);
 	if (child == 0)
-		smartctl_exec(server->smartctl, request->name, request->member, ends[1]);
+		smartctl_exec(&server->smartctl, request->name, request->member, ends[1]);
 	close(ends[1]);
 	if (child > 0)
 		return ends[0];
@@ -213,15 +209,16 @@ static int serve(int socket, struct helper_settings settings)
 	signal(SIGHUP, SIG_IGN);
 	prctl(PR_SET_NAME, "blkcast-helper");
 
-	server.smartctl = settings.may_read_smart ? smartctl_find() : NULL;
+	server.smartctl = (struct smartctl){settings.may_read_smart ? smartctl_find() : NULL,
+					    settings.smart_devices, -1};
 	server.probes = probes_attach(settings.ring_bytes, &hello.error);
-	bool ready = server.probes && shed_capabilities(server.smartctl, &hello.error) == 0;
+	bool ready = server.probes && shed_capabilities(server.smartctl.program, &hello.error) == 0;
 	answer(socket, &hello, ready ? probes_ring_states_fd(server.probes, &hello.error) : -1,
 	       true);
 	if (ready)
 		serve_requests(&server);
 	probes_detach(server.probes);
-	free(server.smartctl);
+	free(server.smartctl.program);
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -99,6 +99,9 @@ static const struct metric drive_metrics[] = {
 	{"temperature_celsius", "The drive's temperature.", "/attributes/temperature"},
 	{"poll_failed", "1 if the last poll hung, or gave nothing where one was due.",
 	 "/poll_failed"},
+	{"asleep", "1 if the last poll found it in standby, and left it so.", "/asleep"},
+	{"missing", "1 if smartctl no longer finds it. Its bad health stands meanwhile.",
+	 "/missing"},
 	{"poll_age_seconds", "Since smartctl was last asked.", "/age_s"},
 	{0},
 };

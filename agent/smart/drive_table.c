@@ -1,62 +1,120 @@
 #include "agent/smart/drive_table.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "agent/smart/drive_identity.h"
+
+static struct smart_path *find_path(struct drive_table *table, const struct smart_device *device)
+{
+	for (size_t i = 0; i < table->path_count; i++)
+		if (smart_device_equal(&table->paths[i].device, device))
+			return &table->paths[i];
+	return NULL;
+}
+
+struct smart_path *drive_table_path(struct drive_table *table, const struct smart_device *device)
+{
+	struct smart_path *path = find_path(table, device);
+
+	if (path || table->path_count == POLLER_MAX_DRIVES)
+		return path;
+	path = &table->paths[table->path_count++];
+	*path = (struct smart_path){*device};
+	memcpy(path->type, device->type, sizeof(path->type));
+	return path;
+}
 
 void drive_table_match(struct drive_table *table, const struct smart_device *devices, size_t count)
 {
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->path_count; i++)
+		for (size_t at = 0; at < count; at++)
+			if (smart_device_equal(&table->paths[i].device, &devices[at])) {
+				table->paths[kept++] = table->paths[i];
+				break;
+			}
+	table->path_count = kept;
 	for (size_t i = 0; i < count; i++) {
-		size_t at = i;
+		struct smart_path *at = drive_table_path(table, &devices[i]), path = *at;
 
-		while (at < table->count &&
-		       memcmp(&table->drives[at].device, &devices[i], sizeof(devices[i])) != 0)
-			at++;
-		if (at >= table->count) {
-			at = table->count < POLLER_MAX_DRIVES ? table->count++
-							      : POLLER_MAX_DRIVES - 1;
-			table->drives[at] =
-				(struct smart_drive){devices[i], .health.basis = "no data"};
-		}
-		struct smart_drive found = table->drives[at];
-		table->drives[at] = table->drives[i];
-		table->drives[i] = found;
+		path.device = devices[i];
+		if (!smart_device_may_be(&path.device, path.type))
+			memcpy(path.type, path.device.type, sizeof(path.type));
+		*at = table->paths[i];
+		table->paths[i] = path;
 	}
-	table->count = count;
 }
 
-bool drives_share_serial(const struct smart_drive *a, const struct smart_drive *b)
+struct smart_drive *drive_table_add(struct drive_table *table, const struct reading *reading)
 {
-	return memcmp(&a->device, &b->device, sizeof(a->device)) != 0 &&
-	       strcmp(a->serial, b->serial) == 0 && strcmp(a->model, b->model) == 0;
+	struct smart_drive *least = NULL;
+
+	for (size_t i = 0; table->drive_count == DRIVE_TABLE_MAX_DRIVES && i < table->drive_count;
+	     i++)
+		if (!drive_table_count_paths(table, table->drives[i], POLL_NOT_YET) &&
+		    (!least || table->drives[i]->health.level < least->health.level))
+			least = table->drives[i];
+	if (least)
+		drive_table_remove(table, least);
+	struct smart_drive *drive =
+		table->drive_count < DRIVE_TABLE_MAX_DRIVES ? calloc(1, sizeof(*drive)) : NULL;
+	if (!drive)
+		return NULL;
+	drive->reading = *reading;
+	drive->health = (struct health){.basis = "no data"};
+	return table->drives[table->drive_count++] = drive;
 }
 
-bool drive_table_serial_is_shared(const struct drive_table *table, const struct smart_drive *drive)
+void drive_table_remove(struct drive_table *table, struct smart_drive *drive)
 {
-	for (size_t i = 0; i < table->count; i++)
-		if (drives_share_serial(&table->drives[i], drive))
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->drive_count; i++)
+		if (table->drives[i] != drive)
+			table->drives[kept++] = table->drives[i];
+	table->drive_count = kept;
+	recent_days_free(&drive->days);
+	free(drive);
+}
+
+void drive_table_free(struct drive_table *table)
+{
+	table->path_count = 0;
+	for (size_t i = 0; i < table->drive_count; i++) {
+		recent_days_free(&table->drives[i]->days);
+		free(table->drives[i]);
+	}
+	table->drive_count = 0;
+}
+
+size_t drive_table_count_paths(const struct drive_table *table, const struct smart_drive *drive,
+			       enum poll_outcome least)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < table->path_count; i++)
+		count += table->paths[i].drive == drive && table->paths[i].outcome >= least;
+	return count;
+}
+
+bool drive_table_has_twin(const struct drive_table *table, const struct smart_drive *drive)
+{
+	for (size_t i = 0; i < table->drive_count; i++)
+		if (table->drives[i] != drive &&
+		    identity_same_label(&table->drives[i]->reading, &drive->reading))
 			return true;
 	return false;
 }
 
-/*
- * A name can pass to another drive between polls, so where there is a serial number that decides.
- */
-bool drive_is_disk(const struct smart_drive *drive, const struct disk *disk)
+bool drive_table_is_shared(const struct drive_table *table, const struct smart_drive *drive)
 {
-	if (disk->serial.text[0] && drive->serial[0] && strncmp(disk->name, "nvme", 4) == 0)
-		return strcmp(disk->serial.text, drive->serial) == 0;
-	return strcmp(basename(drive->device.name), disk->name) == 0 &&
-	       drive->polled_at_ns >= disk->seen_since_ns;
-}
+	for (size_t i = 0; i < table->path_count; i++) {
+		const struct smart_drive *other = table->paths[i].drive;
 
-struct smart_id drive_table_id(const struct drive_table *table, const struct smart_drive *drive)
-{
-	bool placed = !drive->serial[0] || drive_table_serial_is_shared(table, drive);
-	struct smart_id id;
-
-	snprintf(id.text, sizeof(id.text), "%s%s%s%s%s%s%s", drive->model,
-		 drive->model[0] ? " " : "", drive->serial, placed ? "@" : "",
-		 placed ? drive->device.name : "", placed ? ":" : "",
-		 placed ? drive->device.type : "");
-	return id;
+		if (other && other != drive && identity_allows(&other->reading, &drive->reading))
+			return true;
+	}
+	return false;
 }

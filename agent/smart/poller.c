@@ -7,7 +7,6 @@
 
 #include "agent/helper/smartctl.h"
 #include "base/clock.h"
-#include "base/json.h"
 
 #define STEP_MS 100
 #define CHUNK_BYTES 16384
@@ -55,9 +54,12 @@ static void run_all(const struct poller *poller, const struct smart_device *devi
 			finished(context, i, NULL, err.text);
 	}
 	while (running) {
+		bool overdue = clock_now_ns() > deadline_ns;
+
 		poll(pipes, count, STEP_MS);
-		bool late = clock_now_ns() > deadline_ns;
 		for (size_t i = 0; i < count; i++) {
+			/* What is waiting in the pipe is not late, however long we took to look. */
+			bool late = overdue && !pipes[i].revents;
 			const char *end =
 				pipes[i].revents ? read_more(pipes[i].fd, &outputs[i]) : NULL;
 
@@ -78,47 +80,32 @@ static void run_all(const struct poller *poller, const struct smart_device *devi
 }
 
 struct scan {
-	struct smart_device *devices;
-	int count;
+	smart_device_fn *visit;
+	void *context;
+	int result;
 	struct error *err;
 };
 
 static void take_scan(void *context, size_t index, const char *text, const char *problem)
 {
-	json_object *root = text ? json_tokener_parse(text) : NULL,
-		    *list = json_object_object_get(root, "devices");
 	struct scan *scan = context;
 
-	if (!root)
-		scan->count =
-			fail(scan->err, "%s",
+	if (text && smart_device_each_scanned(text, scan->visit, scan->context))
+		scan->result = 0;
+	else
+		error_format(scan->err, "%s",
 			     text ? "smartctl --scan printed no JSON; version 7 or later is needed"
 				  : problem);
-	for (size_t i = 0; i < json_length(list) && scan->count < POLLER_MAX_DRIVES; i++) {
-		json_object *entry = json_object_array_get_idx(list, i);
-		const char *name = json_object_get_string(json_object_object_get(entry, "name"));
-		const char *type = json_object_get_string(json_object_object_get(entry, "type"));
-
-		if (!name || !*name || !type)
-			continue;
-		struct smart_device *device = &scan->devices[scan->count++];
-		snprintf(device->name, sizeof(device->name), "%s", name);
-		/* The scan cannot tell SATA from SCSI, and smartctl knows a USB bridge by itself.
-		 */
-		bool by_itself = strcmp(type, "scsi") == 0 || strncmp(type, "usb", 3) == 0 ||
-				 strncmp(type, "snt", 3) == 0 || strncmp(type, "sat,", 4) == 0;
-		snprintf(device->type, sizeof(device->type), "%s", by_itself ? "auto" : type);
-	}
-	json_object_put(root);
 }
 
-int poller_scan(const struct poller *poller, struct smart_device devices[POLLER_MAX_DRIVES],
+int poller_scan(const struct poller *poller, smart_device_fn *visit, void *context,
 		struct error *err)
 {
-	struct scan scan = {devices, 0, err};
+	struct scan scan = {visit, context, -1, err};
 
+	error_format(err, "the agent is stopping");
 	run_all(poller, &(struct smart_device){"", ""}, 1, take_scan, &scan);
-	return scan.count;
+	return scan.result;
 }
 
 struct listener {

@@ -4,158 +4,130 @@
 #include <string.h>
 
 #include "agent/helper/smartctl.h"
-#include "agent/smart/drive_history.h"
+#include "agent/smart/drive_event.h"
+#include "agent/smart/drive_file.h"
 #include "agent/smart/drive_json.h"
-#include "agent/smart/health_event.h"
-#include "agent/smart/health_json.h"
+#include "agent/smart/round.h"
 #include "base/clock.h"
 #include "base/log.h"
 
-struct round {
-	struct smart *smart;
-	struct smart_device devices[POLLER_MAX_DRIVES];
-	struct drive_history history;
-	struct error problem;
-	int64_t began_ns;
-	bool waiting[POLLER_MAX_DRIVES]; /* to be assessed once all have answered */
-};
+/* A well drive is most often taken away on purpose, and a sick one may have died. */
+#define WELL_MISSING_DAYS 1
+#define SICK_MISSING_DAYS 30
 
-/* The same trouble would otherwise be logged at every poll. */
-static void note_problem(struct round *round, const char *what, const struct error *err)
+static void save_drives(struct smart *smart)
 {
-	struct error before = round->problem;
-
-	error_format(&round->problem, "%s: %s", what, err->text);
-	if (!before.text[0] && strcmp(round->smart->drives.problem.text, round->problem.text) != 0)
-		log_line("%s", round->problem.text);
+	if (!smart->is_restored || !smart->has_had_drives)
+		return;
+	json_object *file = drive_file_make(&smart->drives);
+	history_store_save_drives(&smart->store, file);
+	json_object_put(file);
 }
 
-static void assess(struct round *round, struct smart_drive *drive)
+static void restore_drives(struct smart *smart)
 {
-	bool shared = drive_table_serial_is_shared(&round->smart->drives, drive);
-	struct error err;
+	json_object *file = NULL;
 
-	if (drive_history_add(&round->history, &drive->reading, shared, &err) < 0)
-		note_problem(round, "SMART history is not being kept", &err);
-	risk_assess(&drive->health, round->smart->models, round->history.readings,
-		    round->history.count);
-}
-
-static void publish(struct smart *smart, size_t index, struct smart_drive *drive)
-{
-	health_event_raise(smart->services.events, drive);
+	if (smart->is_restored)
+		return;
+	smart->is_restored = history_store_load_drives(&smart->store, &file);
 	pthread_mutex_lock(&smart->drives.lock);
-	smart->drives.drives[index] = *drive;
+	drive_file_restore(&smart->drives, file);
 	pthread_mutex_unlock(&smart->drives.lock);
+	json_object_put(file);
 }
 
-/* Whether another name had this drive's serial number, and has not given it in this round. */
-static bool may_have_moved(const struct round *round, const struct smart_drive *from,
-			   const struct smart_drive *drive)
+/* Why a drive that has no path is to be let go, or NULL. */
+static const char *why_let_go(struct smart *smart, const struct smart_drive *drive)
 {
-	return drives_share_serial(from, drive) &&
-	       (from->polled_at_ns < round->began_ns || !from->reading.count);
+	double days = drive->health.level > HEALTH_OK ? SICK_MISSING_DAYS : WELL_MISSING_DAYS;
+	bool is_named = false;
+
+	for (size_t i = 0; i < smart->list.count; i++)
+		is_named |= smart_device_equal(&smart->list.devices[i], &drive->device);
+	if ((drive->device.named && !is_named) || device_is_excluded(smart->choice, &drive->device))
+		return "it is no longer to be polled";
+	if (!drive->is_missing)
+		return NULL;
+	if (drive->missing_s >= days * SECONDS_A_DAY)
+		return "it has been missing for too long";
+	struct history_answer stored =
+		history_store_ask(&smart->store, &(struct polled_reading){drive->reading});
+	free(stored.days);
+	return stored.marked ? "it has been marked as failed or retired" : NULL;
 }
 
-static void take_reading(struct round *round, size_t index, const struct reading *reading,
-			 struct smart_drive *drive)
+/* Time is counted as the agent runs, so that a clock that jumps lets no drive go. */
+static void follow_the_missing(struct smart *smart, double passed_s)
 {
-	struct smart *smart = round->smart;
-	bool is_new = strcmp(drive->serial, reading->serial) != 0;
+	struct drive_table *table = &smart->drives;
 
-	if (is_new) {
-		drive->announced = HEALTH_UNKNOWN;
-		drive->alarm_announced = false;
-	}
-	memcpy(drive->model, reading->model, sizeof(drive->model));
-	memcpy(drive->serial, reading->serial, sizeof(drive->serial));
-	drive->reading = *reading;
-	for (size_t i = 0; is_new && i < smart->drives.count; i++)
-		round->waiting[index] |= may_have_moved(round, &smart->drives.drives[i], drive);
-}
+	for (size_t i = table->drive_count; i-- > 0;) {
+		struct smart_drive *drive = table->drives[i];
 
-static void take_report(void *context, size_t index, const struct smartctl_report *report,
-			const char *problem)
-{
-	struct round *round = context;
-	struct smart *smart = round->smart;
-	struct smart_drive drive = smart->drives.drives[index];
-
-	drive.health = (struct health){.basis = "no data"};
-	drive.polled_at_ns = clock_now_ns();
-	drive.reading.count = 0;
-	/* One that has never given a reading, such as a RAID volume, has none to give. */
-	drive.poll_failed =
-		!report || (!report->reading.count && !report->asleep && drive.serial[0]);
-	if (report && report->reading.count)
-		take_reading(round, index, &report->reading, &drive);
-	if (drive.reading.count && !round->waiting[index])
-		assess(round, &drive);
-	if (report && !round->waiting[index])
-		health_explain_no_data(&drive.health, report);
-	if (!report)
-		health_add(&drive.health, HEALTH_UNKNOWN, "%s", problem);
-	publish(smart, index, &drive);
-}
-
-/* Only now can a drive that has changed its name be told from another with its serial number. */
-static void assess_the_waiting(struct round *round)
-{
-	struct smart *smart = round->smart;
-
-	for (size_t index = 0; index < smart->drives.count && !smart->worker.stopping; index++) {
-		if (!round->waiting[index])
+		if (drive_table_count_paths(table, drive, POLL_NOT_YET))
 			continue;
-		struct smart_drive drive = smart->drives.drives[index];
+		drive->missing_s = drive->is_missing ? drive->missing_s + passed_s : 0;
+		const char *why = why_let_go(smart, drive);
+		pthread_mutex_lock(&table->lock);
+		if (why) {
+			json_object *event = drive_event_new("drive_forgotten", table, drive);
 
-		pthread_mutex_lock(&smart->drives.lock);
-		for (size_t i = 0; i < smart->drives.count; i++)
-			if (may_have_moved(round, &smart->drives.drives[i], &drive))
-				smart->drives.drives[i].model[0] =
-					smart->drives.drives[i].serial[0] = '\0';
-		pthread_mutex_unlock(&smart->drives.lock);
-		assess(round, &drive);
-		publish(smart, index, &drive);
+			json_put_text(event, "why", why);
+			events_add(smart->services.events, event);
+			drive_table_remove(table, drive);
+		} else if (!drive->is_missing) {
+			drive->is_missing = true;
+			events_add(smart->services.events,
+				   drive_event_new("drive_missing", table, drive));
+		}
+		pthread_mutex_unlock(&table->lock);
 	}
 }
 
-static void poll_drives(struct round *round)
+/* If the scan fails, no drive is taken to have left it. */
+static int poll_drives(struct smart *smart, struct error *err)
 {
-	struct smart *smart = round->smart;
 	struct poller poller = {smart->services.helper, &smart->worker.stopping};
-	struct error err;
-	int count = poller_scan(&poller, round->devices, &err);
+	struct device_list *list = &smart->list;
+	int64_t now_ns = clock_now_ns();
 
-	if (count < 0) {
-		note_problem(round, "cannot read drive health, but tracing goes on", &err);
-		return;
-	}
+	if (device_list_make(list, &poller, smart->choice, err) < 0)
+		return fail_at(err, "cannot read drive health, but tracing goes on");
+	if (list->idle_exclusion && !smart->rounds)
+		log_line("--smart-exclude %s matches no drive at present", list->idle_exclusion);
 	pthread_mutex_lock(&smart->drives.lock);
-	drive_table_match(&smart->drives, round->devices, (size_t)count);
+	drive_table_match(&smart->drives, list->devices, list->count);
 	pthread_mutex_unlock(&smart->drives.lock);
-	if (count == 0)
-		return;
-	if (drive_history_open(&round->history, smart->services.state_dir, &err) < 0)
-		note_problem(round, "SMART history is not being kept", &err);
-	round->began_ns = clock_now_ns();
-	poller_poll(&poller, round->devices, (size_t)count, take_report, round);
-	assess_the_waiting(round);
-	drive_history_close(&round->history, round->problem.text[0]);
+	if (round_run(smart, &poller, err) < 0)
+		return -1;
+	smart->has_had_drives |= smart->drives.drive_count > 0;
+	if (!smart->worker.stopping)
+		follow_the_missing(smart,
+				   smart->last_round_ns
+					   ? (double)(now_ns - smart->last_round_ns) / NS_PER_S
+					   : 0);
+	smart->last_round_ns = now_ns;
+	if (list->overflowed)
+		return fail(err, "only %d devices are polled; leave some out with --smart-exclude",
+			    POLLER_MAX_DRIVES);
+	return 0;
 }
 
 static int64_t poll_all(void *context)
 {
-	struct round *round = calloc(1, sizeof(*round));
 	struct smart *smart = context;
+	struct error problem;
 
-	if (round) {
-		round->smart = smart;
-		poll_drives(round);
-		pthread_mutex_lock(&smart->drives.lock);
-		smart->drives.problem = round->problem;
-		pthread_mutex_unlock(&smart->drives.lock);
-	}
-	free(round);
+	restore_drives(smart);
+	if (poll_drives(smart, &problem) == 0 || smart->worker.stopping)
+		problem.text[0] = '\0';
+	else if (strcmp(problem.text, smart->drives.problem.text) != 0)
+		log_line("%s", problem.text);
+	pthread_mutex_lock(&smart->drives.lock);
+	smart->drives.problem = problem;
+	pthread_mutex_unlock(&smart->drives.lock);
+	save_drives(smart);
 	return smart->period_ns;
 }
 
@@ -171,11 +143,21 @@ static void describe_disk(void *context, struct traced_disk *disk, json_object *
 
 static void describe_host(void *context, json_object *object, enum status_detail detail)
 {
-	drive_table_put_json(&((struct smart *)context)->drives, object, detail >= STATUS_FIGURES);
+	struct smart *smart = context;
+	struct error problem;
+	size_t waiting = history_store_state(&smart->store, &problem);
+
+	pthread_mutex_lock(&smart->drives.lock);
+	if (smart->drives.problem.text[0])
+		problem = smart->drives.problem;
+	pthread_mutex_unlock(&smart->drives.lock);
+	json_put_text(object, "smart_problem", problem.text[0] ? problem.text : NULL);
+	json_put_count(object, "smart_backlog", waiting);
+	drive_table_put_json(&smart->drives, object, detail >= STATUS_FIGURES);
 }
 
 void smart_init(struct smart *smart, struct disk_table *table, struct smart_services services,
-		int64_t period_ns, const struct risk_models *models)
+		int64_t period_ns, const struct risk_models *models, struct device_choice choice)
 {
 	static const struct stage_ops ops = {.describe_disk = describe_disk,
 					     .describe_host = describe_host};
@@ -184,6 +166,19 @@ void smart_init(struct smart *smart, struct disk_table *table, struct smart_serv
 	smart->services = services;
 	smart->period_ns = period_ns;
 	smart->models = models;
+	smart->choice = choice;
+	history_store_init(&smart->store, services.state_dir);
 	pthread_mutex_init(&smart->drives.lock, NULL);
 	disk_table_add_stage(table, &smart->stage, &ops, smart);
+}
+
+int smart_start(struct smart *smart, struct error *err)
+{
+	return worker_start(&smart->store.worker, err) < 0 ? -1 : worker_start(&smart->worker, err);
+}
+
+void smart_free(struct smart *smart)
+{
+	drive_table_free(&smart->drives);
+	history_store_free(&smart->store);
 }

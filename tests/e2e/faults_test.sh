@@ -71,7 +71,10 @@ test_a_stalled_state_directory_stops_no_verdict() {
 	fsfreeze --freeze state
 	gives_verdicts
 	within 10 under_load is_stuck models
-	within 10 is_stuck smart
+	within 10 is_stuck history
+	jq -c '.smart_status.passed = false' drives/sda | tail -n 1 >failing
+	mv failing drives/sda
+	within 15 drive_is /dev/sda '.health == "failing"'
 	gives_verdicts
 	disk_is '.threshold_ns > 0'
 	fsfreeze --unfreeze state

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/smart/reading_text.h"
 #include "base/date.h"
 #include "tools/report/sections.h"
 #include "tools/smart/smart.h"
@@ -13,26 +14,25 @@
 #define MAX_DRAWN 8
 
 struct ranked {
-	size_t ordinal; /* in the history */
+	int64_t number; /* in the history */
 	char model[READING_TEXT_BYTES], serial[READING_TEXT_BYTES];
 	int64_t last_s;
 	const char *fate; /* "failed", "retired", or NULL while it is in use */
 	struct health health;
 };
 
-/* The history is read twice: to rank the drives, and to draw the first few. */
+/* Every drive is read to rank it, and the first few again to draw them. */
 struct drive_scan {
 	const struct risk_models *models;
 	struct failure_model *explainer;
-	bool drawing;
 	size_t drives, by_level[HEALTH_FAILING + 1];
 	struct ranked worst[MAX_LISTED + 1];
 	char *drawings[MAX_DRAWN];
 
-	/* Of the drive being read. */
-	bool failed;
+	/* The drive being read. Its readings fill the array from the end. */
+	struct history_drive drive;
 	size_t count;
-	struct reading readings[2 * RISK_HISTORY_DAYS];
+	struct reading readings[RISK_HISTORY_DAYS];
 };
 
 static const char *label_of(const struct ranked *drive)
@@ -53,10 +53,10 @@ static bool is_worse(const struct ranked *a, const struct ranked *b)
 static void rank(struct drive_scan *scan, const struct reading *readings, size_t count)
 {
 	const struct reading *now = &readings[count - 1];
-	struct ranked drive = {scan->drives, .last_s = now->time_s,
-			       .fate = scan->failed   ? "failed"
-				       : now->retired ? "retired"
-						      : NULL};
+	struct ranked drive = {scan->drive.number, .last_s = now->time_s,
+			       .fate = scan->drive.failed    ? "failed"
+				       : scan->drive.retired ? "retired"
+							     : NULL};
 	size_t at = scan->drives < MAX_LISTED ? scan->drives : MAX_LISTED;
 
 	memcpy(drive.model, now->model, sizeof(drive.model));
@@ -66,6 +66,7 @@ static void rank(struct drive_scan *scan, const struct reading *readings, size_t
 	for (; at && is_worse(&drive, &scan->worst[at - 1]); at--)
 		scan->worst[at] = scan->worst[at - 1];
 	scan->worst[at] = drive;
+	scan->drives++;
 }
 
 static int draw(struct drive_scan *scan, size_t place, const struct reading *readings, size_t count)
@@ -87,40 +88,48 @@ static int draw(struct drive_scan *scan, size_t place, const struct reading *rea
 	return fclose(page) == 0 ? result : -1;
 }
 
-static int finish_drive(struct drive_scan *scan, struct error *err)
+static int take_day(void *context, const struct history_day *day, struct error *err)
 {
-	size_t count = scan->count < RISK_HISTORY_DAYS ? scan->count : RISK_HISTORY_DAYS;
-	const struct reading *readings = scan->readings + scan->count - count;
+	struct drive_scan *scan = context;
+	struct reading *reading = &scan->readings[RISK_HISTORY_DAYS - ++scan->count];
 
-	if (count == 0)
-		return 0;
-	if (!scan->drawing)
-		rank(scan, readings, count);
-	for (size_t place = 0; scan->drawing && place < MAX_DRAWN; place++)
-		if (scan->worst[place].ordinal == scan->drives && !scan->drawings[place] &&
-		    scan->worst[place].health.basis[0] && draw(scan, place, readings, count) < 0)
-			return fail_no_memory(err);
-	scan->drives++;
-	scan->count = 0;
-	scan->failed = false;
+	reading->time_s = day->time_s;
+	memcpy(reading->model, scan->drive.model, sizeof(reading->model));
+	memcpy(reading->serial, scan->drive.serial, sizeof(reading->serial));
+	reading->kind = scan->drive.kind;
+	values_parse(reading, day->values);
 	return 0;
 }
 
-static int take_reading(void *context, const struct reading *reading, struct error *err)
+/* Reads the first drive whose number is at least `from`. Returns 1, or 0 if there is none. */
+static int read_drive(struct history_db *archive, int64_t from, struct drive_scan *scan,
+		      struct error *err)
 {
-	struct drive_scan *scan = context;
+	int found = history_db_drive(archive, from, &scan->drive, err);
 
-	if (scan->count && strcmp(scan->readings[0].serial, reading->serial) != 0 &&
-	    finish_drive(scan, err) < 0)
+	scan->count = 0;
+	if (found > 0 && history_db_last_days(archive, scan->drive.number, INT64_MAX,
+					      RISK_HISTORY_DAYS, take_day, scan, err) < 0)
 		return -1;
-	if (scan->count == COUNT_OF(scan->readings)) {
-		scan->count = RISK_HISTORY_DAYS;
-		memcpy(scan->readings, scan->readings + RISK_HISTORY_DAYS,
-		       sizeof(scan->readings) / 2);
+	return found;
+}
+
+static int scan_drives(struct history_db *archive, struct drive_scan *scan, struct error *err)
+{
+	const struct reading *end = scan->readings + RISK_HISTORY_DAYS;
+	int found;
+
+	while ((found = read_drive(archive, scan->drive.number + 1, scan, err)) > 0)
+		if (scan->count)
+			rank(scan, end - scan->count, scan->count);
+	for (size_t place = 0; found >= 0 && place < MAX_DRAWN && place < scan->drives; place++) {
+		found = read_drive(archive, scan->worst[place].number, scan, err);
+		/* The agent may since have merged it into another. */
+		if (found > 0 && scan->count && scan->drive.number == scan->worst[place].number &&
+		    draw(scan, place, end - scan->count, scan->count) < 0)
+			return fail_no_memory(err);
 	}
-	scan->failed |= reading->failed;
-	scan->readings[scan->count++] = *reading;
-	return 0;
+	return found < 0 ? -1 : 0;
 }
 
 static void put_ranking(FILE *page, const struct drive_scan *scan)
@@ -157,13 +166,8 @@ static void put_ranking(FILE *page, const struct drive_scan *scan)
 static int put_drives(FILE *page, struct history_db *archive, struct drive_scan *scan,
 		      struct error *err)
 {
-	for (int pass = 0; pass < 2; pass++) {
-		scan->drawing = pass;
-		scan->drives = 0;
-		if (history_db_each_day(archive, 0, 0, take_reading, scan, err) < 0 ||
-		    finish_drive(scan, err) < 0)
-			return -1;
-	}
+	if (scan_drives(archive, scan, err) < 0)
+		return -1;
 	put_ranking(page, scan);
 	page_element(page, "h2", "The worst, in detail");
 	page_element(page, "p",

@@ -26,10 +26,9 @@ struct job {
 static int take_reading(void *context, const struct reading *reading, struct error *err)
 {
 	struct job *job = context;
-	int64_t drive = history_db_find(job->archive, reading, false, err);
 	bool is_new;
 
-	if (drive < 0 || history_db_add(job->archive, drive, reading, &is_new, err) < 0)
+	if (history_db_add(job->archive, reading, false, &is_new, err) < 0)
 		return -1;
 	job->added += is_new;
 	progress_show(&job->progress, "importing: %" PRIu64 " readings", ++job->seen);

@@ -59,7 +59,7 @@ struct history_db *smart_open_history(const char *state_dir, bool create, struct
 	else if (!S_ISREG(file.st_mode))
 		error_format(err, "%s: is not a regular file", path);
 	else
-		return history_db_open(path, false, err);
+		return history_db_open(path, (struct history_access){.write = create}, err);
 	return NULL;
 }
 

@@ -20,6 +20,7 @@ int smart_eval(int argc, char **argv);
 	{"state-dir", "DIR", "where the history is kept (default " DEFAULT_STATE_DIR ")", OPTION_TEXT, &(state_dir)}
 /* clang-format on */
 
+/* Without `create`, it can be read and its drives marked, and its version stays as it is. */
 struct history_db *smart_open_history(const char *state_dir, bool create, struct error *err);
 
 /* A comma and a CSV cell. A drive's own text must not become a spreadsheet's formula. */

@@ -5,7 +5,7 @@
 groups:
   - name: blkcast-pages
     rules:
-      # It outlasts a poll or two that get no answer, which a failing drive is apt to cause.
+      # The agent keeps this up while the drive is asleep, silent or missing. The range outlasts a reboot.
       - alert: BlkcastDriveFailing
         expr: max_over_time(blkcast_drive_health{health="failing"}[90m]) == 1
         labels: {severity: page}
@@ -14,7 +14,7 @@ groups:
             {{ range printf "blkcast_drive_info{instance=%q,drive=%q}" $labels.instance $labels.drive | query }}
             {{- .Labels.device }}, {{ end }}{{ $labels.drive }}
             on {{ $labels.instance }} says that it is failing
-          action: Drain and replace it. `blkcast status` gives its reason.
+          action: Drain and replace it, and then run `blkcast smart mark SERIAL failed`. `blkcast status` gives its reason.
 
       - alert: BlkcastDiskLastinglySlow
         expr: blkcast_disk_lasting_slow == 1
@@ -122,6 +122,15 @@ groups:
             {{- .Labels.device }}, {{ end }}{{ $labels.drive }}
             on {{ $labels.instance }} does not answer smartctl
           action: See why with `blkcast status`. A drive that has stopped answering may be dead.
+
+      # It outlasts a restart of the agent, and waits out a drive that is pulled and put back.
+      - alert: BlkcastDriveMissing
+        expr: last_over_time(blkcast_drive_missing[15m]) == 1
+        for: 45m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.drive }} on {{ $labels.instance }} is no longer found by smartctl"
+          action: See the kernel's log. If it was taken out, run `blkcast smart mark SERIAL failed`, or `retired`.
 
       - alert: BlkcastSmartBlind
         expr: blkcast_smart_blind == 1

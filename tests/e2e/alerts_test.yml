@@ -121,4 +121,23 @@ tests:
           - exp_labels: {severity: page, instance: h, drive: ST4 Z1, health: failing}
             exp_annotations:
               summary: '/dev/sdd, ST4 Z1 on h says that it is failing'
-              action: Drain and replace it. `blkcast status` gives its reason.
+              action: Drain and replace it, and then run `blkcast smart mark SERIAL failed`. `blkcast status` gives its reason.
+
+  # A failing drive leaves the scan at 30m, the agent is down from 100m to 110m, and the drive is marked at 200m.
+  - interval: 1m
+    input_series:
+      - {series: 'blkcast_drive_health{drive="dead", health="failing"}', values: 1x99 stale _x9 1x89 stale}
+      - {series: 'blkcast_drive_missing{drive="dead"}', values: 0x29 1x69 stale _x9 1x89 stale}
+      - {series: 'blkcast_drive_missing{drive="reseated"}', values: 0x74 1x30 0x200}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 105m
+        exp_samples: &dead
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveFailing", severity="page", drive="dead", health="failing"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveMissing", severity="ticket", drive="dead"}'}
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 195m
+        exp_samples: *dead
+      - expr: ALERTS
+        eval_time: 295m
+        exp_samples: []

@@ -107,6 +107,7 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	struct disk_learning *learning = learning_of(learner, disk);
 
 	learning->info = &disk->info;
+	pthread_mutex_init(&learning->lock, NULL);
 	learning->schedule.period_ns = learner->context.settings.retrain_ns;
 	learning->monitor = tracing_monitor(learner->tracing, disk);
 	return history_init(&learning->history) ? 0 : fail_no_memory(err);
@@ -147,8 +148,7 @@ static bool is_loading(void *context, struct traced_disk *disk)
 static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
 			  enum status_detail detail)
 {
-	json_put_count(object, "rounds", learning_of(context, disk)->rounds);
-	json_put_count(object, "promotions", learning_of(context, disk)->promotions);
+	learning_describe(learning_of(context, disk), object);
 }
 
 static void describe_host(void *context, json_object *object, enum status_detail detail)

@@ -112,7 +112,8 @@ void learning_observe(struct disk_learning *disk)
 		schedule_observe(&disk->schedule, &lately, losing);
 }
 
-static void report(const struct disk_learning *disk, const char *why,
+/* A round is routine, so it goes in the status and not in the log. */
+static void report(struct disk_learning *disk, const char *why,
 		   const struct model_selection *selection)
 {
 	static const char *const outcomes[] = {"kept the", "promoted a new", "handed back to the"};
@@ -132,9 +133,19 @@ static void report(const struct disk_learning *disk, const char *why,
 			snprintf(scores + length, sizeof(scores) - (size_t)length, ", new net %.2f",
 				 selection->new_dodged);
 	}
-	log_line("%s: %s %s (%s); %s; slow is over %s", disk->info->name,
-		 outcomes[selection->outcome], latency_model_kind(selection->winner), why, scores,
-		 format_duration(selection->winner->threshold.typical_ns).text);
+	pthread_mutex_lock(&disk->lock);
+	snprintf(disk->last_round, sizeof(disk->last_round), "%s %s (%s); %s",
+		 outcomes[selection->outcome], latency_model_kind(selection->winner), why, scores);
+	pthread_mutex_unlock(&disk->lock);
+}
+
+void learning_describe(struct disk_learning *disk, json_object *object)
+{
+	json_put_count(object, "rounds", disk->rounds);
+	json_put_count(object, "promotions", disk->promotions);
+	pthread_mutex_lock(&disk->lock);
+	json_put_text(object, "last_round", disk->last_round[0] ? disk->last_round : NULL);
+	pthread_mutex_unlock(&disk->lock);
 }
 
 static bool keep_training(void *context, double done, double loss)
@@ -177,7 +188,9 @@ void learning_run_round(const struct learning_context *learner, struct disk_lear
 			have_stored(learner, disk);
 		disk->promotions += selection.outcome == SELECTION_PROMOTED;
 		report(disk, why, &selection);
-	} else if (!learner->worker->stopping) {
+		disk->failing = false;
+	} else if (!learner->worker->stopping && !disk->failing) {
+		disk->failing = true;
 		log_line("%s: cannot learn: %s", disk->info->name, err.text);
 	}
 	disk->rounds++;

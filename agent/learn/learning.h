@@ -9,6 +9,7 @@
 #include "agent/learn/history.h"
 #include "agent/learn/schedule.h"
 #include "agent/trace/monitor.h"
+#include "base/json.h"
 
 struct learner_settings {
 	struct latency_task task;
@@ -39,6 +40,9 @@ struct disk_learning {
 	_Atomic(struct latency_model *) to_store;
 
 	atomic_uint rounds, promotions;
+	pthread_mutex_t lock; /* for `last_round` */
+	char last_round[256];
+	bool failing;
 };
 
 /* For the storing thread: loads the disk's model the first time, and stores each new one after. */
@@ -55,6 +59,9 @@ void learning_calibrate(const struct learning_context *learner, struct disk_lear
 
 /* Tells the schedule of the latest load and live score. */
 void learning_observe(struct disk_learning *disk);
+
+/* Adds `rounds`, `promotions` and `last_round`. For any thread. */
+void learning_describe(struct disk_learning *disk, json_object *object);
 
 /* Trains a net, and puts in use whichever forecaster does best on later I/O, to be stored too. */
 void learning_run_round(const struct learning_context *learner, struct disk_learning *disk,

@@ -87,8 +87,9 @@ test_a_change_of_workload_brings_a_new_round() {
 	load --time_based --runtime=7 --rate_iops=2000
 	start fio --thread --name=writes --filename="$DISK" --direct=1 --rw=randwrite --bs=4k --time_based \
 		--runtime=300 --rate_iops=2000 --output=fio.log
-	within 30 grep -q 'the share of writes has changed' agent.log
+	within 30 disk_is '.last_round | contains("the share of writes has changed")'
 	stop_agent
+	same "$(grep -c 'the share of writes\|lateness dodged' agent.log)" 0
 }
 
 test_the_demo_shows_both_scores_and_cleans_up_on_ctrl_c() {

@@ -15,6 +15,7 @@
 #include "agent/serve/requests.h"
 #include "agent/smart/smart.h"
 #include "agent/space/space.h"
+#include "agent/stall/stalls.h"
 #include "agent/trace/response.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -40,6 +41,7 @@ struct agent {
 	struct presence presence;
 	struct space_stage space;
 	struct processes processes;
+	struct stalls stalls;
 	struct slowness slowness;
 	struct peers_stage peers;
 	struct learner learner;
@@ -104,6 +106,10 @@ static void create_stages(struct agent *agent)
 	presence_init(&agent->presence, table, &agent->tracing, &agent->events);
 	space_init(&agent->space, table, &agent->tracing, &agent->helper);
 	processes_init(&agent->processes, table, &agent->tracing);
+	stalls_init(&agent->stalls, table,
+		    (struct stall_services){&agent->tracing, &agent->presence, &agent->events,
+					    &agent->dirs.stalls},
+		    settings->stall_space_bytes);
 	slowness_init(&agent->slowness, table, &agent->tracing, &agent->events, state_dir);
 	peers_stage_init(&agent->peers, table, &agent->tracing, &agent->events, state_dir);
 	learner_init(&agent->learner, table, &agent->tracing, &agent->slowness, state_dir,
@@ -122,8 +128,8 @@ static int start_threads(struct agent *agent, struct error *err)
 {
 	const struct agent_settings *settings = agent->settings;
 	struct worker *scaled[] = {&agent->slowness.worker, &agent->learner.worker,
-				   &agent->space.worker, &agent->steer.worker,
-				   &agent->peers.worker};
+				   &agent->space.worker,    &agent->steer.worker,
+				   &agent->peers.worker,    &agent->stalls.keeper.worker};
 
 	for (size_t i = 0; i < COUNT_OF(scaled); i++) {
 		scaled[i]->time_scale = (unsigned)settings->time_scale;
@@ -200,10 +206,12 @@ static bool stop_workers(struct agent *agent)
 	stopped &= worker_stop(&agent->response.worker);
 	if (agent->slowness.stage.table)
 		slowness_end_events(&agent->slowness);
+	stalls_finish(&agent->stalls);
 	control_close(agent->control);
 	stopped &= worker_stop(&agent->hook.worker);
 	stopped &= worker_stop(&agent->tracing.auditor);
 	/* These wait on disks, so they come after the last events have gone out. */
+	stopped &= worker_stop(&agent->stalls.keeper.worker);
 	stopped &= worker_stop(&agent->slowness.worker);
 	stopped &= worker_stop(&agent->peers.worker);
 	stopped &= worker_stop(&agent->learner.worker);
@@ -222,6 +230,7 @@ static void stop(struct agent *agent)
 		_exit(EXIT_FAILURE);
 	}
 	hotplug_free(&agent->hotplug);
+	stalls_free(&agent->stalls);
 	space_free(&agent->space);
 	smart_free(&agent->smart);
 	presence_free(&agent->presence);
@@ -246,7 +255,7 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	agent->settings = settings;
 	agent->http.listener = -1;
 	agent->sources = (struct status_sources){&agent->table, &agent->events, &agent->readers,
-						 clock_now_ns()};
+						 &agent->stalls.logbook, clock_now_ns()};
 	agent->events = (struct events)EVENTS_INITIALIZER;
 	disk_table_init(&agent->table);
 	agent->signals = -1;

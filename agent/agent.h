@@ -14,6 +14,7 @@ struct agent_settings {
 	const char *user, *group; /* see account_find */
 	struct http_address listen;
 	uint32_t ring_bytes;
+	uint64_t stall_space_bytes;
 	uint64_t tracer_threads;
 	struct learner_settings learner;
 	struct steer_settings steer;

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 
 #include "agent/serve/control_client.h"
+#include "base/clock.h"
+#include "base/date.h"
 #include "base/log.h"
 #include "base/output.h"
 #include "model/latency/train/train.h"
@@ -65,6 +67,18 @@ int task_options_resolve(const struct usage_text *usage, const struct task_optio
 			"--threshold is \"%s\", expected tangent, a percentile such as p90, or a time such as 250us",
 			options->threshold);
 	return OPTIONS_PARSED;
+}
+
+bool command_take_time(const struct usage_text *usage, const char *option, const char *text,
+		       double *time_s)
+{
+	if (!text || parse_moment(text, (double)clock_ns(CLOCK_REALTIME) / NS_PER_S, time_s))
+		return true;
+	options_complain(
+		usage,
+		"--%s is \"%s\", expected a time ago such as 12h, a time of day such as 03:00, or a date such as \"2027-01-31 03:00\"",
+		option, text);
+	return false;
 }
 
 json_object *command_ask(const char *run_dir, const char *request, struct error *err)

@@ -11,6 +11,7 @@
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_top(int argc, char **argv);
+int command_stalls(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_events(int argc, char **argv);
@@ -62,6 +63,10 @@ struct task_options {
 int task_options_resolve(const struct usage_text *usage, const struct task_options *options,
 			 bool has_model, struct latency_task *task,
 			 struct threshold_method *method);
+
+/* For an option that takes a moment; `text` may be NULL. Returns false after a complaint. */
+bool command_take_time(const struct usage_text *usage, const char *option, const char *text,
+		       double *time_s);
 
 /* The agent's answer to "status" or "top". */
 json_object *command_ask(const char *run_dir, const char *request, struct error *err);

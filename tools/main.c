@@ -10,6 +10,7 @@ static const struct command commands[] = {
 	{"status", "show what the running agent sees, and how good its forecasts are",
 	 command_status},
 	{"top", "watch each disk, and who is using it", command_top},
+	{"stalls", "list when each disk stalled, who was delayed, and why", command_stalls},
 	{"doctor", "check that this host has what the agent needs", command_doctor},
 	{"events", "follow lasting slowness, health and steering, as lines of JSON",
 	 command_events},

@@ -3,6 +3,7 @@
 
 #include "agent/agent.h"
 #include "agent/core/directories.h"
+#include "agent/stall/stalls.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {
@@ -30,9 +31,13 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 	const struct option_row table[] = {
 		{"exclude", "DEVICE", "leave out the disks beneath it; may be repeated",
 		 OPTION_LIST, &given->excluded},
-		{"state-dir", "DIR", "where models are kept (default " DEFAULT_STATE_DIR ")",
-		 OPTION_TEXT, &settings->state_dir},
+		{"state-dir", "DIR",
+		 "where models and stalls are kept (default " DEFAULT_STATE_DIR ")", OPTION_TEXT,
+		 &settings->state_dir},
 		RUN_DIR_OPTION_ROW(settings->run_dir),
+		{"stall-space", "SIZE",
+		 "the most that stalls, events and their traces take there\n(default 64MiB)",
+		 OPTION_SIZE, &settings->stall_space_bytes, 1 << 20, 1 << 30},
 		{"model", "MODEL", "use this model for every disk, and learn nothing", OPTION_TEXT,
 		 &given->model_path},
 		{"rule-only", NULL, "stay on the simple rule, and train no net", OPTION_FLAG,
@@ -158,6 +163,7 @@ int command_run(int argc, char **argv)
 		.smart_choice = {given.smart_devices.items, given.smart_excluded.items},
 		.state_dir = DEFAULT_STATE_DIR,
 		.run_dir = DEFAULT_RUN_DIR,
+		.stall_space_bytes = STALLS_DEFAULT_SPACE_BYTES,
 		.tracer_threads = tracer_usual_threads(),
 		.learner = {.task = LATENCY_TASK_DEFAULTS, .retrain_ns = 600 * NS_PER_S},
 		.steer.gap_ns = 30 * NS_PER_S,

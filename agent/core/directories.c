@@ -21,6 +21,8 @@
 #include "base/units.h"
 
 #define RUN_MODE 0750
+#define STATE_MODE 0710
+#define STALLS_MODE 02750 /* its files get its group, which the agent's user need not be in */
 #define STATE_PATIENCE_MS 2000
 #define OPENER_FD 3
 
@@ -73,7 +75,7 @@ static int lock_directory(int fd, const char *path, struct error *err)
 }
 
 /* The user may have changed since the last run, and a kill may have left a draft behind. */
-static void tidy_files(DIR *files, const struct account *account)
+static void tidy_files(DIR *files, uid_t user, gid_t group)
 {
 	for (const struct dirent *entry; (entry = readdir(files));) {
 		struct stat file;
@@ -83,31 +85,50 @@ static void tidy_files(DIR *files, const struct account *account)
 			continue;
 		if (output_is_temporary(entry->d_name))
 			unlinkat(dirfd(files), entry->d_name, 0);
-		else if (file.st_uid != account->uid &&
-			 fchownat(dirfd(files), entry->d_name, account->uid, account->gid,
-				  AT_SYMLINK_NOFOLLOW) < 0)
+		else if ((file.st_uid != user || file.st_gid != group) &&
+			 fchownat(dirfd(files), entry->d_name, user, group, AT_SYMLINK_NOFOLLOW) <
+				 0)
 			return;
 	}
 }
 
-static int open_state_subdir(int state, const struct account *account)
+/* The mode is set while root still owns it, as a service may lack the right to do so later. */
+static bool give_directory(int fd, mode_t mode, uid_t user, gid_t group)
 {
-	struct stat directory;
+	struct stat folder;
 
-	if (faccessat(state, STATE_SUBDIR, F_OK, 0) < 0 && mkdirat(state, STATE_SUBDIR, 0700) < 0 &&
+	if (fstat(fd, &folder) < 0)
+		return false;
+	if (folder.st_uid == geteuid() && (folder.st_mode & 07777) != mode && fchmod(fd, mode) < 0)
+		fchmod(fd, mode & 0777); /* systemd's RestrictSUIDSGID refuses the rest */
+	return (folder.st_uid == user && folder.st_gid == group) || fchown(fd, user, group) == 0 ||
+	       folder.st_uid == user;
+}
+
+static int open_subdir(int state, const char *name, mode_t mode, uid_t user, gid_t group)
+{
+	if (faccessat(state, name, F_OK, 0) < 0 && mkdirat(state, name, 0700) < 0 &&
 	    errno != EEXIST)
 		return -1;
-	int fd = openat(state, STATE_SUBDIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int fd = openat(state, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	DIR *files = fd < 0 ? NULL : fdopendir(fd);
 	if (!files)
 		return -1;
-	tidy_files(files, account);
-	bool failed = fstat(fd, &directory) < 0 || (directory.st_uid != account->uid &&
-						    fchown(fd, account->uid, account->gid) < 0);
-	int kept = failed ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0), cause = errno;
+	tidy_files(files, user, group);
+	int kept = give_directory(fd, mode, user, group) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+	int cause = errno;
 	closedir(files);
 	errno = cause;
 	return kept;
+}
+
+/* One that an earlier run made follows a change of --group. */
+static void regroup_state(int state, gid_t readers)
+{
+	struct stat folder;
+
+	if (fstat(state, &folder) == 0 && (folder.st_mode & 07777) == STATE_MODE)
+		give_directory(state, STATE_MODE, folder.st_uid, readers);
 }
 
 static bool same_directory(int fd, const struct stat *other)
@@ -118,7 +139,7 @@ static bool same_directory(int fd, const struct stat *other)
 	       folder.st_ino == other->st_ino;
 }
 
-/* Sent twice: with the descriptor that holds the lock, and with that of STATE_SUBDIR. */
+/* Sent with the descriptor that holds the lock, and again with that of each part. */
 struct opening {
 	bool refused; /* as against a fault of the disk: a host in trouble needs its verdicts most
 		       */
@@ -130,16 +151,22 @@ static struct opening open_state(struct directories *dirs, const char *state_dir
 {
 	struct opening opening = {true};
 
-	dirs->state_lock = open_directory(state_dir, 0700, (gid_t)-1, &opening.error);
+	dirs->state_lock = open_directory(state_dir, STATE_MODE, account->readers, &opening.error);
 	if (dirs->state_lock >= 0 && !same_directory(dirs->state_lock, run) &&
 	    lock_directory(dirs->state_lock, state_dir, &opening.error) < 0)
 		return opening;
 	if (dirs->state_lock >= 0)
-		dirs->state.fd = open_state_subdir(dirs->state_lock, account);
+		dirs->state.fd = open_subdir(dirs->state_lock, STATE_SUBDIR, 0700, account->uid,
+					     account->gid);
 	opening.refused = dirs->state.fd < 0 && errno != EROFS && errno != ENOSPC &&
 			  errno != EDQUOT && errno != EIO;
 	error_format(&opening.error, "%s: %m; give --state-dir a directory that can be written",
 		     dirs->state.name);
+	if (dirs->state.fd >= 0) {
+		regroup_state(dirs->state_lock, account->readers);
+		dirs->stalls.fd = open_subdir(dirs->state_lock, STALLS_SUBDIR, STALLS_MODE,
+					      account->uid, account->readers);
+	}
 	return opening;
 }
 
@@ -161,6 +188,7 @@ static int start_opener(struct directories *dirs, const char *state_dir,
 		struct opening opening = open_state(dirs, state_dir, &run, account);
 		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state_lock);
 		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state.fd);
+		message_send(OPENER_FD, &opening, sizeof(opening), dirs->stalls.fd);
 		_exit(EXIT_SUCCESS);
 	}
 	close(ends[1]);
@@ -169,7 +197,7 @@ static int start_opener(struct directories *dirs, const char *state_dir,
 
 static struct opening hear_opener(struct directories *dirs)
 {
-	int *const fds[] = {&dirs->state_lock, &dirs->state.fd};
+	int *const fds[] = {&dirs->state_lock, &dirs->state.fd, &dirs->stalls.fd};
 	struct opening opening;
 	bool heard = true;
 
@@ -202,6 +230,22 @@ static int await_state(void *context)
 	return dirs->state.fd;
 }
 
+static int await_stalls(void *context)
+{
+	await_state(context);
+	return ((struct directories *)context)->stalls.fd;
+}
+
+/* In full, since the paths of traces are shown to commands that run elsewhere. */
+static void name_stalls(struct state_dir *stalls, const char *state_dir)
+{
+	char here[PATH_MAX] = "";
+	bool relative = *state_dir != '/' && getcwd(here, sizeof(here));
+
+	snprintf(stalls->name, sizeof(stalls->name), "%s%s%s/" STALLS_SUBDIR, relative ? here : "",
+		 relative ? "/" : "", state_dir);
+}
+
 int directories_open(struct directories *dirs, const char *state_dir, const char *run_dir,
 		     const struct account *account, struct error *err)
 {
@@ -210,13 +254,15 @@ int directories_open(struct directories *dirs, const char *state_dir, const char
 		return -1;
 	regroup(dirs->run, account->readers);
 	snprintf(dirs->state.name, sizeof(dirs->state.name), "%s/" STATE_SUBDIR, state_dir);
+	name_stalls(&dirs->stalls, state_dir);
 	if (start_opener(dirs, state_dir, account, err) < 0)
 		return -1;
 	umask(077);
 	if (poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, STATE_PATIENCE_MS) <= 0) {
 		log_line("%s does not answer, so starting without what is stored there", state_dir);
 		dirs->state.await = await_state;
-		dirs->state.context = dirs;
+		dirs->stalls.await = await_stalls;
+		dirs->state.context = dirs->stalls.context = dirs;
 		return 0;
 	}
 	struct opening opening = hear_opener(dirs);
@@ -235,7 +281,8 @@ void directories_give_up(struct directories *dirs)
 
 void directories_close(struct directories *dirs)
 {
-	const int fds[] = {dirs->state.fd, dirs->state_lock, dirs->run, dirs->opener_socket};
+	const int fds[] = {dirs->state.fd, dirs->stalls.fd, dirs->state_lock, dirs->run,
+			   dirs->opener_socket};
 
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		if (fds[i] >= 0)

@@ -9,12 +9,15 @@
 #include "client/board.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/blkcast"
-#define STATE_SUBDIR "disks" /* the only part of the state directory that the agent's user owns */
+/* The only parts of the state directory that the agent's user owns. Its group reads the second. */
+#define STATE_SUBDIR "disks"
+#define STALLS_SUBDIR "stalls"
+#define STALLS_FILE_MODE 0640
 #define DEFAULT_RUN_DIR "/run/blkcast"
 
 struct directories {
 	int run, state_lock; /* descriptors, or -1 */
-	struct state_dir state;
+	struct state_dir state, stalls;
 
 	/* The process that opens the state directory, until it has answered. */
 	pthread_mutex_t lock;
@@ -22,11 +25,12 @@ struct directories {
 	int opener_socket;
 };
 
-#define DIRECTORIES_CLOSED ((struct directories){-1, -1, {-1}, PTHREAD_MUTEX_INITIALIZER, 0, -1})
+#define DIRECTORIES_CLOSED \
+	((struct directories){-1, -1, {-1}, {-1}, PTHREAD_MUTEX_INITIALIZER, 0, -1})
 
 /*
- * Makes and locks both, while still root, and gives STATE_SUBDIR to the account. A directory that
- * already exists keeps its owner and mode, as it may be /tmp or /run. `dirs` starts as
+ * Makes and locks both, while still root, and gives those two parts to the account. A directory
+ * that already exists keeps its owner and mode, as it may be /tmp or /run. `dirs` starts as
  * DIRECTORIES_CLOSED, and directories_close is safe after a failure. Call it before starting any
  * thread. If the state directory has stalled, it returns without it, and those who use it wait.
  */

@@ -4,18 +4,14 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/date.h"
 #include "base/log.h"
 
 json_object *event_new(const char *kind, const char *disk_name, const char *disk_id)
 {
-	struct timespec now = clock_timespec(clock_ns(CLOCK_REALTIME));
 	json_object *event = json_object_new_object();
-	char text[48];
-	struct tm utc;
 
-	size_t length = strftime(text, sizeof(text), "%FT%T", gmtime_r(&now.tv_sec, &utc));
-	snprintf(text + length, sizeof(text) - length, ".%03ldZ", now.tv_nsec / NS_PER_MS);
-	json_put_text(event, "time", text);
+	json_put_text(event, "time", format_timestamp(clock_ns(CLOCK_REALTIME)).text);
 	json_put_text(event, "event", kind);
 	json_put_text(event, "name", disk_name);
 	json_put_text(event, "id", disk_id);

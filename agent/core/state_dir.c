@@ -12,7 +12,7 @@
 
 #define READABLE_BYTES 100
 
-static int fd_of(const struct state_dir *dir)
+int state_dir_fd(const struct state_dir *dir)
 {
 	return dir->await ? dir->await(dir->context) : dir->fd;
 }
@@ -21,13 +21,14 @@ struct state_path state_dir_path(const struct state_dir *dir, const char *file)
 {
 	struct state_path path;
 
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d/%s", fd_of(dir), file);
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d/%s", state_dir_fd(dir), file);
 	return path;
 }
 
 bool state_dir_has(const struct state_dir *dir, const char *file)
 {
-	return fd_of(dir) >= 0 && (faccessat(fd_of(dir), file, F_OK, 0) == 0 || errno != ENOENT);
+	return state_dir_fd(dir) >= 0 &&
+	       (faccessat(state_dir_fd(dir), file, F_OK, 0) == 0 || errno != ENOENT);
 }
 
 int state_dir_fail(const struct state_dir *dir, struct error *err)
@@ -36,7 +37,7 @@ int state_dir_fail(const struct state_dir *dir, struct error *err)
 	struct error old = *err;
 	const char *at = strstr(old.text, prefix.text);
 
-	if (fd_of(dir) < 0)
+	if (state_dir_fd(dir) < 0)
 		return fail(err, "%s could not be written when the agent started", dir->name);
 	return at ? fail(err, "%.*s%s/%s", (int)(at - old.text), old.text, dir->name,
 			 at + strlen(prefix.text))

@@ -25,6 +25,9 @@ struct state_path {
 
 /* Each call below may wait on the disk beneath the directory. */
 
+/* -1 if it could not be opened. */
+int state_dir_fd(const struct state_dir *dir);
+
 /* A path by which this process can open that file. */
 struct state_path state_dir_path(const struct state_dir *dir, const char *file);
 

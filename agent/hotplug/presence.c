@@ -176,15 +176,18 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	return 0;
 }
 
+json_object *presence_mounts(struct presence *presence, const struct traced_disk *disk)
+{
+	pthread_mutex_lock(&presence->lock);
+	json_object *mounts = mount_points_json(&state_of(presence, disk)->shown);
+	pthread_mutex_unlock(&presence->lock);
+	return mounts;
+}
+
 static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
 			  enum status_detail detail)
 {
-	struct presence *presence = context;
-
-	pthread_mutex_lock(&presence->lock);
-	json_object_object_add(object, "mounts",
-			       mount_points_json(&state_of(presence, disk)->shown));
-	pthread_mutex_unlock(&presence->lock);
+	json_object_object_add(object, "mounts", presence_mounts(context, disk));
 }
 
 static void describe_host(void *context, json_object *object, enum status_detail detail)

@@ -20,6 +20,9 @@ void presence_init(struct presence *presence, struct disk_table *table, struct t
 		   struct events *events);
 void presence_free(struct presence *presence);
 
+/* The disk's mount points, as a new array. For any thread. */
+json_object *presence_mounts(struct presence *presence, const struct traced_disk *disk);
+
 /* After a change to the devices or the mounts. */
 void presence_refresh(struct presence *presence);
 

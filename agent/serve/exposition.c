@@ -24,6 +24,11 @@ struct metric {
 		name, help, field, label "=\"" value "\"", value \
 	}
 
+#define STALLS_OF(help, cause)                                                         \
+	{                                                                              \
+		"stalls_total", help, "/stalls/by_cause/" cause, "cause=\"" cause "\"" \
+	}
+
 static const struct metric disk_metrics[] = {
 	{"ios_total", "Reads and writes that have ended.", "/completed"},
 	{"io_errors_total", "Reads and writes that failed.", "/errors"},
@@ -70,6 +75,18 @@ static const struct metric disk_metrics[] = {
 	 "/peer_ratio"},
 	{"unresponsive_seconds", "How long it has been known not to answer; 0 while it does.",
 	 "/unresponsive_s"},
+	{"stalled", "1 while a stall is open.", "/stalled"},
+	STALLS_OF("Stalls that have ended, by their cause.", "reads"),
+	STALLS_OF(NULL, "writes"),
+	STALLS_OF(NULL, "flush"),
+	STALLS_OF(NULL, "discards"),
+	STALLS_OF(NULL, "limit"),
+	STALLS_OF(NULL, "errors"),
+	STALLS_OF(NULL, "reset"),
+	STALLS_OF(NULL, "device"),
+	{"stall_lost_seconds_total",
+	 "The time that I/O lost in those stalls, summed over the I/Os.", "/stalls/lost_ns",
+	 .unit = SECONDS},
 	{"learning_rounds_total", "Rounds of learning.", "/rounds"},
 	{0},
 };

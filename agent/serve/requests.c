@@ -35,6 +35,10 @@ char *requests_answer(void *context, const char *request, struct control_progres
 			     : NULL;
 	if (strcmp(request, COUNTERS_REQUEST) == 0)
 		return first ? counters_text(sources->readers, progress) : NULL;
+	if (strcmp(request, "stalls") == 0)
+		return logbook_next_piece(sources->logbook, RECORD_STALL, &progress->cursor);
+	if (strcmp(request, "events stored") == 0)
+		return logbook_next_piece(sources->logbook, RECORD_EVENT, &progress->cursor);
 	bool only_new = strcmp(request, "events new") == 0;
 	progress->follow = only_new || strcmp(request, "events") == 0;
 	if (!progress->follow && strcmp(request, "events once") != 0)

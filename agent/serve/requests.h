@@ -1,6 +1,6 @@
 /*
- * What the agent answers on its socket: "status", "top", "events", "events new", "events once" and
- * "counters".
+ * What the agent answers on its socket: "status", "top", "stalls", "events", "events new",
+ * "events once", "events stored" and "counters".
  */
 #ifndef AGENT_SERVE_REQUESTS_H
 #define AGENT_SERVE_REQUESTS_H

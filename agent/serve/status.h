@@ -4,12 +4,14 @@
 
 #include "agent/core/disk_table.h"
 #include "agent/core/events.h"
+#include "agent/stall/logbook.h"
 #include "agent/trace/readers.h"
 
 struct status_sources {
 	struct disk_table *table;
 	struct events *events;
 	const struct readers *readers;
+	struct logbook *logbook;
 	int64_t started_ns;
 };
 

@@ -17,7 +17,10 @@
 #define DRAFT_NAME(unique) ".blkcast-" unique ".part"
 
 struct output {
-	struct archive *archive;
+	struct archive *archive; /* NULL between a mark and the next write */
+	int filter;
+	int failure; /* the errno of a write. Nothing is written after it */
+	off_t written, marked;
 	int fd;
 	int folder;	/* -1 when writing in place */
 	char draft[40]; /* the hidden name; empty once there is nothing to remove */
@@ -27,7 +30,7 @@ struct output {
 
 static int fail_archive(const struct output *out, struct error *err)
 {
-	int cause = archive_errno(out->archive);
+	int cause = out->failure ? out->failure : archive_errno(out->archive);
 
 	return fail(err, "%s: cannot write: %s", out->path,
 		    cause > 0 ? strerror(cause) : archive_error_string(out->archive));
@@ -93,8 +96,27 @@ static int filter_for(const char *path)
 	return ARCHIVE_FILTER_NONE;
 }
 
-static int start_stream(struct output *out, int filter, struct error *err)
+/* A failure is noted here and not told to libarchive, which can lose one as it closes. */
+static la_ssize_t write_block(struct archive *archive, void *context, const void *block,
+			      size_t size)
 {
+	struct output *out = context;
+
+	for (size_t done = 0; !out->failure && done < size;) {
+		ssize_t wrote = write(out->fd, (const char *)block + done, size - done);
+
+		if (wrote > 0)
+			done += (size_t)wrote;
+		else if (wrote == 0 || errno != EINTR)
+			out->failure = wrote ? errno : EIO;
+	}
+	out->written += (off_t)size;
+	return (la_ssize_t)size;
+}
+
+static int start_stream(struct output *out, struct error *err)
+{
+	int filter = out->filter;
 	struct archive_entry *entry = archive_entry_new();
 	struct archive *archive = out->archive = archive_write_new();
 
@@ -110,7 +132,7 @@ static int start_stream(struct output *out, int filter, struct error *err)
 		      archive_write_set_format_raw(archive) ||
 		      archive_write_set_bytes_per_block(archive, 1 << 16) ||
 		      archive_write_set_bytes_in_last_block(archive, 1) ||
-		      archive_write_open_fd(archive, out->fd) ||
+		      archive_write_open(archive, out, NULL, write_block, NULL) ||
 		      archive_write_header(archive, entry);
 	archive_entry_free(entry);
 	return failed ? fail_archive(out, err) : 0;
@@ -129,8 +151,8 @@ struct output *output_open(const char *path, enum output_packing packing, struct
 	}
 	out->fd = out->folder = -1;
 	snprintf(out->path, sizeof(out->path), "%s", path);
-	int filter = packing == OUTPUT_BY_NAME ? filter_for(path) : ARCHIVE_FILTER_NONE;
-	if (open_target(out, err) < 0 || start_stream(out, filter, err) < 0) {
+	out->filter = packing == OUTPUT_BY_NAME ? filter_for(path) : ARCHIVE_FILTER_NONE;
+	if (open_target(out, err) < 0 || start_stream(out, err) < 0) {
 		output_discard(out);
 		return NULL;
 	}
@@ -139,15 +161,25 @@ struct output *output_open(const char *path, enum output_packing packing, struct
 
 int output_write(struct output *out, const void *data, size_t size, struct error *err)
 {
-	if (archive_write_data(out->archive, data, size) != (la_ssize_t)size)
+	if (!out->archive && start_stream(out, err) < 0)
+		return -1;
+	if (archive_write_data(out->archive, data, size) != (la_ssize_t)size || out->failure)
 		return fail_archive(out, err);
+	return 0;
+}
+
+int output_mark(struct output *out, struct error *err)
+{
+	if (out->archive && (archive_write_close(out->archive) != ARCHIVE_OK || out->failure))
+		return fail_archive(out, err);
+	archive_write_free(out->archive);
+	out->archive = NULL;
+	out->marked = out->written;
 	return 0;
 }
 
 static int publish(struct output *out, struct error *err)
 {
-	if (archive_write_close(out->archive) != ARCHIVE_OK)
-		return fail_archive(out, err);
 	if (out->folder < 0)
 		return 0;
 	if (fsync(out->fd) < 0 || renameat(out->folder, out->draft, out->folder, out->name) < 0)
@@ -160,7 +192,18 @@ static int publish(struct output *out, struct error *err)
 
 int output_commit(struct output *out, struct error *err)
 {
-	int result = publish(out, err);
+	int result = output_mark(out, err) < 0 ? -1 : publish(out, err);
+
+	output_discard(out);
+	return result;
+}
+
+int output_commit_marked(struct output *out, struct error *err)
+{
+	out->failure = ECANCELED;
+	int result = ftruncate(out->fd, out->marked) < 0
+			     ? fail(err, "%s: cannot cut it short: %m", out->path)
+			     : publish(out, err);
 
 	output_discard(out);
 	return result;

@@ -25,6 +25,16 @@ int output_write(struct output *out, const void *data, size_t size, struct error
 int output_commit(struct output *out, struct error *err);
 void output_discard(struct output *out);
 
+/*
+ * Says that the file would be whole if it ended here. In a compressed file that ends a member, and
+ * gzip, xz and zstd all read members one after another, so do not call it for every line.
+ */
+int output_mark(struct output *out, struct error *err);
+
+/* Like output_commit, for what came before the last mark. It may follow a failure, but not on a
+ * pipe. */
+int output_commit_marked(struct output *out, struct error *err);
+
 /* Whether output_open would succeed: ask before long work whose result goes there. */
 int output_check(const char *path, struct error *err);
 

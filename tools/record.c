@@ -27,7 +27,8 @@ static const struct usage_text usage = {
 	"Writes a row for each I/O of a disk, until the time is up, COMMAND ends, or Ctrl-C.\n"
 	"Several disks, or an array or mount point that lies on several, get a file each:\n"
 	"trace.csv.gz becomes trace-sda.csv.gz, trace-sdb.csv.gz and so on.\n"
-	"Needs root. If COMMAND fails, the trace is kept and the exit status is 1.\n\n"
+	"Needs root. If COMMAND fails or the filesystem fills, the trace up to then is kept,\n"
+	"and the exit status is 1.\n\n"
 	"  sudo blkcast record /dev/nvme0n1 -o trace.csv.gz -- fio job.fio",
 	1,
 	OPTIONS_MAX_LIST,
@@ -53,6 +54,7 @@ static int spawn_command(struct session *session, struct error *err)
 	sigemptyset(&set);
 	posix_spawnattr_setsigmask(&attributes, &set);
 	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
 	posix_spawnattr_setsigdefault(&attributes, &set);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 	errno = posix_spawnp(&session->child, session->command[0], NULL, &attributes,
@@ -104,27 +106,25 @@ static uint64_t ios_so_far(const struct recorder *recorder)
 	return ios;
 }
 
-static int keep_recording(struct session *session, struct error *err)
+static void keep_recording(struct session *session)
 {
 	struct progress progress = session->command ? progress_begin_in_lines() : progress_begin();
 	int64_t start_ns = clock_now_ns(), elapsed_ns = 0;
-	int result = 0;
 
-	while (result == 0 && elapsed_ns < session->duration_ns &&
-	       any_disk_is_left(session->recorder) &&
+	while (elapsed_ns < session->duration_ns && any_disk_is_left(session->recorder) &&
 	       poll(&(struct pollfd){session->signals, POLLIN, 0}, 1, RECORDER_PERIOD_MS) <= 0) {
 		if (session->child &&
 		    waitpid(session->child, &session->child_status, WNOHANG) != 0) {
 			session->child = 0;
 			break;
 		}
-		result = recorder_write(session->recorder, err);
+		if (!recorder_write(session->recorder))
+			break;
 		elapsed_ns = clock_now_ns() - start_ns;
 		progress_show(&progress, "recording: %" PRIu64 " I/Os in %.0f s",
 			      ios_so_far(session->recorder), (double)elapsed_ns / NS_PER_S);
 	}
 	progress_end(&progress);
-	return result;
 }
 
 static int save_trace(struct recorder *recorder, size_t index, struct error *err)
@@ -136,6 +136,8 @@ static int save_trace(struct recorder *recorder, size_t index, struct error *err
 	log_line("wrote %" PRIu64 " reads and writes to %s", disk.summary.reads_and_writes,
 		 disk.path);
 	command_warn_of_gaps(disk.path, disk.summary);
+	if (disk.failure)
+		return fail(err, "%s; the trace up to then is kept", disk.failure);
 	return disk.has_gone ? fail(err, "%s has gone; the trace up to then is kept", disk.name)
 			     : 0;
 }
@@ -165,8 +167,10 @@ static int record(struct session *session, struct error *err)
 	for (size_t i = 0; i < count; i++)
 		log_line("recording %s%s", recorder_disk(session->recorder, i).name,
 			 session->command || i + 1 < count ? "" : "; Ctrl-C stops and saves");
-	if ((session->command && spawn_command(session, err) < 0) ||
-	    keep_recording(session, err) < 0 || save_traces(session->recorder, err) < 0)
+	if (session->command && spawn_command(session, err) < 0)
+		return -1;
+	keep_recording(session);
+	if (save_traces(session->recorder, err) < 0)
 		return -1;
 	if (!session->command)
 		return 0;
@@ -211,6 +215,8 @@ int command_record(int argc, char **argv)
 	if (stat(path, &target) == 0 && S_ISFIFO(target.st_mode) &&
 	    open(path, O_WRONLY | O_CLOEXEC) < 0)
 		return command_exit(fail(&err, "%s: cannot write: %m", path), &err);
+	/* So that a limit on file size is met as a full filesystem is. */
+	signal(SIGXFSZ, SIG_IGN);
 	session.signals = signals_open(&err);
 	if (session.signals < 0)
 		return command_exit(-1, &err);

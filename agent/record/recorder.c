@@ -27,6 +27,7 @@ struct recorder {
 	struct inventory inventory;
 	struct tracer *tracer;
 	struct worker refresher;
+	bool helper_has_died;
 
 	size_t count;
 	struct recording *recordings;
@@ -157,35 +158,45 @@ size_t recorder_disk_count(const struct recorder *recorder)
 struct recorded_disk recorder_disk(const struct recorder *recorder, size_t index)
 {
 	const struct recording *recording = &recorder->recordings[index];
+	const char *failure = trace_writer_failure(recording->writer);
 
+	if (!failure && recorder->helper_has_died)
+		failure = "the privileged helper has died, and the probes with it";
 	return (struct recorded_disk){recording->disk.name, trace_writer_path(recording->writer),
-				      recording->gone, trace_writer_summary(recording->writer)};
+				      recording->gone, failure,
+				      trace_writer_summary(recording->writer)};
 }
 
 /* Takes at most an outbox's worth, so that it returns even if the disk outruns the output. */
-static int write_rows(struct recorder *recorder, struct recording *recording, struct error *err)
+static bool write_rows(struct recorder *recorder, struct recording *recording)
 {
 	const size_t chunk = COUNT_OF(recorder->rows);
 
 	for (size_t taken = 0, count = chunk; count == chunk && taken < limits.outbox;
 	     taken += count) {
 		count = monitor_take_rows(recording->monitor, recorder->rows, chunk);
-		if (trace_writer_add(recording->writer, recorder->rows, count, err) < 0)
-			return -1;
+		if (!trace_writer_add(recording->writer, recorder->rows, count))
+			return false;
 	}
-	return 0;
+	return true;
 }
 
-int recorder_write(struct recorder *recorder, struct error *err)
+static bool helper_is_alive(struct recorder *recorder)
 {
 	if (poll(&(struct pollfd){recorder->helper.socket, POLLIN, 0}, 1, 0) > 0)
-		return fail(err, "the privileged helper has died, and the probes with it");
-	for (size_t i = 0; i < recorder->count; i++) {
+		recorder->helper_has_died = true;
+	return !recorder->helper_has_died;
+}
+
+bool recorder_write(struct recorder *recorder)
+{
+	bool going = helper_is_alive(recorder);
+
+	for (size_t i = 0; going && i < recorder->count; i++) {
 		monitor_audit(recorder->recordings[i].monitor, recorder->recordings[i].disk.name);
-		if (write_rows(recorder, &recorder->recordings[i], err) < 0)
-			return -1;
+		going = write_rows(recorder, &recorder->recordings[i]);
 	}
-	return 0;
+	return going;
 }
 
 static void stop_threads(struct recorder *recorder)
@@ -199,7 +210,7 @@ static void stop_threads(struct recorder *recorder)
 
 void recorder_stop(struct recorder *recorder)
 {
-	struct error ignored; /* saving tries again, and reports it */
+	struct error ignored; /* only a helper that has died can fail at this */
 
 	stop_threads(recorder);
 	for (size_t i = 0; i < recorder->count; i++) {
@@ -210,22 +221,19 @@ void recorder_stop(struct recorder *recorder)
 			recording->gone = true;
 		monitor_route(recording->monitor, &no_paths, &ignored);
 	}
+	helper_is_alive(recorder);
 }
 
 int recorder_save(struct recorder *recorder, size_t index, struct error *err)
 {
 	struct recording *recording = &recorder->recordings[index];
 
-	if (monitor_route(recording->monitor, &no_paths, err) < 0)
-		return -1;
 	for (bool more = true; more;) {
 		more = monitor_step(recording->monitor).next_step_ns == MONITOR_AT_ONCE;
-		if (write_rows(recorder, recording, err) < 0)
-			return -1;
+		more &= write_rows(recorder, recording);
 	}
 	uint32_t lost_since = monitor_flush(recording->monitor);
-	if (write_rows(recorder, recording, err) < 0)
-		return -1;
+	write_rows(recorder, recording);
 	return trace_writer_commit(recording->writer, lost_since, err);
 }
 

@@ -19,21 +19,23 @@ struct recorder *recorder_start(char *const *devices, const char *path, uint32_t
 
 struct recorded_disk {
 	const char *name, *path;
-	bool has_gone; /* the others are still recorded */
+	bool has_gone;	     /* the others are still recorded */
+	const char *failure; /* NULL, or what cut its trace short */
 	struct trace_summary summary;
 };
 
 size_t recorder_disk_count(const struct recorder *recorder);
 struct recorded_disk recorder_disk(const struct recorder *recorder, size_t index);
 
-/* Writes what has ended so far. Call it about this often. */
+/* Writes what has ended so far. Call it about this often. False if it cannot go on. */
 #define RECORDER_PERIOD_MS 20
-int recorder_write(struct recorder *recorder, struct error *err);
+bool recorder_write(struct recorder *recorder);
 
 /* Ends the tracing of all the disks. */
 void recorder_stop(struct recorder *recorder);
 
-/* After the stop: writes the rest of one trace, and gives the file its name. */
+/* After the stop, even on a failure: writes what it can of the rest of one trace, and gives the
+ * file its name. */
 int recorder_save(struct recorder *recorder, size_t index, struct error *err);
 
 /* A trace that was not saved leaves no file. */

@@ -11,12 +11,21 @@
 
 #include "base/output.h"
 
+/* The file is marked as whole each time that it grows by this share, which is the most that a full
+ * filesystem costs. */
+#define MARK_SHARE 64
+#define LEAST_MARK_BYTES (8 << 10)
+#define MOST_MARK_BYTES (4 << 20)
+
 struct trace_writer {
 	struct output *output;
 	char path[PATH_MAX];
 	char spare_path[PATH_MAX]; /* for a derived name: it stays here if that has been taken */
 	struct trace_encoder encoder;
-	struct trace_summary summary;
+	struct trace_summary summary, marked_summary;
+	uint64_t bytes, mark_at_bytes; /* of text */
+	bool has_failed, has_marked_rows;
+	struct error failure;
 
 	/* The newest row waits here, so that the last one can own up to losses after it. */
 	struct io held;
@@ -70,6 +79,7 @@ struct trace_writer *trace_writer_open(const char *path, const char *disk_name, 
 		return NULL;
 	}
 	snprintf(writer->path, sizeof(writer->path), "%s", path);
+	writer->mark_at_bytes = LEAST_MARK_BYTES;
 	if (!disk_name || choose_names(writer, path, disk_name, err) == 0)
 		writer->output =
 			output_open(disk_name ? writer->spare_path : path, OUTPUT_BY_NAME, err);
@@ -94,17 +104,37 @@ void trace_writer_begin(struct trace_writer *writer, struct owner_source owners,
 	writer->encoder = (struct trace_encoder){owners, origin_ns, wall_ns};
 }
 
-int trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count,
-		     struct error *err)
+static void write_text(struct trace_writer *writer, size_t length, bool mark)
+{
+	writer->bytes += length;
+	writer->has_failed = (length && output_write(writer->output, writer->text, length,
+						     &writer->failure) < 0) ||
+			     (mark && output_mark(writer->output, &writer->failure) < 0);
+	if (!mark || writer->has_failed)
+		return;
+	uint64_t gap = writer->bytes / MARK_SHARE;
+	writer->mark_at_bytes = writer->bytes + (gap < LEAST_MARK_BYTES	 ? LEAST_MARK_BYTES
+						 : gap > MOST_MARK_BYTES ? MOST_MARK_BYTES
+									 : gap);
+	writer->marked_summary = writer->summary;
+	writer->has_marked_rows = true;
+}
+
+bool trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count)
 {
 	size_t length = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && !writer->has_failed; i++) {
 		length += release_held(writer, writer->text + length);
 		writer->held = rows[i];
 		writer->holding = true;
+		bool mark = writer->bytes + length >= writer->mark_at_bytes;
+		if (mark || i + 1 == count) {
+			write_text(writer, length, mark);
+			length = 0;
+		}
 	}
-	return length ? output_write(writer->output, writer->text, length, err) : 0;
+	return !writer->has_failed;
 }
 
 static int take_name(const struct trace_writer *writer, struct error *err)
@@ -125,12 +155,14 @@ int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error
 
 	if (__builtin_add_overflow(writer->held.lost, lost, &writer->held.lost))
 		writer->held.lost = UINT32_MAX;
-	size_t length = release_held(writer, writer->text);
-	if (length && output_write(output, writer->text, length, err) < 0)
-		return -1;
+	if (!writer->has_failed)
+		write_text(writer, release_held(writer, writer->text), true);
+	if (writer->has_failed && !writer->has_marked_rows)
+		return fail(err, "%s", writer->failure.text);
+	writer->summary = writer->marked_summary;
 	writer->output = NULL;
-	if (output_commit(output, err) < 0)
-		return -1;
+	if ((writer->has_failed ? output_commit_marked : output_commit)(output, err) < 0)
+		return writer->has_failed ? fail(err, "%s", writer->failure.text) : -1;
 	return writer->spare_path[0] ? take_name(writer, err) : 0;
 }
 
@@ -144,6 +176,11 @@ void trace_writer_free(struct trace_writer *writer)
 const char *trace_writer_path(const struct trace_writer *writer)
 {
 	return writer->path;
+}
+
+const char *trace_writer_failure(const struct trace_writer *writer)
+{
+	return writer->has_failed ? writer->failure.text : NULL;
 }
 
 struct trace_summary trace_writer_summary(const struct trace_writer *writer)

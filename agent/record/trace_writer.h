@@ -18,15 +18,18 @@ struct trace_writer *trace_writer_open(const char *path, const char *disk_name, 
 void trace_writer_begin(struct trace_writer *writer, struct owner_source owners, int64_t origin_ns,
 			int64_t wall_ns);
 
-/* At most a chunk of rows. */
-int trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count,
-		     struct error *err);
+/* At most a chunk of rows. Returns false once a write has failed, and then takes no more. */
+bool trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t count);
 
-/* `lost` events came after the last row. Without a commit, no file is left. */
+/*
+ * `lost` events came after the last row. After a failed write it keeps the rows that were whole,
+ * if there are any. Without a commit, no file is left.
+ */
 int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error *err);
 void trace_writer_free(struct trace_writer *writer);
 
 const char *trace_writer_path(const struct trace_writer *writer);
+const char *trace_writer_failure(const struct trace_writer *writer); /* NULL if there was none */
 struct trace_summary trace_writer_summary(const struct trace_writer *writer);
 
 #endif

@@ -101,13 +101,43 @@ test_a_disk_that_goes_does_not_end_the_others_recording() {
 	same "$(grep -c ,R, "trace-${DISK#/dev/}.csv") $(grep -c ,R, "trace-${kept#/dev/}.csv")" "100 200"
 }
 
-test_a_full_disk_leaves_no_trace() {
+test_a_full_filesystem_keeps_the_rows_that_were_whole() {
 	needs_root
 	make_loop 256M
-	mount_at none small -t tmpfs -o size=64k
-	exits 1 "No space left" blkcast record "$DISK" -o small/trace.csv -- \
-		fio --thread --name=load --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 --output=fio.log
-	same "$(ls -A small)" ""
+	mount_at none small -t tmpfs -o size=128k
+	local name rows
+	for name in trace.csv trace.csv.gz trace.csv.xz trace.csv.zst; do
+		exits 1 "No space left on device; the trace up to then is kept" blkcast record "$DISK" -o "small/$name" -- \
+			fio --thread --name=load --filename="$DISK" --direct=1 --ioengine=libaio --iodepth=8 --output=fio.log
+		same "$(ls -A small)" "$name"
+		(($(stat -c %s "small/$name") > 110000)) || fail "$name has lost too much"
+		rows=$(sed -n 's/.*wrote \([0-9]*\) reads and writes.*/\1/p' err)
+		zstd --decompress --stdout --force "small/$name" >unpacked
+		same "$(rows_where unpacked 1) $(tail -c 1 unpacked | wc -l)" "$rows 1"
+		blkcast report "small/$name" -o report.html
+		rm "small/$name"
+	done
+
+	# With no room for a row, an older trace is worth more.
+	head -c 128k /dev/zero >small/trace.csv
+	exits 1 "No space left" blkcast record "$DISK" -o small/trace.csv -- dd if="$DISK" of=/dev/null count=1 iflag=direct
+	same "$(ls -A small) $(stat -c %s small/trace.csv)" "trace.csv 131072"
+}
+
+test_the_death_of_the_helper_keeps_the_traces() {
+	needs_root
+	also_under_tsan
+	make_loop 16M
+	local first=$DISK
+	make_loop 16M
+	start blkcast record "$first" "$DISK" -o trace.csv.gz 2>agent.log
+	within 10 grep -q Ctrl-C agent.log
+	DISK=$first load --number_ios=100
+	load --number_ios=300
+	kill -KILL "$(pgrep --parent "$STARTED")"
+	ends_with 1 "$STARTED"
+	grep -q "helper has died.*the trace up to then is kept" agent.log
+	same "$(zgrep -c ,R, "trace-${first#/dev/}.csv.gz") $(zgrep -c ,R, "trace-${DISK#/dev/}.csv.gz")" "100 300"
 }
 
 # shellcheck disable=SC2016 # the inner shell expands it

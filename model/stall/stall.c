@@ -1,6 +1,5 @@
 #include "model/stall/stall.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,21 +17,6 @@ const char *stall_cause_name(enum stall_cause cause)
 	return names[cause];
 }
 
-/* 9,112 */
-static struct stall_text with_commas(uint64_t count)
-{
-	struct stall_text text = {""};
-	uint64_t unit = 1;
-
-	while (count / unit >= 1000)
-		unit *= 1000;
-	int length = snprintf(text.text, sizeof(text.text), "%" PRIu64, count / unit);
-	while ((unit /= 1000))
-		length += snprintf(text.text + length, sizeof(text.text) - (size_t)length,
-				   ",%03" PRIu64, count / unit % 1000);
-	return text;
-}
-
 static bool is_told_in_bytes(struct stall_load load)
 {
 	return load.bytes >= load.ios * SMALL_IO_BYTES;
@@ -41,19 +25,13 @@ static bool is_told_in_bytes(struct stall_load load)
 /* "1.9 GB/s", or for small I/Os "12,400 reads/s". */
 static struct stall_text rate_text(struct stall_load load, const char *noun)
 {
-	static const char *const units[] = {"kB", "MB", "GB", "TB"};
 	struct stall_text text;
-	double amount = load.bytes / 1000;
-	size_t unit = 0;
 
-	for (; amount >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-		amount /= 1000;
 	if (is_told_in_bytes(load))
-		snprintf(text.text, sizeof(text.text), "%.*f %s/s", amount < 9.95, amount,
-			 units[unit]);
+		snprintf(text.text, sizeof(text.text), "%s/s", format_bytes(load.bytes).text);
 	else
 		snprintf(text.text, sizeof(text.text), "%s %s/s",
-			 with_commas((uint64_t)ceil(load.ios)).text, noun);
+			 format_count((uint64_t)ceil(load.ios)).text, noun);
 	return text;
 }
 
@@ -93,7 +71,7 @@ struct stall_text stall_explanation(const struct stall *stall)
 			 rate_text(moved, "I/Os").text);
 	else if (stall->cause == CAUSE_ERRORS)
 		snprintf(text.text, sizeof(text.text), "errors: %s I/O%s failed",
-			 with_commas(stall->failed).text, stall->failed == 1 ? "" : "s");
+			 format_count(stall->failed).text, stall->failed == 1 ? "" : "s");
 	else if (stall->cause == CAUSE_RESET)
 		snprintf(text.text, sizeof(text.text),
 			 "reset: the controller reset, or a path failed");
@@ -118,6 +96,6 @@ struct stall_text stall_delayed(const struct stall *stall)
 	if (stall->victim_count > 1)
 		snprintf(more, sizeof(more), " +%zu", stall->victim_count - 1);
 	snprintf(text.text, sizeof(text.text), "%s, %s%s", *unit.text ? unit.text : owner->name,
-		 with_commas(stall->victims[0].delayed).text, more);
+		 format_count(stall->victims[0].delayed).text, more);
 	return text;
 }

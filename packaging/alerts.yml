@@ -16,6 +16,7 @@ groups:
             on {{ $labels.instance }} says that it is failing
           action: Drain and replace it, and then run `blkcast smart mark SERIAL failed`. `blkcast status` gives its reason.
 
+      # A disk that stays unresponsive is sick too, so one fault is one page however it changes.
       - alert: BlkcastDiskLastinglySlow
         expr: blkcast_disk_lasting_slow == 1
         for: 2m
@@ -24,20 +25,12 @@ groups:
           summary: >-
             {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
             {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
-            on {{ $labels.instance }} is
+            on {{ $labels.instance }}
+            {{ range printf "blkcast_disk_unresponsive_seconds{instance=%q,disk=%q} >= 1" $labels.instance $labels.disk | query -}}
+            has not answered for {{ humanizeDuration .Value }}{{ else }}is
             {{ range printf "blkcast_disk_slowness_ratio{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
-            {{- printf "%.1f" .Value }} times{{ else }}far{{ end }} slower than it should be at its load
-          action: Move reads off it, and look at it with `blkcast top`.
-
-      - alert: BlkcastDiskUnresponsive
-        expr: blkcast_disk_unresponsive_seconds > 180 unless blkcast_disk_lasting_slow == 1
-        labels: {severity: page}
-        annotations:
-          summary: >-
-            {{ range printf "blkcast_disk_info{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
-            {{- .Labels.name }} ({{ or .Labels.mounts "not mounted" }}){{ else }}{{ $labels.disk }}{{ end }}
-            on {{ $labels.instance }} has not answered for {{ humanizeDuration $value }}
-          action: See why with `blkcast status` and in the kernel's log.
+            {{- printf "%.1f" .Value }} times{{ else }}far{{ end }} slower than it should be at its load{{ end }}
+          action: Move reads off it, and look at `blkcast top` and the kernel's log.
 
       - alert: BlkcastDiskVanished
         expr: blkcast_disk_vanished == 1

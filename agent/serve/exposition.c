@@ -337,9 +337,12 @@ char *exposition_of(json_object *status)
 		"# HELP blkcast_build_info Always 1.\n# TYPE blkcast_build_info gauge\n"
 		"blkcast_build_info{version=\"%s\",kernels=\"%s\"} 1\n"
 		"# HELP blkcast_smart_blind 1 while SMART is wanted and drives cannot be listed or their history kept.\n"
-		"# TYPE blkcast_smart_blind gauge\nblkcast_smart_blind %d\n",
+		"# TYPE blkcast_smart_blind gauge\nblkcast_smart_blind %d\n"
+		"# HELP blkcast_log_dropped_lines_total Lines that could not be logged.\n"
+		"# TYPE blkcast_log_dropped_lines_total counter\nblkcast_log_dropped_lines_total %" PRIu64 "\n",
 		json_text_at(status, "/version"), json_text_at(status, "/kernels"),
-		json_at(status, "/smart_problem") != NULL);
+		json_at(status, "/smart_problem") != NULL,
+		json_object_get_uint64(json_at(status, "/log_dropped")));
 	put_labels(to, disks, "info", INFO_HELP,
 		   (const char *const[]){"/name", "/mounts", "/forecaster", "/drive", NULL});
 	put_labels(to, (struct subjects){"disk", json_at(status, "/vanished")}, "vanished",

@@ -61,6 +61,7 @@ struct lasting_tick detector_tick(const struct monitor_status *before,
 		.lost_events = now->lost - before->lost,
 		.oldest_pending_ns = now->oldest_pending_ns,
 		.oldest_flush_ns = now->oldest_flush_ns,
+		.unresponsive_ns = now->unresponsive ? now->unresponsive_ns : 0,
 		.time_scale = 1,
 	};
 }

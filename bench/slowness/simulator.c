@@ -134,6 +134,7 @@ struct outcome simulate(struct simulator *sim, const struct sim_phase *phase)
 	sim->phase_began = sim->now;
 	watcher_settings(sim->watcher)->starved = phase->starved;
 	watcher_settings(sim->watcher)->losing = phase->losing;
+	watcher_settings(sim->watcher)->resetting = phase->resetting;
 	for (unsigned j = 0; j < SIM_JOBS; j++) {
 		arrives[j] = sim->now + next_gap(sim, &phase->jobs[j]) * random_unit(&sim->random);
 		waiting[j] = phase->jobs[j].rate > 0 ? 0 : UINT64_MAX;

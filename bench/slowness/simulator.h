@@ -47,7 +47,7 @@ struct sim_phase {
 	int seconds;
 	struct sim_disk disk;
 	struct sim_job jobs[SIM_JOBS];
-	bool starved, losing; /* see struct watcher_settings */
+	bool starved, losing, resetting; /* see struct watcher_settings */
 };
 
 struct simulator {

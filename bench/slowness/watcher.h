@@ -20,6 +20,7 @@ struct watcher_settings {
 	bool rotational;
 	bool starved; /* the agent runs only one second in eight */
 	bool losing;  /* events are lost for half of each second */
+	bool resetting; /* so the kernel says */
 	const struct baseline *peers;
 };
 

@@ -212,6 +212,11 @@ static void close_spell(struct lasting *lasting, enum io_op op, const struct las
 	side->spell.seconds = open_s;
 }
 
+static double ratio_of_wait(double waited_ns, double price_ns)
+{
+	return fmax(waited_ns / fmax(price_ns, 1e6), SLOW_RATIO);
+}
+
 /* How many times too long the oldest I/O has been in flight, or 0 if that is no stall. */
 static double stall_ratio(const struct lasting *lasting, const struct lasting_tick *tick,
 			  int64_t age_ns, double price_ns, double served)
@@ -224,7 +229,7 @@ static double stall_ratio(const struct lasting *lasting, const struct lasting_ti
 	if (age <
 	    fmin(fmax(SHORTEST_STALL_NS, overdue_ns) * allowance, fmax(SURE_STALL_NS, price_ns)))
 		return 0;
-	return fmax(age / fmax(price_ns, 1e6), SLOW_RATIO);
+	return ratio_of_wait(age, price_ns);
 }
 
 static void weigh_stall(struct lasting_side *side, double ratio, double seconds)
@@ -234,6 +239,22 @@ static void weigh_stall(struct lasting_side *side, double ratio, double seconds)
 	side->basis = "stall";
 	note_ratio(side, ratio, seconds);
 	evidence_weigh(&side->evidence, STALL_WEIGHT * seconds, 0, 0);
+}
+
+/* The kernel's word is the evidence both ways, so an idle disk recovers from a reset too. */
+static void weigh_response(struct lasting *lasting, int64_t unresponsive_ns, double seconds)
+{
+	struct lasting_side *side = &lasting->response;
+
+	if (unresponsive_ns > 0) {
+		weigh_stall(side,
+			    ratio_of_wait((double)unresponsive_ns, lasting->pricing.transfer_ns),
+			    fmin(seconds, 1));
+	} else {
+		note_ratio(side, 1, seconds);
+		evidence_weigh(&side->evidence, 0, seconds, 0);
+	}
+	evidence_age(&side->evidence, seconds);
 }
 
 static bool is_in_use(const struct lasting_side *side)
@@ -280,7 +301,8 @@ static void acquit_unused_sides(struct lasting *lasting, const bool recovered[LA
 
 static void sum_up(struct lasting *lasting)
 {
-	const struct lasting_side *worst = NULL;
+	const struct lasting_side *worst =
+		lasting->response.evidence.standing == STANDING_SICK ? &lasting->response : NULL;
 	bool unproven = false, judged = false;
 	double ratio = 0;
 
@@ -343,6 +365,7 @@ void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)
 		calm &= side->calm || !is_in_use(side);
 	}
 	acquit_unused_sides(lasting, recovered);
+	weigh_response(lasting, tick->unresponsive_ns, seconds);
 	if (!blind)
 		note_cap(lasting, capped, seconds);
 	sum_up(lasting);

@@ -44,6 +44,7 @@ struct lasting {
 	struct pricing pricing;
 	struct recent_load load;
 	struct lasting_side sides[LASTING_SIDES];
+	struct lasting_side response; /* whether it takes I/O at all; it has no spells */
 	double capped_s;
 	bool at_limit;
 };
@@ -56,6 +57,7 @@ struct lasting_tick {
 	size_t count;
 	uint64_t lost_events;
 	int64_t oldest_pending_ns, oldest_flush_ns; /* the ages of what is in flight; 0 for none */
+	int64_t unresponsive_ns; /* how long the kernel has said that it takes no I/O, or 0 */
 	const struct baseline *peers;		    /* NULL if it has none */
 	bool rotational;			    /* so it says */
 	double time_scale;			    /* 1, or more for a test that is in a hurry */

@@ -52,8 +52,10 @@ tests:
       - {series: 'blkcast_disk_info{instance="h", disk="b", name="sdb", mounts="/srv"}', values: 1x60}
       - {series: 'blkcast_disk_lasting_slow{instance="h", disk="a\"} or up{"}', values: 1x20 0x40}
       - {series: 'blkcast_disk_slowness_ratio{instance="h", disk="a\"} or up{"}', values: 12.34+0x60}
-      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="a\"} or up{"}', values: 0+60x20}
-      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="b"}', values: 0+60x20}
+      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="a\"} or up{"}', values: 0x20}
+      - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="b"}', values: 0x25 60+60x20}
+      - {series: 'blkcast_disk_lasting_slow{instance="h", disk="b"}', values: 0x25 1x20}
+      - {series: 'blkcast_disk_lasting_slow{instance="h", disk="brief reset"}', values: 0x9 1 0x10}
       - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="brief reset"}', values: 0x9 30 0x10}
       - {series: 'blkcast_disk_condition{instance="h", disk="b", condition="unproven"}', values: 1x60}
       - {series: 'blkcast_disk_condition{instance="h", disk="capped", condition="at_limit"}', values: 1x60}
@@ -72,21 +74,21 @@ tests:
           - exp_labels: {severity: page, instance: h, disk: 'a"} or up{'}
             exp_annotations:
               summary: 'sda (/a, /b) on h is 12.3 times slower than it should be at its load'
-              action: Move reads off it, and look at it with `blkcast top`.
+              action: Move reads off it, and look at `blkcast top` and the kernel's log.
       - alertname: BlkcastDiskLastinglySlow
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: page, instance: h, disk: 'a"} or up{'}
             exp_annotations:
               summary: 'sda (not mounted) on h is 12.3 times slower than it should be at its load'
-              action: Move reads off it, and look at it with `blkcast top`.
-      - alertname: BlkcastDiskUnresponsive
-        eval_time: 10m
+              action: Move reads off it, and look at `blkcast top` and the kernel's log.
+      - alertname: BlkcastDiskLastinglySlow
+        eval_time: 35m
         exp_alerts:
           - exp_labels: {severity: page, instance: h, disk: b}
             exp_annotations:
               summary: 'sdb (/srv) on h has not answered for 10m 0s'
-              action: See why with `blkcast status` and in the kernel's log.
+              action: Move reads off it, and look at `blkcast top` and the kernel's log.
       - alertname: BlkcastDiskVanished
         eval_time: 1m
         exp_alerts:

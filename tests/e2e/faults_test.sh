@@ -185,7 +185,7 @@ test_a_log_that_blocks_stops_nothing_and_owns_up_to_what_it_dropped() {
 	DISK=$first lose_capacity
 	within 7 test -e "hooked/${first#/dev/}"
 	learns
-	scrape "$port" | grep -c blkcast_
+	scrape "$port" | grep -E '^blkcast_log_dropped_lines_total [0-9]{4,}$'
 	holds '.log_dropped > 1000' status.json
 
 	start cat log >drained

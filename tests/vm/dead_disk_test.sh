@@ -29,7 +29,7 @@ test_an_nvme_drive_in_reset_is_not_fast_while_no_path_is_left() {
 	controllers=("/sys/block/${DISK#/dev/}/device"/nvme?)
 	same ${#controllers[@]} 2
 	set_for_now 20 /sys/module/nvme_core/parameters/admin_timeout
-	start_agent "$DISK" "$spare"
+	start_agent "$DISK" "$spare" --time-scale 4
 	read_blocks 100
 	DISK=$spare read_blocks 100
 
@@ -42,12 +42,16 @@ test_an_nvme_drive_in_reset_is_not_fast_while_no_path_is_left() {
 	start read_blocks 1
 	within 1 disk_is '.state == "slow" and .unresponsive == "resetting" and .pending == 0 and .expected_ns > 1e9'
 	library_says "$DISK" "$spare" "$AVOIDED"
+	within 5 disk_is '.lasting_slow and .unresponsive == "resetting" and .pending == 0'
 
 	wait "$STARTED"
 	within 5 disk_is '.unresponsive == null'
 	within 5 raised "unresponsive_start unresponsive_end"
 	within 5 grep -q live "${controllers[0]}/state"
 	within 5 grep -q live "${controllers[1]}/state"
+	within 5 disk_is '.lasting_slow == false'
+	blkcast events --run-dir run --once >events.json
+	holds -s 'map(select(.event | test("^slow_")) | .basis // .reason) == ["stall", "recovered"]' events.json
 	within 5 under_load library_says "$DISK" "$spare" '.state == "fast" and .expected_ns < 1e9'
 	stop_agent
 }

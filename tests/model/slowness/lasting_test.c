@@ -372,6 +372,46 @@ Test(lasting, a_hung_disk_is_sick_with_a_finite_slowness_even_with_no_baseline)
 	}
 }
 
+static const struct sim_phase resetting = {.resetting = true};
+
+Test(lasting, a_disk_that_stays_unresponsive_is_sick_until_it_answers_with_or_without_io)
+{
+	for (int used = 0; used <= 1; used++) {
+		begin(2);
+		if (used)
+			settle();
+		next = resetting;
+		cr_assert_gt(expect_sick(13), 1000);
+		cr_assert_str_eq(basis(), "stall");
+		expect(go(used ? usual : idle, 20), 0, used ? CONDITION_HEALTHY : CONDITION_UNKNOWN);
+	}
+}
+
+Test(lasting, a_short_reset_is_a_hiccup_but_one_after_another_is_one_event)
+{
+	int events = 0;
+
+	begin(2);
+	settle();
+	for (int i = 0; i < 5; i++) {
+		expect(go(resetting, 10), 0, CONDITION_HEALTHY);
+		expect(go(usual, 60), 0, CONDITION_HEALTHY);
+	}
+	for (int i = 0; i < 20; i++)
+		events += go(resetting, 8).events + go(usual, 3).events;
+	cr_assert_eq(events, 1);
+}
+
+Test(lasting, a_reset_does_not_clear_a_disk_that_was_sick_before_it)
+{
+	begin(2);
+	settle();
+	next.disk.slower = 8;
+	expect_sick(8);
+	expect(go(resetting, 100), 0, CONDITION_SICK);
+	expect(go(idle, 100), 0, CONDITION_UNPROVEN);
+}
+
 Test(lasting, small_discards_do_not_hide_slowness)
 {
 	in_every_way

@@ -34,20 +34,20 @@ void baseline_store_load(struct baseline_store *store, const struct state_dir *d
 void baseline_store_save(struct baseline_store *store, const struct state_dir *dir,
 			 struct detector *detector, uint64_t completed, bool stopping)
 {
-	bool slow = detector_state(detector).slow;
+	struct slowness_state state = detector_state(detector);
 	bool due = (stopping || clock_now_ns() >= store->due_ns) && completed != store->completed;
 	struct baseline usual;
 	struct error err;
 
 	/* Also at each event, so that a crash neither makes sickness normal nor leaves it open. */
-	if (!due && slow == store->slow)
+	if (!due && state.slow == store->slow && state.avoided == store->avoided)
 		return;
 	detector_get_baseline(detector, &usual);
-	if (baseline_save(&usual, slow, state_dir_path(dir, file_of(detector).text).text, &err) <
+	if (baseline_save(&usual, state.slow, state_dir_path(dir, file_of(detector).text).text, &err) <
 	    0) {
 		state_dir_fail(dir, &err);
 		log_line("%s: the baseline will not survive a restart: %s", detector->disk->name,
 			 err.text);
 	}
-	*store = (struct baseline_store){clock_now_ns() + SAVE_PERIOD_NS, completed, slow};
+	*store = (struct baseline_store){clock_now_ns() + SAVE_PERIOD_NS, completed, state.slow, state.avoided};
 }

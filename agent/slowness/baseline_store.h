@@ -9,7 +9,7 @@
 struct baseline_store {
 	int64_t due_ns;
 	uint64_t completed;
-	bool slow;
+	bool slow, avoided;
 };
 
 void baseline_store_load(struct baseline_store *store, const struct state_dir *dir,

@@ -120,7 +120,7 @@ void detector_resume(struct detector *detector, const struct baseline *usual, bo
 	/* After a late load, that would seem to end an event of this run. */
 	if (event_open && !detector->since_ns)
 		announce_end(detector, "the agent was restarted");
-	detector->lasting.usual = *usual;
+	lasting_resume(&detector->lasting, usual);
 	pthread_mutex_unlock(&detector->lock);
 }
 

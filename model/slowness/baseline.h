@@ -26,6 +26,7 @@ struct baseline {
 	float log_work[BASELINE_ALL_CELLS]; /* the mean of log2 pages: its own, and those ahead */
 	float log_ceiling[BASELINE_ALL_CELLS]; /* on log_mean; 0 until the cell has settled */
 	struct usual_load load;
+	float unwell[IO_FLUSH + 1]; /* 1 for each operation in which the disk is sick or unproven */
 };
 
 /* The I/Os of a second or a few that fell in one cell. */

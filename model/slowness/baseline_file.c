@@ -16,7 +16,7 @@
 #define MIGRATED_WEIGHT 300.0F
 
 #define EXTRA_CELLS (BASELINE_ALL_CELLS - BASELINE_CELLS)
-#define TENSORS 14
+#define TENSORS 16
 
 struct tensor {
 	const char *name;
@@ -44,10 +44,12 @@ static struct tensors tensors_of(struct baseline *usual, float *event_open)
 		{"log_ceiling", usual->log_ceiling, classes, BASELINE_DEPTHS, 2},
 		{"extra_weight", usual->weight + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
 		{"extra_log_latency", usual->log_latency + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
+		{"extra_log_work", usual->log_work + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
 		{"extra_log_mean", usual->log_mean + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
 		{"extra_log_ceiling", usual->log_ceiling + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
 		{"log_ordinary", usual->load.log_ordinary, 1, RATES, 2},
 		{"ordinary_seconds", &usual->load.ordinary_seconds, 1, 1, 2},
+		{"unwell", usual->unwell, 1, IO_FLUSH + 1, 2},
 	}};
 }
 

@@ -28,6 +28,13 @@ void evidence_acquit(struct evidence *evidence)
 	evidence->slow_s = 0;
 }
 
+void evidence_doubt(struct evidence *evidence)
+{
+	evidence->standing = STANDING_UNPROVEN;
+	evidence->slow_s = DOUBT_S;
+	evidence->bouts += evidence->bouts == 0;
+}
+
 static void add(struct evidence *evidence, double slow_s)
 {
 	evidence->slow_s += slow_s;
@@ -58,10 +65,8 @@ void evidence_age(struct evidence *evidence, double seconds)
 		add(evidence, -GOOD_WEIGHT * seconds);
 	else if (evidence->unseen_s >= UNPROVEN_S && evidence->standing == STANDING_WELL)
 		evidence->slow_s = 0;
-	else if (evidence->unseen_s >= UNPROVEN_S && evidence->standing == STANDING_SICK) {
-		evidence->standing = STANDING_UNPROVEN;
-		evidence->slow_s = DOUBT_S;
-	}
+	else if (evidence->unseen_s >= UNPROVEN_S && evidence->standing == STANDING_SICK)
+		evidence_doubt(evidence);
 	evidence->unseen_s += seconds;
 	evidence->well_s += seconds;
 }

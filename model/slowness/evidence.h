@@ -25,6 +25,9 @@ void evidence_weigh(struct evidence *evidence, double slow_s, double good_s, dou
 /* Once a tick, after any weighing. */
 void evidence_age(struct evidence *evidence, double seconds);
 
+/* Makes it unproven. */
+void evidence_doubt(struct evidence *evidence);
+
 void evidence_acquit(struct evidence *evidence);
 
 #endif

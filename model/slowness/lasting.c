@@ -195,6 +195,10 @@ static void close_spell(struct lasting *lasting, enum io_op op, const struct las
 	bool was_calm = side->calm,
 	     in_doubt = found.ratio > WELL_RATIO || side->evidence.slow_s > 0;
 
+	/* With no baseline, only stalls and errors can have accused it, and they have stopped. */
+	if (isnan(found.ratio) && side->evidence.slow_s > 0 &&
+	    side->spell.latency_ns < side->spell.count * SHORTEST_STALL_NS)
+		found = (struct finding){1, 1};
 	side->calm = !(found.ratio > SLOW_RATIO);
 	if (!isnan(found.ratio))
 		weigh(side, found, capped, seconds);
@@ -313,6 +317,8 @@ static void sum_up(struct lasting *lasting)
 		    (!worst || side->ratio > worst->ratio))
 			worst = side;
 		unproven |= side->evidence.standing == STANDING_UNPROVEN;
+		lasting->usual.unwell[side - lasting->sides] =
+			side->evidence.standing != STANDING_WELL;
 		judged |= side->ratio > 0;
 		ratio = is_in_use(side) ? fmax(ratio, fmax(side->ratio, 1)) : ratio;
 		lasting->suspect |= side->slow && side->evidence.unseen_s <= 2 * LONGEST_SPELL_S;
@@ -332,6 +338,14 @@ static void note_cap(struct lasting *lasting, bool capped, double seconds)
 		fmin(fmax(lasting->capped_s + (capped ? seconds : -seconds), 0), CAPPED_S);
 	if (lasting->capped_s == 0 || lasting->capped_s == CAPPED_S)
 		lasting->at_limit = lasting->capped_s > 0;
+}
+
+void lasting_resume(struct lasting *lasting, const struct baseline *usual)
+{
+	lasting->usual = *usual;
+	for (int op = 0; op < LASTING_SIDES; op++)
+		if (usual->unwell[op] > 0 && lasting->sides[op].evidence.standing == STANDING_WELL)
+			evidence_doubt(&lasting->sides[op].evidence);
 }
 
 void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)

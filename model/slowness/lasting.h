@@ -32,7 +32,7 @@ struct lasting_side {
 	bool calm;	       /* the last spell was not slow, with nothing allowed for the load */
 };
 
-/* Zero it to start, then perhaps load `usual`. */
+/* Zero it to start, then perhaps call lasting_resume. */
 struct lasting {
 	enum condition condition;
 	double ratio;	   /* how many times slower than it should be, from 1; 0 if not known */
@@ -62,6 +62,9 @@ struct lasting_tick {
 	bool rotational;			    /* so it says */
 	double time_scale;			    /* 1, or more for a test that is in a hurry */
 };
+
+/* Takes up a stored baseline. A disk that was left sick or unproven starts as unproven. */
+void lasting_resume(struct lasting *lasting, const struct baseline *usual);
 
 /* About once a second. */
 void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick);

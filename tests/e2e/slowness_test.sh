@@ -181,6 +181,9 @@ test_a_capped_volume_is_at_its_limit_and_a_drained_disk_unproven() {
 	each_is '.condition == "at_limit" and .lasting_slow == false' "$capped"
 	events_are "slow_start slow_end"
 	holds -s '.[1].reason == "unproven"' events.json
+	stop_agent
+	start_agent "$DISK" --rule-only
+	within 3 disk_is '.condition == "unproven" and .state == "slow"'
 	kill -USR2 "$drive"
 	start_light_load trials --rate_iops=4
 	within 20 disk_is '.condition == "healthy"'

@@ -412,6 +412,24 @@ Test(lasting, a_reset_does_not_clear_a_disk_that_was_sick_before_it)
 	expect(go(idle, 100), 0, CONDITION_UNPROVEN);
 }
 
+Test(lasting, a_disk_that_hung_or_failed_before_it_had_a_baseline_can_recover)
+{
+	for (int fails = 0; fails <= 1; fails++) {
+		in_every_way
+		{
+			next = usual;
+			next.disk.fail_share = fails;
+			next.disk.fail = 1e-3;
+			sim.ready = fails ? 0 : 40;
+			expect(go(next, 39), 1, CONDITION_SICK);
+			expect(go(usual, 60), 0, CONDITION_HEALTHY);
+			next = usual;
+			next.disk.slower = 8;
+			expect_sick(10);
+		}
+	}
+}
+
 Test(lasting, small_discards_do_not_hide_slowness)
 {
 	in_every_way
@@ -663,15 +681,40 @@ Test(lasting, a_stored_baseline_comes_back_whole_and_knows_a_disk_that_starts_si
 	leave_scratch();
 	baseline_migrate(&stored);
 	cr_assert(stored.event_open);
-	cr_assert_arr_eq(stored.usual.weight, learned->weight, sizeof(learned->weight));
-	cr_assert_arr_eq(stored.usual.log_latency, learned->log_latency, sizeof(learned->weight));
-	cr_assert_arr_eq(stored.usual.log_mean, learned->log_mean, sizeof(learned->weight));
-	cr_assert_arr_eq(stored.usual.log_ceiling, learned->log_ceiling, sizeof(learned->weight));
-	cr_assert_arr_eq(&stored.usual.load, &learned->load, sizeof(learned->load));
+	cr_assert_arr_eq(&stored.usual, learned, sizeof(*learned));
 	begin(2);
 	watcher_lasting(sim.watcher)->usual = stored.usual;
 	next.disk.slower = 5;
 	expect_sick(8);
+}
+
+static void restart(void)
+{
+	struct baseline_file stored;
+	struct error err;
+
+	enter_scratch();
+	assert_ok(baseline_save(&watcher_lasting(sim.watcher)->usual, false, "b", &err));
+	assert_ok(baseline_load(&stored, "b", &err));
+	leave_scratch();
+	*watcher_lasting(sim.watcher) = (struct lasting){0};
+	lasting_resume(watcher_lasting(sim.watcher), &stored.usual);
+}
+
+Test(lasting, a_restart_clears_no_drained_disk_and_accuses_no_well_one)
+{
+	begin(2);
+	settle();
+	next.disk.slower = 8;
+	expect_sick(8);
+	go(idle, 5);
+	for (int i = 0; i < 2; i++) {
+		restart();
+		expect(go(idle, 100), 0, CONDITION_UNPROVEN);
+	}
+	expect(go(usual, 10), 0, CONDITION_HEALTHY);
+	restart();
+	expect(go(idle, 10), 0, CONDITION_UNKNOWN);
 }
 
 /* The disk of that file took about 50 us, and 1.5 ms more in its frequent stalls. */

@@ -339,7 +339,8 @@ char *exposition_of(json_object *status)
 		"# HELP blkcast_smart_blind 1 while SMART is wanted and drives cannot be listed or their history kept.\n"
 		"# TYPE blkcast_smart_blind gauge\nblkcast_smart_blind %d\n"
 		"# HELP blkcast_log_dropped_lines_total Lines that could not be logged.\n"
-		"# TYPE blkcast_log_dropped_lines_total counter\nblkcast_log_dropped_lines_total %" PRIu64 "\n",
+		"# TYPE blkcast_log_dropped_lines_total counter\nblkcast_log_dropped_lines_total %" PRIu64
+		"\n",
 		json_text_at(status, "/version"), json_text_at(status, "/kernels"),
 		json_at(status, "/smart_problem") != NULL,
 		json_object_get_uint64(json_at(status, "/log_dropped")));

@@ -43,11 +43,12 @@ void baseline_store_save(struct baseline_store *store, const struct state_dir *d
 	if (!due && state.slow == store->slow && state.avoided == store->avoided)
 		return;
 	detector_get_baseline(detector, &usual);
-	if (baseline_save(&usual, state.slow, state_dir_path(dir, file_of(detector).text).text, &err) <
-	    0) {
+	if (baseline_save(&usual, state.slow, state_dir_path(dir, file_of(detector).text).text,
+			  &err) < 0) {
 		state_dir_fail(dir, &err);
 		log_line("%s: the baseline will not survive a restart: %s", detector->disk->name,
 			 err.text);
 	}
-	*store = (struct baseline_store){clock_now_ns() + SAVE_PERIOD_NS, completed, state.slow, state.avoided};
+	*store = (struct baseline_store){clock_now_ns() + SAVE_PERIOD_NS, completed, state.slow,
+					 state.avoided};
 }

@@ -83,7 +83,8 @@ static void judge(struct watcher *watcher, int64_t now_ns)
 
 	if (watcher->settings.resetting) {
 		status.unresponsive = "resetting";
-		status.unresponsive_ns = watcher->before.unresponsive_ns + status.verdict_ns - watcher->before.verdict_ns;
+		status.unresponsive_ns = watcher->before.unresponsive_ns + status.verdict_ns -
+					 watcher->before.verdict_ns;
 	}
 	struct lasting_tick tick =
 		detector_tick(&watcher->before, &status, watcher->rows, watcher->row_count);

@@ -18,8 +18,8 @@ struct second {
 
 struct watcher_settings {
 	bool rotational;
-	bool starved; /* the agent runs only one second in eight */
-	bool losing;  /* events are lost for half of each second */
+	bool starved;	/* the agent runs only one second in eight */
+	bool losing;	/* events are lost for half of each second */
 	bool resetting; /* so the kernel says */
 	const struct baseline *peers;
 };

@@ -26,6 +26,8 @@
 #define FLASH_PARALLEL 4  /* requests, beyond which that floor grows with their square root */
 #define SEEK_FLOOR_NS 8e6 /* for it and each request ahead of it */
 #define QUICKEST_SEEK_NS 1.5e6
+#define SEQUENTIAL_GAIN 2 /* over scattered reads: cells this much quicker are of sequential ones \
+			   */
 
 #define MOST_SKEW 4 /* of the mean over the typical I/O: beyond it, the typical one hit a cache */
 
@@ -142,6 +144,19 @@ static float cost_ns(const struct quote *quote, float log_work)
 	return growth > 0 ? quote->mean_ns * exp2f(growth) : quote->mean_ns;
 }
 
+/*
+ * Flash too may serve one at a time, which cells that were learned from sequential reads do not
+ * show. Gives what a scattered read may then take for each request, or 0 if the cells cover it.
+ */
+static double scattered_ns(const struct baseline *usual, const struct io *io, double alone_ns)
+{
+	if (!baseline_knows(usual, BASELINE_SCATTERED))
+		return FLASH_FLOOR_NS;
+	float requests = fmaxf(exp2f(usual->log_work[BASELINE_SCATTERED]) / (float)pages_of(io), 1);
+	double each_ns = baseline_mean_ns(usual, BASELINE_SCATTERED) / requests;
+	return each_ns > SEQUENTIAL_GAIN * alone_ns ? fmin(each_ns, FLASH_FLOOR_NS) : 0;
+}
+
 struct price baseline_price(struct price_list *list, const struct io *io, double log_work)
 {
 	size_t cell = baseline_cell_of(io, false);
@@ -156,8 +171,12 @@ struct price baseline_price(struct price_list *list, const struct io *io, double
 	       queued_ns = cost_ns(queued, (float)log_work);
 	double least_ns =
 		floor_ns * (seeking ? requests : sqrt(fmax(requests / FLASH_PARALLEL, 1)));
+	double alone_ns = cost_ns(alone, (float)size_of(cell));
+
+	if (io->scattered && requests > 1)
+		least_ns = fmax(least_ns, scattered_ns(list->usual, io, alone_ns) * requests);
 	return (struct price){fmax(queued_ns, least_ns), fmax(queued_ns / queued->skew, least_ns),
-			      fmax(cost_ns(alone, (float)size_of(cell)), floor_ns)};
+			      fmax(alone_ns, floor_ns)};
 }
 
 double baseline_flush_price_ns(const struct price_list *list, double dirty_bytes)

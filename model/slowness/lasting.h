@@ -57,10 +57,10 @@ struct lasting_tick {
 	size_t count;
 	uint64_t lost_events;
 	int64_t oldest_pending_ns, oldest_flush_ns; /* the ages of what is in flight; 0 for none */
-	int64_t unresponsive_ns; /* how long the kernel has said that it takes no I/O, or 0 */
-	const struct baseline *peers;		    /* NULL if it has none */
-	bool rotational;			    /* so it says */
-	double time_scale;			    /* 1, or more for a test that is in a hurry */
+	int64_t unresponsive_ns;      /* how long the kernel has said that it takes no I/O, or 0 */
+	const struct baseline *peers; /* NULL if it has none */
+	bool rotational;	      /* so it says */
+	double time_scale;	      /* 1, or more for a test that is in a hurry */
 };
 
 /* Takes up a stored baseline. A disk that was left sick or unproven starts as unproven. */

@@ -59,13 +59,21 @@ static bool is_near(double rate, double other, double share, double ios)
 	return fabs(rate - other) <= other * (share + 2 / ios);
 }
 
-/* A trickle, or a second in which a load began or ended, says nothing of the ordinary one. */
+static bool is_trickle(const double rate[RATES], double share)
+{
+	return rate[RATE_IOS] < share * SLACK_IOS && rate[RATE_BYTES] < share * SLACK_BYTES;
+}
+
+/*
+ * A trickle, or a second in which a load began or ended, says nothing of the ordinary one. The
+ * seconds before decide what is a trickle, or of a light load only the peaks would be learned.
+ */
 static void learn_ordinary(struct usual_load *usual, const struct recent_load *recent,
 			   double seconds)
 {
 	double ios = recent->rate[RATE_IOS];
 
-	if ((ios < SLACK_IOS && recent->rate[RATE_BYTES] < SLACK_BYTES) ||
+	if (is_trickle(recent->well_rate, 1) || is_trickle(recent->rate, 0.5) ||
 	    !is_near(recent->rate_before[RATE_IOS], ios, STAYING_SHARE, ios))
 		return;
 	for (size_t r = 0; r < RATES; r++) {
@@ -104,13 +112,15 @@ void load_learn(struct usual_load *usual, struct recent_load *recent, double sec
 		recent->well_rate[r] += (recent->rate[r] - recent->well_rate[r]) * share;
 }
 
-/* Until there has been more than a trickle, the plain mean stands in. */
+/* Until the ordinary load has settled, the plain mean stands in, unless a trickle drags it down. */
 static double ordinary_rate(const struct usual_load *usual, size_t rate)
 {
-	if (usual->ordinary_seconds > 0)
-		return exp2f(usual->log_ordinary[rate]);
-	return rate == RATE_IOS ? usual->flow[FLOW_IOS]
-				: usual->flow[FLOW_READ_BYTES] + usual->flow[FLOW_WRITE_BYTES];
+	double learned = exp2f(usual->log_ordinary[rate]);
+	double plain = rate == RATE_IOS
+			       ? usual->flow[FLOW_IOS]
+			       : usual->flow[FLOW_READ_BYTES] + usual->flow[FLOW_WRITE_BYTES];
+
+	return usual->ordinary_seconds >= ORDINARY_FIRST_S || learned > 2 * plain ? learned : plain;
 }
 
 void load_assume_ordinary(struct usual_load *usual)

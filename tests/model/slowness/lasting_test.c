@@ -167,6 +167,15 @@ Test(lasting, a_few_large_ios_are_enough_to_tell_a_cap_from_sickness)
 	}
 }
 
+Test(lasting, the_ordinary_load_is_not_the_peaks_of_a_light_one)
+{
+	begin(1);
+	usual.jobs[0].rate = 15;
+	go(usual, 3600);
+	cr_assert_float_eq(exp2f(watcher_lasting(sim.watcher)->usual.load.log_ordinary[RATE_IOS]),
+			   16, 2);
+}
+
 Test(lasting, a_collapse_from_the_limit_is_sickness_even_above_the_ordinary_load)
 {
 	begin(2);
@@ -257,6 +266,26 @@ Test(lasting, flash_that_turns_from_sequential_to_random_is_not_sick)
 		next.disk.service = 0.7e-3;
 		next.jobs[0].sequential = false;
 		expect(go(next, 120), 0, CONDITION_HEALTHY);
+	}
+}
+
+Test(lasting, nor_is_it_when_that_fills_the_queue_of_a_drive_that_serves_one_at_a_time)
+{
+	for (int seen = 0; seen <= 1; seen++) {
+		begin(2);
+		usual.jobs[0] = (struct sim_job){IO_READ, 4096, 8, 3000, .sequential = true};
+		struct sim_phase random = usual;
+		random.disk.service = 0.9e-3;
+		random.jobs[0].sequential = false;
+		usual.disk.service = 100e-6;
+		settle();
+		next = random;
+		next.jobs[0].rate = 100;
+		expect_nothing(2 * seen);
+		next = random;
+		expect_nothing(120);
+		next.disk.slower = 5;
+		expect_sick(10);
 	}
 }
 
@@ -383,7 +412,8 @@ Test(lasting, a_disk_that_stays_unresponsive_is_sick_until_it_answers_with_or_wi
 		next = resetting;
 		cr_assert_gt(expect_sick(13), 1000);
 		cr_assert_str_eq(basis(), "stall");
-		expect(go(used ? usual : idle, 20), 0, used ? CONDITION_HEALTHY : CONDITION_UNKNOWN);
+		expect(go(used ? usual : idle, 20), 0,
+		       used ? CONDITION_HEALTHY : CONDITION_UNKNOWN);
 	}
 }
 
@@ -693,10 +723,8 @@ static void restart(void)
 	struct baseline_file stored;
 	struct error err;
 
-	enter_scratch();
 	assert_ok(baseline_save(&watcher_lasting(sim.watcher)->usual, false, "b", &err));
 	assert_ok(baseline_load(&stored, "b", &err));
-	leave_scratch();
 	*watcher_lasting(sim.watcher) = (struct lasting){0};
 	lasting_resume(watcher_lasting(sim.watcher), &stored.usual);
 }
@@ -708,12 +736,14 @@ Test(lasting, a_restart_clears_no_drained_disk_and_accuses_no_well_one)
 	next.disk.slower = 8;
 	expect_sick(8);
 	go(idle, 5);
+	enter_scratch();
 	for (int i = 0; i < 2; i++) {
 		restart();
 		expect(go(idle, 100), 0, CONDITION_UNPROVEN);
 	}
 	expect(go(usual, 10), 0, CONDITION_HEALTHY);
 	restart();
+	leave_scratch();
 	expect(go(idle, 10), 0, CONDITION_UNKNOWN);
 }
 

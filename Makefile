@@ -87,7 +87,7 @@ help:
 	@echo 'sudo make demo   watch the agent learn an emulated SSD'
 	@echo 'make check       run the tests that need no root and little time'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
-	@echo 'make default-model  retrain the built-in failure model, from SMART_DATA'
+	@echo 'make default-model  retrain the built-in failure models, from SMART_DATA'
 	@echo 'make lint        clang-format, clang-tidy, shellcheck, ruff, mypy and include cycles; needs micromamba'
 	@echo 'make fuzz        fuzz the parsers, for FUZZ_SECONDS'
 	@echo 'make format      reformat the C code'
@@ -195,7 +195,7 @@ install: all
 	$(call pkg_config,$(PREFIX)/include,$(LIBDIR)) >$(DESTDIR)$(LIBDIR)/pkgconfig/blkcast.pc
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/blkcast.8
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/blkcast packaging/alerts.yml \
-		model/failure/built_in/hdd.safetensors
+		$(wildcard model/failure/built_in/*.safetensors)
 	install -D -m 755 packaging/prometheus_history.py $(DESTDIR)$(PREFIX)/share/blkcast/prometheus-history
 	install -D -m 644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/blkcast
 	install -D -m 644 packaging/blkcast.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/blkcast.conf
@@ -219,13 +219,12 @@ fuzz: build/blkcast
 	@$(MAKE) --no-print-directory SANITIZE=fuzz CC=$(CLANG) build/fuzz/fuzz-parsers
 	tests/fuzz/run $(FUZZ_SECONDS)
 
-# Backblaze's drive stats for the ST4000DM000; see docs/failure-models.md.
-SMART_DATA ?= ../shared/data/smart/st4000dm000-2018-train.csv.xz
+# Backblaze's drive stats; see docs/failure-models.md.
+SMART_DATA ?= $(addprefix ../shared/data/smart/,six-families-2013-2016.csv.xz st4000dm000-2018-train.csv.xz)
 
 default-model: $(BUILD)/blkcast
-	$< smart train $(SMART_DATA) --fleet-ratio 69 -o model/failure/built_in/hdd.safetensors
-	$< smart train $(SMART_DATA) --fleet-ratio 69 --method siadfp \
-		-o model/failure/built_in/hdd_siadfp.safetensors
+	$< smart train $(SMART_DATA) --fleet-ratio 69 -o model/failure/built_in/hdd.safetensors \
+		--papers model/failure/built_in
 
 bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BENCHES:%=$(BUILD)/bench-%)
 test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(SANITIZE),,bench-programs) \

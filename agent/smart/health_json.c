@@ -9,6 +9,20 @@ static json_object *json_share(double share)
 	return json_object_new_double_s(share, text);
 }
 
+static json_object *opinions_json(const struct health *health)
+{
+	json_object *opinions = json_object_new_object();
+
+	for (size_t i = 0; i < health->opinion_count; i++) {
+		json_object *one = json_object_new_object();
+
+		json_object_object_add(one, "risk", json_share(health->opinions[i].risk));
+		json_put_flag(one, "alarm", health->opinions[i].alarm);
+		json_object_object_add(opinions, health->opinions[i].method, one);
+	}
+	return opinions;
+}
+
 void health_put_json(json_object *object, const struct health *health)
 {
 	json_object *reasons = json_object_new_array();
@@ -18,6 +32,7 @@ void health_put_json(json_object *object, const struct health *health)
 	json_put_text(object, "health", health_name(health->level));
 	json_object_object_add(object, "risk", health->has_risk ? json_share(health->risk) : NULL);
 	json_put_flag(object, "alarm", health->alarm);
+	json_object_object_add(object, "opinions", opinions_json(health));
 	json_object_object_add(object, "reasons", reasons);
 	json_put_text(object, "basis", health->basis);
 }

@@ -6,7 +6,7 @@
 #include "model/failure/health/health.h"
 #include "model/failure/input/smartctl.h"
 
-/* Adds `health`, `risk`, `alarm`, `reasons` and `basis`. */
+/* Adds `health`, `risk`, `alarm`, `opinions`, `reasons` and `basis`. */
 void health_put_json(json_object *object, const struct health *health);
 
 /* Adds `attributes`, decoded. */

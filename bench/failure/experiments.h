@@ -9,6 +9,10 @@ int experiment_siadfp(const struct cohort *cohort, json_object *results, struct 
 int experiment_asldp(const struct cohort *cohort, json_object *results, struct error *err);
 int experiment_earlybird(const struct cohort *cohort, json_object *results, struct error *err);
 
+/* Leaves out one family at a time, from models with the same methods as `like`. */
+int experiment_families(const struct cohort *cohort, const struct failure_model *like,
+			json_object *results, struct error *err);
+
 /* Scored examples, of which some are positive. Running out of memory ends the program. */
 struct scored_set {
 	size_t count, room;

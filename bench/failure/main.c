@@ -4,11 +4,13 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "bench/failure/experiments.h"
+#include "model/failure/train/families.h"
 
 static const struct usage_text usage = {
 	"bench/run failure",
-	"DATA... [--test DATA] [--no-papers]",
-	"Cross-validates every failure method by drive, and repeats each paper's experiment.",
+	"DATA... [--test DATA] [--method NAME] [--papers DATA | --no-papers]",
+	"Cross-validates every failure method, leaves out each family of drives in turn, and repeats\n"
+	"each paper's experiment.",
 	1,
 	OPTIONS_MAX_LIST,
 	"some DATA",
@@ -20,31 +22,25 @@ static void show(const struct method_comparison *comparison, const char *key, js
 	json_object_object_add(results, key, comparison_json(comparison));
 }
 
-/* Each part alone, as the model that `--method` would give, and then auto's. */
-static int test(struct cross_validation *validation, char *const *data, json_object *results,
-		struct error *err)
+/* Each part alone, as the model that `--method` would give, and then the chosen model. */
+static int test(const struct cross_validation *validation, struct failure_model *chosen,
+		char *const *data, json_object *results, struct error *err)
 {
 	struct columns columns = failure_model_test_columns(validation->model);
 	struct method_comparison comparison = {0}, one;
+	struct failure_model alone;
 	struct cohort cohort;
-	unsigned parts = 0;
-	int result = smart_load_cohort(&cohort, data, validation->cohort->kind, &columns, err);
+	bool failed = smart_load_cohort(&cohort, data, validation->cohort->kind, &columns, err) < 0;
 
-	for (size_t i = 0; result == 0 && i < validation->model->part_count; i++) {
-		struct failure_model alone = *validation->model;
-
-		alone.parts[0] = alone.parts[i];
-		alone.part_count = 1;
-		alone.calibration = (struct calibration){1, 0};
-		result = comparison_of_model(&one, &alone, &cohort, err);
-		comparison.rows[comparison.count++] =
-			(struct comparison_row){alone.parts[0].method->name, one.rows[1].report};
+	for (size_t i = 0; !failed && i < validation->model->part_count; i++) {
+		failed = cross_validation_lend(validation, 1U << i, 0, &alone, err) < 0 ||
+			 comparison_of_model(&one, &alone, &cohort, err) < 0;
+		if (!failed)
+			comparison.rows[comparison.count++] = (struct comparison_row){
+				alone.parts[0].method->name, one.rows[1].report};
 	}
-	free(cross_validation_choose(validation, &parts));
-	struct failure_model *model =
-		result == 0 ? cross_validation_finish(validation, parts, 0, err) : NULL;
-	result = model ? comparison_of_model(&one, model, &cohort, err) : -1;
-	if (result == 0) {
+	failed = failed || comparison_of_model(&one, chosen, &cohort, err) < 0;
+	if (!failed) {
 		comparison.rows[comparison.count++] =
 			(struct comparison_row){"auto", one.rows[1].report};
 		comparison.chosen = one.chosen;
@@ -54,28 +50,54 @@ static int test(struct cross_validation *validation, char *const *data, json_obj
 		       cohort.failed);
 		show(&comparison, "test", results);
 	}
-	failure_model_free(model);
 	cohort_free(&cohort);
-	return result;
+	return failed ? -1 : 0;
 }
 
-static int compare(const struct cohort *cohort, char *const *test_data, json_object *results,
-		   struct error *err)
+/* The rule, and that method or with NULL all the others. */
+static int try_methods(struct cross_validation *validation, const struct method *method,
+		       struct error *err)
 {
 	struct method_options options = METHOD_DEFAULTS;
+
+	if (learning_try(validation, method ? &method_rule : NULL, &options, err) < 0)
+		return -1;
+	return method == &method_rule
+		       ? 0
+		       : learning_try(validation, method ? method : &method_forest, &options, err);
+}
+
+static int compare(struct cohort *cohort, const struct method *method, char *const *test_data,
+		   json_object *results, struct error *err)
+{
 	struct method_comparison comparison;
 	struct cross_validation validation;
-	bool failed = cross_validation_begin(&validation, cohort, err) < 0 ||
-		      learning_try(&validation, NULL, &options, err) < 0 ||
-		      learning_try(&validation, &method_forest, &options, err) < 0 ||
-		      comparison_of_methods(&comparison, &validation, err) < 0;
+	struct failure_model chosen;
+	ptrdiff_t families = families_make_folds(cohort);
+	unsigned parts = 0;
 
+	if (families < 0)
+		return fail_no_memory(err);
+	bool failed = cross_validation_begin(&validation, cohort, err) < 0 ||
+		      try_methods(&validation, method, err) < 0 ||
+		      comparison_of_methods(&comparison, &validation, err) < 0;
 	if (!failed) {
-		printf("== Cross-validated by drive: %zu, of which %zu failed\n", cohort->count,
-		       cohort->failed);
+		printf("== Cross-validated by %s: %zu drives, of which %zu failed\n",
+		       families ? "family" : "drive", cohort->count, cohort->failed);
 		show(&comparison, "cross_validated", results);
-		failed = *test_data && test(&validation, test_data, results, err) < 0;
+		free(cross_validation_choose(&validation, &parts));
+		failed = (parts ? cross_validation_lend(&validation, parts, 0, &chosen, err)
+				: fail_no_memory(err)) < 0;
 	}
+	if (!failed && families) {
+		json_object *own = json_object_new_object();
+
+		json_object_object_add(results, "left_out", own);
+		printf("\n== One family left out at a time: %s\n",
+		       failure_model_name(&chosen, ~0U).text);
+		failed = experiment_families(cohort, &chosen, own, err) < 0;
+	}
+	failed = failed || (*test_data && test(&validation, &chosen, test_data, results, err) < 0);
 	cross_validation_free(&validation);
 	return failed ? -1 : 0;
 }
@@ -105,11 +127,15 @@ static int repeat_papers(const struct cohort *cohort, json_object *results, stru
 
 int main(int argc, char **argv)
 {
-	struct text_list data, test_data = {.count = 0};
+	struct text_list data, test_data = {.count = 0}, papers_data = {.count = 0};
+	const char *method = NULL;
 	bool no_papers = false;
 	const struct option_row table[] = {
 		{"test", "DATA", "other drives, to score the trained models on", OPTION_LIST,
 		 &test_data},
+		{"method", "NAME", "compare only this method with the rule", OPTION_TEXT, &method},
+		{"papers", "DATA", "other drives, for the papers' experiments", OPTION_LIST,
+		 &papers_data},
 		{"no-papers", NULL,
 		 "leave out the papers' experiments, which take most of the time", OPTION_FLAG,
 		 &no_papers},
@@ -121,10 +147,18 @@ int main(int argc, char **argv)
 
 	if (status != OPTIONS_PARSED)
 		return status;
+	if (method && !method_named(method))
+		return options_complain(&usage, "there is no method \"%s\"", method);
 	json_object *results = json_object_new_object();
 	bool failed = smart_load_cohort(&cohort, data.items, DRIVE_UNKNOWN, NULL, &err) < 0 ||
-		      compare(&cohort, test_data.items, results, &err) < 0 ||
-		      (!no_papers && repeat_papers(&cohort, results, &err) < 0);
+		      compare(&cohort, method ? method_named(method) : NULL, test_data.items,
+			      results, &err) < 0;
+	if (!failed && !no_papers && papers_data.count) {
+		cohort_free(&cohort);
+		failed = smart_load_cohort(&cohort, papers_data.items, DRIVE_UNKNOWN, NULL, &err) <
+			 0;
+	}
+	failed = failed || (!no_papers && repeat_papers(&cohort, results, &err) < 0);
 	if (failed)
 		log_line("%s", err.text);
 	else

@@ -41,6 +41,8 @@ struct series {
 
 	/* For training and scoring. No forecast reads these. */
 	uint64_t key; /* a hash of the serial number */
+	char model[READING_TEXT_BYTES];
+	uint8_t fold; /* of cross-validation */
 	bool failed;  /* then no row is later than the failure */
 	int32_t failed_on;
 	size_t offset; /* of its first row, in an array for all the drives of a cohort */

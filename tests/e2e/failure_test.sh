@@ -30,6 +30,78 @@ test_the_default_model_meets_its_figures_by_the_independent_scorer_and_eval_agre
 		"$(jq -c '[(.rule, .model | .caught_at_1pct, .caught_week_ahead_at_1pct), .model.caught, .model.false_alarms]' theirs.json)"
 }
 
+test_on_left_out_families_the_recipe_is_no_worse_than_the_rule_and_its_alarm_holds() {
+	needs_data
+	plain_build_only
+	takes_long
+	local recipe
+	recipe=$(head -c 4000 "$ROOT/model/failure/built_in/hdd.safetensors" | grep -aoP '"methods": ?"\K[^"]*')
+	bench-failure "$SHARED/data/smart/six-families-2013-2016.csv.xz" --method "$recipe" --no-papers | tee out
+	tail -n 1 out | holds '.left_out | length == 7 and
+		(.together | .over_rule_at_1pct >= -0.01 and .alarm_caught >= 0.3 and (.alarm_false | numbers) <= 0.015)'
+}
+
+# hard_disk SERIAL DAYS COUNTS: COUNTS is an awk list of attributes 5, 187, 197 and 198 on day d.
+hard_disk() {
+	awk -v OFS=, "BEGIN { for (d = 1; d <= $2; d++) print sprintf(\"2026-05-%02d\", d), \"$1\", \"Disk\", 7200, $3 }"
+}
+
+test_the_default_model_alarms_whichever_counters_a_maker_has_and_from_the_second_day() {
+	{
+		echo date,serial_number,model,rotation_rate,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw
+		hard_disk all-four 3 '0, 0, 24 * (d - 1), 24 * (d - 1)'
+		hard_disk flipping 20 '0, "", d % 2, 0'
+		hard_disk no-187 2 '0, "", 30 * (d - 1), 0'
+		hard_disk no-187-or-198 9 '250 * (d - 1), "", 0, ""'
+		hard_disk old-counts 9 '900, "", 40, 0'
+		hard_disk one-sector 9 '(d > 4), "", 0, 0'
+		hard_disk only-5 4 '900 * (d - 1), "", "", ""'
+	} >days.csv
+	predict days.csv >risks.csv
+	same "$(awk -F, '$4 == 1 { print $2 }' risks.csv | uniq | xargs)" "all-four no-187 no-187-or-198 only-5"
+	same "$(grep -c ',,0$' risks.csv || true)" 0
+	awk -F, '$2 == "no-187-or-198" { if ($3 < last) exit 1; if (!first) first = $3; last = $3 }
+		END { exit !(last > 20 * first) }' risks.csv
+	same "$(grep flipping risks.csv | tail -n +3 | cut -d, -f3 | uniq | wc -l)" 1
+}
+
+test_check_shows_each_papers_opinion_of_a_hard_disk_and_of_no_other_kind() {
+	{
+		echo date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw
+		echo 2026-05-01,WELL1,Disk,0,,0,0
+	} | replay well.json
+	{
+		echo date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw
+		echo 2026-05-01,SICK1,Disk,800,60,96,96
+	} | replay sick.json
+	nvme_fleet 1 1 40 | sed -n 1,2p | replay nvme.json
+	blkcast smart check --json drives/{well,sick,nvme}.json | holds '
+		(.[:2] | all(.opinions | keys == ["asldp", "earlybird", "siadfp"] and all(.risk > 0 and .alarm == false))) and
+		.[1].opinions.earlybird.risk > 5 * .[0].opinions.earlybird.risk and .[2].opinions == {}'
+	blkcast smart check drives/well.json |
+		grep -Ex '  risk [0-9.]+%; other opinions: siadfp [0-9.]+%, asldp [0-9.]+%, earlybird [0-9.]+%'
+}
+
+test_training_leaves_out_whole_families_and_can_write_the_papers_models() {
+	plain_build_only
+	takes_long
+	local family method
+	for family in 1 2 3 4; do
+		nvme_fleet $family 60 30 | awk -F, -v OFS=, -v family=$family 'NR > 1 { $3 = $3 " " family } 1' >"family$family.csv"
+	done
+	blkcast smart eval family?.csv --method growth 2>&1 | grep "whole families, of which there are 4"
+	blkcast smart eval family?.csv --method growth --by-drive >by_drive.log 2>&1
+	blkcast smart eval family[123].csv --method growth >three.log 2>&1
+	same "$(cat by_drive.log three.log | grep -c families || true)" 0
+	exits 1 "nowhere: No such file" blkcast smart train family1.csv -o model --papers nowhere
+	exits 2 "--papers is for --method auto" blkcast smart train family1.csv -o model --papers . --method rule
+	blkcast smart train family1.csv -o model --papers .
+	for method in siadfp asldp earlybird; do
+		blkcast smart train family1.csv -o alone --method $method
+		predict family2.csv --model $method.safetensors | cmp - <(predict family2.csv --model alone)
+	done
+}
+
 test_a_risk_is_unchanged_by_later_rows_the_failure_column_and_the_order_of_rows() {
 	takes_long
 	local method
@@ -37,7 +109,7 @@ test_a_risk_is_unchanged_by_later_rows_the_failure_column_and_the_order_of_rows(
 	awk -F, 'NR == 1 || $1 < "2026-02-05"' fleet.csv >early.csv
 	awk -F, -v OFS=, 'NR > 1 { $4 = NR % 2 } 1' fleet.csv >mislabelled.csv
 	{ head -n 1 fleet.csv && tail -n +2 fleet.csv | shuf --random-source=fleet.csv; } >shuffled.csv
-	for method in siadfp asldp earlybird boosted; do
+	for method in growth siadfp asldp earlybird boosted; do
 		blkcast smart train fleet.csv --method $method -o model
 		predict fleet.csv --model model >all.csv
 		same "$(wc -l <all.csv)" "$(wc -l <fleet.csv)"
@@ -50,7 +122,7 @@ test_a_risk_is_unchanged_by_later_rows_the_failure_column_and_the_order_of_rows(
 	cmp model again
 }
 
-test_a_model_judges_only_its_own_kind_and_what_is_missing_is_not_zero() {
+test_a_model_judges_only_its_own_kind_and_a_blank_row_has_no_risk() {
 	cat >days.csv <<-EOF
 		date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw,smart_9_raw
 		2026-01-01,=blank,ST4000DM000,,,,,100
@@ -63,7 +135,6 @@ test_a_model_judges_only_its_own_kind_and_what_is_missing_is_not_zero() {
 	predict days.csv >risks.csv
 	same "$(awk -F, 'NR > 1 { printf "%s %s %s;", $2, $3 != "", $4 }' risks.csv)" \
 		"'=blank 0 0;flash 0 0;lacks 1 0;sick 1 0;sick 1 1;zeros 1 0;"
-	awk -F, '/lacks/ { lacks = $3 } /zeros/ { exit !(lacks > $3) }' risks.csv
 	grep -q "2 of 6 rows have no risk" predict.log
 }
 

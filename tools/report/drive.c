@@ -104,7 +104,7 @@ static void draw_attention(FILE *page, const struct siadfp_map *map,
 	plot_end(
 		&plot,
 		own ? "Darker is more weight, within each half of the window. Dots are change points."
-		    : "Darker is more weight, within each half of the window. Dots are change points. This is a second opinion: SiaDFP did not set this drive's risk.");
+		    : "Darker is more weight, within each half of the window. Dots are change points. The map explains SiaDFP's own second opinion, and not this drive's risk.");
 }
 
 int report_drive(FILE *page, const struct reading *readings, size_t count,

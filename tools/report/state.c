@@ -24,7 +24,6 @@ struct ranked {
 /* Every drive is read to rank it, and the first few again to draw them. */
 struct drive_scan {
 	const struct risk_models *models;
-	struct failure_model *explainer;
 	size_t drives, by_level[HEALTH_FAILING + 1];
 	struct ranked worst[MAX_LISTED + 1];
 	char *drawings[MAX_DRAWN];
@@ -61,10 +60,12 @@ static void rank(struct drive_scan *scan, const struct reading *readings, size_t
 
 	memcpy(drive.model, now->model, sizeof(drive.model));
 	memcpy(drive.serial, now->serial, sizeof(drive.serial));
-	risk_assess(&drive.health, scan->models, readings, count);
+	risk_assess_quickly(&drive.health, scan->models, readings, count);
 	scan->by_level[drive.health.level] += !drive.fate;
 	for (; at && is_worse(&drive, &scan->worst[at - 1]); at--)
 		scan->worst[at] = scan->worst[at - 1];
+	if (at < MAX_LISTED)
+		risk_add_opinions(&drive.health, scan->models, readings, count);
 	scan->worst[at] = drive;
 	scan->drives++;
 }
@@ -81,10 +82,12 @@ static int draw(struct drive_scan *scan, size_t place, const struct reading *rea
 	fputs("<ul>", page);
 	for (size_t i = 0; i < drive->health.count; i++)
 		page_element(page, "li", "%s", drive->health.reasons[i]);
+	if (drive->health.has_risk)
+		page_element(page, "li", "%s", risk_summary(&drive->health).text);
 	page_element(page, "li", "From %s.", drive->health.basis);
 	fputs("</ul>\n", page);
 	int result = report_drive(page, readings, count, scan->models->by_kind[readings->kind],
-				  scan->explainer);
+				  scan->models->papers[PAPER_SIADFP]);
 	return fclose(page) == 0 ? result : -1;
 }
 
@@ -132,6 +135,18 @@ static int scan_drives(struct history_db *archive, struct drive_scan *scan, stru
 	return found < 0 ? -1 : 0;
 }
 
+static void put_opinions(FILE *page, const struct health *health)
+{
+	for (size_t paper = 0; paper < METHOD_PAPERS; paper++) {
+		fputs("<td>", page);
+		for (const struct health_opinion *opinion = health->opinions;
+		     opinion < health->opinions + health->opinion_count; opinion++)
+			if (strcmp(opinion->method, method_papers[paper]->name) == 0)
+				fprintf(page, "%.1f%%%s", 100 * opinion->risk,
+					opinion->alarm ? "*" : "");
+	}
+}
+
 static void put_ranking(FILE *page, const struct drive_scan *scan)
 {
 	const size_t *by_level = scan->by_level;
@@ -140,12 +155,14 @@ static void put_ranking(FILE *page, const struct drive_scan *scan)
 	page_element(
 		page, "p",
 		"Of %zu drives, as of each one's last reading: %zu failing, %zu with a warning, %zu ok, %zu unknown, and %zu failed or retired."
-		" The risk is a model's chance of failure within %d days.%s",
+		" The risk is a model's chance of failure within %d days."
+		" Beside it are the opinions of three papers' models, which do not affect health; a star marks an alarm.%s",
 		scan->drives, by_level[HEALTH_FAILING], by_level[HEALTH_WARNING],
 		by_level[HEALTH_OK], by_level[HEALTH_UNKNOWN],
 		scan->drives - by_level[0] - by_level[1] - by_level[2] - by_level[3],
 		FAILURE_HORIZON, scan->drives > MAX_LISTED ? " Only the worst are listed." : "");
-	fputs("<table><tr><th>Serial<th>Model<th>Health<th>Risk<th>Last read<th>Why</tr>\n", page);
+	fputs("<table><tr><th>Serial<th>Model<th>Health<th>Risk<th>SiaDFP<th>ASLDP<th>Early Bird<th>Last read<th>Why</tr>\n",
+	      page);
 	for (size_t i = 0; i < scan->drives && i < MAX_LISTED; i++) {
 		const struct ranked *drive = &scan->worst[i];
 		const char *level = label_of(drive);
@@ -156,6 +173,7 @@ static void put_ranking(FILE *page, const struct drive_scan *scan)
 		fprintf(page, "<td class=\"%s\">%s<td>", level, level);
 		if (drive->health.has_risk)
 			fprintf(page, "%.1f%%", 100 * drive->health.risk);
+		put_opinions(page, &drive->health);
 		page_element(page, "td", "%s", format_date(drive->last_s).text);
 		page_element(page, "td", "%s", drive->health.count ? drive->health.reasons[0] : "");
 		fputs("</tr>\n", page);
@@ -186,9 +204,7 @@ static int put_health(FILE *page, const char *state_dir, const struct risk_model
 
 	if (result == 0) {
 		scan->models = models;
-		scan->explainer = failure_model_explainer(err);
-		result = scan->explainer ? put_drives(page, archive, scan, err) : -1;
-		failure_model_free(scan->explainer);
+		result = put_drives(page, archive, scan, err);
 	}
 	for (size_t place = 0; scan && place < MAX_DRAWN; place++)
 		free(scan->drawings[place]);

@@ -36,6 +36,8 @@ static void print_plainly(char *path, const struct reading *reading, const struc
 	       reading->model, reading->serial[0] ? ", serial " : "", reading->serial);
 	for (size_t i = 0; i < health->count; i++)
 		printf("  %s\n", health->reasons[i]);
+	if (health->has_risk)
+		printf("  %s\n", risk_summary(health).text);
 }
 
 int smart_check(int argc, char **argv)

@@ -5,9 +5,10 @@
 static const struct usage_text usage = {
 	"blkcast smart eval",
 	"DATA... [--model MODEL] [--json] [OPTION...]",
-	"Cross-validates each method by drive, beside the rule; or with --model, scores that model\n"
-	"on drives that it should not have seen. A failure is caught by an alarm 1 to 30 days before\n"
-	"it, and a drive that never failed is a false alarm if it has an alarm on any day.",
+	"Cross-validates each method beside the rule, by family if there are enough, or else by drive.\n"
+	"With --model, it scores that model on drives that it should not have seen. A failure is caught\n"
+	"by an alarm 1 to 30 days before it, and a drive that never failed is a false alarm if it has an\n"
+	"alarm on any day.",
 	1,
 	OPTIONS_NO_LIMIT,
 	"some DATA",
@@ -19,6 +20,7 @@ static int cross_validate(struct method_comparison *comparison, struct cohort *c
 	struct cross_validation validation = {0};
 	bool failed =
 		smart_load_cohort(cohort, data, learning->kind, NULL, err) < 0 ||
+		learning_make_folds(cohort, learning, err) < 0 ||
 		cross_validation_begin(&validation, cohort, err) < 0 ||
 		(learning->method && learning->method != &method_rule &&
 		 cross_validation_run(&validation, &method_rule, &learning->options, err) < 0) ||
@@ -72,7 +74,7 @@ int smart_eval(int argc, char **argv)
 		status = learning_resolve(&usage, &given, &learning);
 	if (status != OPTIONS_PARSED)
 		return status;
-	if (model_path && (given.method || given.kind))
+	if (model_path && (given.method || given.kind || given.by_drive))
 		return options_complain(
 			&usage,
 			"--model cannot be used with options for training, because the model sets them");

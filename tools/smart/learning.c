@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "model/failure/input/sources.h"
-#include "model/failure/media.h"
+#include "model/failure/train/families.h"
 #include "tools/progress.h"
 
 void smart_note_skipped(const char *path, const char *lacks)
@@ -88,7 +88,7 @@ int learning_resolve(const struct usage_text *usage, const struct learning_optio
 		choice_of(usage, "method", given->method, method_names, COUNT_OF(method_names));
 	*learning = (struct learning){method_named(given->method ? given->method : ""),
 				      drive_kind_named(given->kind ? given->kind : ""),
-				      METHOD_DEFAULTS};
+				      METHOD_DEFAULTS, given->by_drive};
 	options->seed = given->seed;
 	options->last_ahead = given->ahead ? given->ahead : options->last_ahead;
 	options->backbone = (enum early_backbone)choice_of(usage, "backbone", given->backbone,
@@ -112,18 +112,29 @@ int learning_resolve(const struct usage_text *usage, const struct learning_optio
 	return OPTIONS_PARSED;
 }
 
+int learning_make_folds(struct cohort *cohort, const struct learning *learning, struct error *err)
+{
+	/* To be trained further, ASLDP needs each drive in the same fold in every data set. */
+	if (learning->by_drive || learning->method == &method_asldp)
+		return 0;
+	ptrdiff_t families = families_make_folds(cohort);
+	if (families > 0)
+		log_line("the folds leave out whole families, of which there are %td", families);
+	return families < 0 ? fail_no_memory(err) : 0;
+}
+
 int learning_try(struct cross_validation *validation, const struct method *method,
 		 const struct method_options *options, struct error *err)
 {
 	const struct cohort *cohort = validation->cohort;
-	bool has_counts = false;
+	size_t counters[SERIES_MAX_COLUMNS];
 
-	for (size_t c = 0; c < cohort->columns.count; c++)
-		has_counts |= media_counter_named(cohort->columns.names[c], cohort->kind) != NULL;
-	if (method == &method_rule && !has_counts)
+	if (method && method->by_media_counters &&
+	    !method_media_columns(&cohort->columns, cohort->kind, counters))
 		return fail(
 			err,
-			"the rule needs a media error counter that varies, such as smart_5_raw or media_errors");
+			"%s needs a media error counter that varies, such as smart_5_raw or media_errors",
+			method == &method_rule ? "the rule" : "the growth method");
 	for (size_t i = 0; i < METHOD_COUNT; i++) {
 		if (method ? methods[i] != method : methods[i] == &method_forest)
 			continue;

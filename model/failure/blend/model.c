@@ -32,8 +32,13 @@ void *failure_model_learner(const struct failure_model *model, const struct meth
 	return NULL;
 }
 
-bool failure_model_can_score(const struct failure_model *model, const struct series *drive,
-			     size_t row)
+bool failure_model_is_growth(const struct failure_model *model)
+{
+	return model->part_count == 1 && model->parts[0].method == &method_growth;
+}
+
+size_t failure_model_known(const struct failure_model *model, const struct series *drive,
+			   size_t row)
 {
 	size_t known = 0, reported = 0;
 
@@ -43,7 +48,13 @@ bool failure_model_can_score(const struct failure_model *model, const struct ser
 		known += isnan(cell->value) ? 0 : 1;
 		reported += cell->reported;
 	}
-	return reported && 2 * known >= model->key_column_count;
+	return reported ? known : 0;
+}
+
+bool failure_model_can_score(const struct failure_model *model, const struct series *drive,
+			     size_t row)
+{
+	return failure_model_known(model, drive, row) >= model->needs;
 }
 
 int failure_model_score(struct failure_model *model, const struct series *drive, size_t first,
@@ -72,20 +83,31 @@ int failure_model_score(struct failure_model *model, const struct series *drive,
 	return 0;
 }
 
+bool failure_model_can_alarm(const struct failure_model *model, const struct series *drive,
+			     size_t row)
+{
+	bool must_see_change = failure_model_is_growth(model);
+
+	for (size_t i = 0; i < model->key_column_count; i++) {
+		size_t column = model->key_columns[i];
+		float now = series_cell(drive, (ptrdiff_t)row, column)->value;
+
+		if (isnan(series_cell(drive, (ptrdiff_t)row - 1, column)->value))
+			continue;
+		for (ptrdiff_t back = 1; !isnan(now) && back <= FAILURE_HORIZON; back++) {
+			float then = series_cell(drive, (ptrdiff_t)row - back, column)->value;
+
+			if (isnan(then) ? !must_see_change : then != now)
+				return true;
+		}
+	}
+	return false;
+}
+
 bool failure_model_alarms(const struct failure_model *model, const struct series *drive, size_t row,
 			  float odds)
 {
-	for (size_t i = 0; odds > model->alarm_odds && i < model->key_column_count; i++) {
-		float now = series_cell(drive, (ptrdiff_t)row, model->key_columns[i])->value;
-
-		if (isnan(series_cell(drive, (ptrdiff_t)row - 1, model->key_columns[i])->value))
-			continue;
-		for (ptrdiff_t back = 1; !isnan(now) && back <= FAILURE_HORIZON; back++)
-			if (series_cell(drive, (ptrdiff_t)row - back, model->key_columns[i])
-				    ->value != now)
-				return true;
-	}
-	return false;
+	return odds > model->alarm_odds && failure_model_can_alarm(model, drive, row);
 }
 
 int failure_model_check_cohort(const struct failure_model *model, const struct cohort *cohort,
@@ -98,6 +120,7 @@ int failure_model_check_cohort(const struct failure_model *model, const struct c
 				return 0;
 	return fail(
 		err,
-		"no row of the data has half of the %zu columns that the model relies on, such as %s",
-		model->key_column_count, model->columns.names[model->key_columns[0]]);
+		"no row of the data has %zu of the %zu columns that the model relies on, such as %s",
+		(size_t)model->needs, model->key_column_count,
+		model->columns.names[model->key_columns[0]]);
 }

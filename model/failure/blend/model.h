@@ -21,8 +21,10 @@ struct failure_model {
 	char family[READING_TEXT_BYTES];
 	uint64_t failed, healthy; /* drives that it learned from */
 	struct columns columns;
-	/* Those that feature selection chose. A drive that lacks most of them gets no risk. */
+	/* Those that feature selection chose or, for the growth method, the media error counters.
+	 */
 	size_t key_column_count, key_columns[SERIES_MAX_COLUMNS];
+	uint64_t needs; /* how many of those a drive must have to get a risk */
 	size_t part_count;
 	struct failure_part parts[METHOD_COUNT];
 	struct calibration calibration; /* of the mean of the parts' log odds */
@@ -42,7 +44,14 @@ struct failure_name failure_model_name(const struct failure_model *model, unsign
 /* The first fold's learner for that method. NULL if the model is NULL or lacks the method. */
 void *failure_model_learner(const struct failure_model *model, const struct method *method);
 
-/* Whether the drive reported a key column that day, and at least half of them are known. */
+/* Whether the growth method is its only part. */
+bool failure_model_is_growth(const struct failure_model *model);
+
+/* How many of the key columns are known that day; 0 if the drive reported none of them. */
+size_t failure_model_known(const struct failure_model *model, const struct series *drive,
+			   size_t row);
+
+/* Whether that is as many as the model needs. */
 bool failure_model_can_score(const struct failure_model *model, const struct series *drive,
 			     size_t row);
 
@@ -54,9 +63,14 @@ int failure_model_score(struct failure_model *model, const struct series *drive,
 			float *odds);
 
 /*
- * Whether those odds are an alarm. They never are on a first reading, which cannot tell old counts
- * from new, nor when the key columns have all been unchanged for FAILURE_HORIZON days.
+ * False on a first reading, which cannot tell old counts from new, and when the key columns have
+ * all been unchanged for FAILURE_HORIZON days. The growth method must have seen a change, however
+ * short the history.
  */
+bool failure_model_can_alarm(const struct failure_model *model, const struct series *drive,
+			     size_t row);
+
+/* Whether those odds are over the threshold, on a day that can have an alarm. */
 bool failure_model_alarms(const struct failure_model *model, const struct series *drive, size_t row,
 			  float odds);
 
@@ -67,8 +81,10 @@ int failure_model_check_cohort(const struct failure_model *model, const struct c
 int failure_model_save(const struct failure_model *model, const char *path, struct error *err);
 struct failure_model *failure_model_load(const char *path, struct error *err);
 
-/* The built-in models for hard disks. The first sets the risk; the second draws attention maps. */
+/* The built-in model that sets a hard disk's risk. */
 struct failure_model *failure_model_default(struct error *err);
-struct failure_model *failure_model_explainer(struct error *err);
+
+/* The built-in model of one of method_papers, also for hard disks. */
+struct failure_model *failure_model_of_paper(size_t paper, struct error *err);
 
 #endif

@@ -15,7 +15,9 @@
 	extern const char name##_start[], name##_end[]
 
 BUILT_IN(hdd);
-BUILT_IN(hdd_siadfp);
+BUILT_IN(siadfp);
+BUILT_IN(asldp);
+BUILT_IN(earlybird);
 
 static void enter(struct safetensors *file, const struct method *method, size_t fold)
 {
@@ -45,6 +47,7 @@ int failure_model_save(const struct failure_model *model, const char *path, stru
 	safetensors_set(file, "healthy", "%" PRIu64, model->healthy);
 	safetensors_set(file, "columns", "%s", names);
 	method_put_columns(file, model->key_columns, model->key_column_count);
+	safetensors_set(file, "needs", "%" PRIu64, model->needs);
 	put_calibration(file, model->calibration);
 	safetensors_put(file, "alarm", &model->alarm_odds, 1, 1);
 	for (const struct failure_part *part = model->parts;
@@ -90,6 +93,16 @@ static int get_columns(const struct safetensors *file, struct columns *columns, 
 	return 0;
 }
 
+/* A file from release 0.1.0 does not say, and needs half. */
+static int get_needs(const struct safetensors *file, struct failure_model *model, struct error *err)
+{
+	model->needs = (model->key_column_count + 1) / 2;
+	return safetensors_setting(file, "needs", err)
+		       ? safetensors_count(file, "needs", 1, model->key_column_count, &model->needs,
+					   err)
+		       : 0;
+}
+
 static int get_part(struct safetensors *file, struct failure_model *model, const char *name,
 		    struct error *err)
 {
@@ -128,6 +141,7 @@ static int get_model(struct safetensors *file, struct failure_model *model, stru
 	    safetensors_count(file, "healthy", 0, UINT32_MAX, &model->healthy, err) < 0 ||
 	    method_get_columns(file, model->columns.count, SERIES_MAX_COLUMNS, model->key_columns,
 			       &model->key_column_count, err) < 0 ||
+	    get_needs(file, model, err) < 0 ||
 	    get_calibration(file, &model->calibration, err) < 0 ||
 	    safetensors_get(file, "alarm", &model->alarm_odds, 1, 1, err) < 0)
 		return -1;
@@ -174,7 +188,13 @@ struct failure_model *failure_model_default(struct error *err)
 	return built_in(hdd_start, hdd_end, err);
 }
 
-struct failure_model *failure_model_explainer(struct error *err)
+struct failure_model *failure_model_of_paper(size_t paper, struct error *err)
 {
-	return built_in(hdd_siadfp_start, hdd_siadfp_end, err);
+	static const char *const files[METHOD_PAPERS][2] = {
+		{siadfp_start, siadfp_end},
+		{asldp_start, asldp_end},
+		{earlybird_start, earlybird_end},
+	};
+
+	return built_in(files[paper][0], files[paper][1], err);
 }

@@ -5,6 +5,7 @@
 #include "model/failure/reading.h"
 
 #define HEALTH_MAX_REASONS 16
+#define HEALTH_MAX_OPINIONS 3
 
 /* Only the drive's own report gives `failing`, which pages. Heat and rated wear alone do not. */
 enum health_level { HEALTH_UNKNOWN, HEALTH_OK, HEALTH_WARNING, HEALTH_FAILING };
@@ -14,6 +15,15 @@ struct health {
 	char basis[280];      /* what data and model the assessment rests on */
 	bool has_risk, alarm; /* from a failure model */
 	double risk;
+
+	/* What the papers' models say, which never changes the level. */
+	size_t opinion_count;
+	struct health_opinion {
+		const char *method;
+		double risk;
+		bool alarm;
+	} opinions[HEALTH_MAX_OPINIONS];
+
 	size_t count, by_level[HEALTH_FAILING + 1];
 	char reasons[HEALTH_MAX_REASONS][200]; /* the most serious first */
 };

@@ -10,6 +10,8 @@
 
 #define MAX_EXPLAINED 4
 
+_Static_assert(METHOD_PAPERS <= HEALTH_MAX_OPINIONS, "each paper has an opinion");
+
 int risk_models_load(struct risk_models *models, char *const *paths, struct error *err)
 {
 	*models = (struct risk_models){0};
@@ -26,6 +28,11 @@ int risk_models_load(struct risk_models *models, char *const *paths, struct erro
 		}
 		models->by_kind[kind] = model;
 	}
+	for (size_t paper = 0; paper < METHOD_PAPERS; paper++) {
+		models->papers[paper] = failure_model_of_paper(paper, err);
+		if (!models->papers[paper])
+			return -1;
+	}
 	if (!models->by_kind[DRIVE_HARD_DISK])
 		models->by_kind[DRIVE_HARD_DISK] = failure_model_default(err);
 	return models->by_kind[DRIVE_HARD_DISK] ? 0 : -1;
@@ -35,6 +42,8 @@ void risk_models_free(struct risk_models *models)
 {
 	for (size_t kind = 0; kind < DRIVE_KINDS; kind++)
 		failure_model_free(models->by_kind[kind]);
+	for (size_t paper = 0; paper < METHOD_PAPERS; paper++)
+		failure_model_free(models->papers[paper]);
 }
 
 /* Counted back from the last reading, so that just after midnight a day is not ten minutes long. */
@@ -105,8 +114,8 @@ static void explain(struct health *health, const struct failure_model *model,
 	}
 }
 
-void risk_assess(struct health *health, const struct risk_models *models,
-		 const struct reading *readings, size_t count)
+void risk_assess_quickly(struct health *health, const struct risk_models *models,
+			 const struct reading *readings, size_t count)
 {
 	struct failure_model *model = count ? models->by_kind[readings[count - 1].kind] : NULL;
 
@@ -129,4 +138,43 @@ void risk_assess(struct health *health, const struct risk_models *models,
 	} else if (health->level == HEALTH_UNKNOWN) {
 		health_add(health, HEALTH_OK, "the model sees no sign of failure");
 	}
+}
+
+void risk_add_opinions(struct health *health, const struct risk_models *models,
+		       const struct reading *readings, size_t count)
+{
+	health->opinion_count = 0;
+	for (size_t paper = 0; count && paper < METHOD_PAPERS; paper++) {
+		struct failure_model *model = models->papers[paper];
+		bool alarm = false;
+		float odds = model && model->kind == readings[count - 1].kind
+				     ? forecast(model, readings, count, &alarm)
+				     : NAN;
+
+		if (!isnan(odds))
+			health->opinions[health->opinion_count++] = (struct health_opinion){
+				method_papers[paper]->name, nn_sigmoid(odds), alarm};
+	}
+}
+
+void risk_assess(struct health *health, const struct risk_models *models,
+		 const struct reading *readings, size_t count)
+{
+	risk_assess_quickly(health, models, readings, count);
+	risk_add_opinions(health, models, readings, count);
+}
+
+struct risk_summary risk_summary(const struct health *health)
+{
+	struct risk_summary summary;
+	int length = snprintf(summary.text, sizeof(summary.text), "risk %.1f%%%s",
+			      100 * health->risk, health->alarm ? " (alarm)" : "");
+
+	for (size_t i = 0; i < health->opinion_count; i++)
+		length += snprintf(summary.text + length, sizeof(summary.text) - (size_t)length,
+				   "%s %s %.1f%%%s",
+				   i ? "," : "; other opinions:", health->opinions[i].method,
+				   100 * health->opinions[i].risk,
+				   health->opinions[i].alarm ? " (alarm)" : "");
+	return summary;
 }

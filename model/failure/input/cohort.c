@@ -85,6 +85,8 @@ static int take_day(void *context, const struct drive_day *day, struct error *er
 		return 0;
 	}
 	drive->key = hash(day->serial);
+	drive->fold = drive->key % COHORT_FOLDS;
+	memcpy(drive->model, day->model, sizeof(drive->model));
 	vote_for_family(loader, day->model);
 	return keep_drive(loader, err);
 }

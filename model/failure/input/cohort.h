@@ -8,7 +8,7 @@
 
 /*
  * Drives are assigned to cross-validation folds by a hash of their serial number, so a drive is in
- * the same fold in every data set.
+ * the same fold in every data set. families_make_folds assigns them by family instead.
  */
 #define COHORT_FOLDS 4
 
@@ -28,7 +28,7 @@ void cohort_free(struct cohort *cohort);
 
 static inline size_t cohort_fold(const struct series *drive)
 {
-	return drive->key % COHORT_FOLDS;
+	return drive->fold;
 }
 
 /*

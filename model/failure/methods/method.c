@@ -5,11 +5,15 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "model/failure/media.h"
 
 const struct method *const methods[METHOD_COUNT] = {
-	&method_rule,  &method_boosted,	  &method_siadfp,
+	&method_rule,  &method_growth,	  &method_boosted, &method_siadfp,
 	&method_asldp, &method_earlybird, &method_forest,
 };
+
+const struct method *const method_papers[METHOD_PAPERS] = {&method_siadfp, &method_asldp,
+							   &method_earlybird};
 
 const struct method *method_named(const char *name)
 {
@@ -63,4 +67,25 @@ int method_get_columns(const struct safetensors *file, size_t width, size_t max,
 				    "\"%.40s\" is not a list of up to %zu of the model's columns",
 				    setting, max);
 	return 0;
+}
+
+size_t method_media_columns(const struct columns *all, enum drive_kind kind, size_t *columns)
+{
+	size_t count = 0;
+
+	for (size_t c = 0; c < all->count; c++)
+		if (media_counter_named(all->names[c], kind))
+			columns[count++] = c;
+	return count;
+}
+
+int method_get_media_columns(const struct safetensors *file, size_t width, size_t *columns,
+			     size_t *count, struct error *err)
+{
+	const char *uses = safetensors_setting(file, "uses", err);
+
+	*count = 0;
+	return uses && !*uses
+		       ? 0
+		       : method_get_columns(file, width, SERIES_MAX_COLUMNS, columns, count, err);
 }

@@ -48,7 +48,8 @@ struct method_options {
 /* A learner is one trained instance of a method. Only one thread at a time may use it. */
 struct method {
 	const char *name;
-	size_t size; /* of a learner, which starts zeroed */
+	size_t size;		/* of a learner, which starts zeroed */
+	bool by_media_counters; /* it reads those alone, and no other key column */
 
 	/* ASLDP's learner may have been trained before, and goes on from there. */
 	int (*train)(void *learner, const struct cohort *cohort,
@@ -66,14 +67,17 @@ struct method {
 	void (*release)(void *learner);
 };
 
-extern const struct method method_rule, method_boosted, method_siadfp, method_asldp,
+extern const struct method method_rule, method_growth, method_boosted, method_siadfp, method_asldp,
 	method_earlybird, method_forest;
 
 /* How many failures an ASLDP learner remembers. */
 size_t asldp_failures(const void *learner);
 
-#define METHOD_COUNT 6
+#define METHOD_COUNT 7
 extern const struct method *const methods[METHOD_COUNT];
+
+enum { PAPER_SIADFP, PAPER_ASLDP, PAPER_EARLYBIRD, METHOD_PAPERS };
+extern const struct method *const method_papers[METHOD_PAPERS];
 
 /* NULL if there is none. */
 const struct method *method_named(const char *name);
@@ -87,5 +91,10 @@ void method_free(const struct method *method, void *learner);
 void method_put_columns(struct safetensors *file, const size_t *columns, size_t count);
 int method_get_columns(const struct safetensors *file, size_t width, size_t max, size_t *columns,
 		       size_t *count, struct error *err);
+
+/* Lists the columns that count media errors, and returns how many there are, which may be 0. */
+size_t method_media_columns(const struct columns *all, enum drive_kind kind, size_t *columns);
+int method_get_media_columns(const struct safetensors *file, size_t width, size_t *columns,
+			     size_t *count, struct error *err);
 
 #endif

@@ -1,6 +1,5 @@
 /* The rule that every model is shown beside: the sum of log(1 + count) over the counts of bad
  * media. */
-#include "model/failure/media.h"
 #include "model/failure/methods/method.h"
 
 struct rule {
@@ -13,9 +12,7 @@ static int rule_train(void *learner, const struct cohort *cohort,
 {
 	struct rule *rule = learner;
 
-	for (size_t c = 0; c < cohort->columns.count; c++)
-		if (media_counter_named(cohort->columns.names[c], cohort->kind))
-			rule->columns[rule->count++] = c;
+	rule->count = method_media_columns(&cohort->columns, cohort->kind, rule->columns);
 	return 0;
 }
 
@@ -44,16 +41,13 @@ static int rule_get(void *learner, const struct safetensors *file, size_t width,
 {
 	struct rule *rule = learner;
 
-	const char *uses = safetensors_setting(file, "uses", err);
-
-	return uses && !*uses ? 0
-			      : method_get_columns(file, width, SERIES_MAX_COLUMNS, rule->columns,
-						   &rule->count, err);
+	return method_get_media_columns(file, width, rule->columns, &rule->count, err);
 }
 
 const struct method method_rule = {
 	.name = "rule",
 	.size = sizeof(struct rule),
+	.by_media_counters = true,
 	.train = rule_train,
 	.score = rule_score,
 	.put = rule_put,

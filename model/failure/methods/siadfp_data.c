@@ -6,7 +6,10 @@
 #include "base/units.h"
 
 #define MOST_SELECTED 8
-#define MIN_RATIO 3 /* of a failing drive's offset to a healthy one's */
+#define MIN_OFFSET 1e-4 /* that counts as a shift */
+#define MIN_RATIO 3	/* of a failing drive's offset to a healthy one's */
+#define MIN_SHIFTED \
+	0.02 /* of the failed drives; a track that seldom shifts has a high ratio by luck */
 #define MOST_CANDIDATES 200000
 
 /* Region-balanced sampling, with the paper's values. */
@@ -35,7 +38,7 @@ struct offsets {
 
 static void measure(struct offsets *offsets, const struct cohort *cohort, size_t days)
 {
-	double sums[2] = {0}, counts[2] = {0};
+	double sums[2] = {0}, counts[2] = {0}, shifted = 0;
 
 	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
 	     drive++) {
@@ -43,10 +46,15 @@ static void measure(struct offsets *offsets, const struct cohort *cohort, size_t
 			drive->failed ? series_row_ahead(drive, 1) : (ptrdiff_t)drive->rows - 1;
 
 		for (; row >= 0; row = drive->failed ? -1 : row - (ptrdiff_t)days) {
-			sums[drive->failed] += offset_of(&offsets->track, drive, (size_t)row, days);
+			double offset = offset_of(&offsets->track, drive, (size_t)row, days);
+
+			sums[drive->failed] += offset;
+			shifted += drive->failed && offset > MIN_OFFSET;
 			counts[drive->failed]++;
 		}
 	}
+	if (shifted < MIN_SHIFTED * counts[1])
+		sums[1] = 0;
 	for (size_t i = 0; i < 2; i++)
 		offsets->mean[i] = sums[i] / fmax(counts[i], 1);
 }

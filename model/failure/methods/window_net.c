@@ -7,6 +7,7 @@
 
 #define HIDDEN_SHARE 0.1
 #define SCORING_BATCH 16 /* small enough to stay in the cache */
+#define LOADED_BATCH 4	 /* a loaded net only scores, and the agent keeps many of them */
 #define FURTHEST 4.0F	 /* from the range that training saw */
 
 static float figure_in(const struct track *track, const struct cell *cell)
@@ -61,9 +62,10 @@ void track_read(const struct track *track, const struct series *drive, size_t ro
 	}
 }
 
-static int make_tape(struct window_net *net, struct error *err)
+static int make_tape(struct window_net *net, size_t batch, struct error *err)
 {
-	net->tape = nn_tape_new(net->net, WINDOW_MAX_BATCH, nn_kernels_best());
+	net->batch = batch;
+	net->tape = nn_tape_new(net->net, batch, nn_kernels_best());
 	return net->tape ? 0 : fail_no_memory(err);
 }
 
@@ -74,7 +76,7 @@ int window_net_build(struct window_net *net, const char *description, struct ran
 	if (!net->net)
 		return -1;
 	nn_net_randomise(net->net, random);
-	return make_tape(net, err);
+	return make_tape(net, WINDOW_MAX_BATCH, err);
 }
 
 void window_net_release(void *learner)
@@ -112,11 +114,12 @@ void window_net_score(const struct window_net *net, const struct window_layout *
 	struct track_day track_days[2][WINDOW_MAX_DAYS * WINDOW_MAX_TRACKS];
 	size_t bytes = net->days * net->count * sizeof(struct track_day);
 	size_t outputs = layout->samples * nn_shape_size(nn_net_output(net->net)->shape);
+	size_t fit = net->batch / layout->samples, most = fit < SCORING_BATCH ? fit : SCORING_BATCH;
 
 	for (size_t row = first; row < drive->rows;) {
 		size_t starts[SCORING_BATCH + 1], count = 0;
 
-		for (; row < drive->rows && count < SCORING_BATCH; row++) {
+		for (; row < drive->rows && count < most; row++) {
 			window_net_read(net, drive, row, track_days[row % 2]);
 			if (count &&
 			    memcmp((char *)track_days[0], (char *)track_days[1], bytes) == 0)
@@ -204,5 +207,5 @@ int window_net_get(struct window_net *net, const struct safetensors *file, size_
 		net->tracks[i] = (struct track){columns[i], tracks[i][IS_CHANGE] != 0,
 						tracks[i][LOW], tracks[i][SPAN], tracks[i][USUAL]};
 	net->net = safetensors_get_net(file, err);
-	return net->net ? make_tape(net, err) : -1;
+	return net->net ? make_tape(net, LOADED_BATCH, err) : -1;
 }

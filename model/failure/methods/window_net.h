@@ -34,6 +34,7 @@ struct window_net {
 	struct track tracks[WINDOW_MAX_TRACKS];
 	struct nn_net *net;
 	struct nn_tape *tape;
+	size_t batch; /* the samples that the tape holds */
 };
 
 /* How a method lays track_days[days][count] into one or more samples of the tape. */

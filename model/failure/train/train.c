@@ -9,8 +9,29 @@
 
 #define MIN_FAILED 4
 #define MIN_HEALTHY 8
+#define MANY_DAYS 0.01	    /* as a share of all */
 #define MIN_PART_GAIN 0.003 /* in mean detection rate, or a part is not worth its cost */
+#define RULE_HANDICAP 0.01  /* how far the rule must beat the growth method */
+/* The alarm may let through this share, if each point of it detects FALSE_ALARM_COST more. */
+#define MOST_FALSE_SHARE 0.0125
+#define FALSE_ALARM_COST 20
+#define SHARE_STEPS 25
 #define NO_FOLD COHORT_FOLDS
+
+/* Half of the key columns, or fewer if the model learns from many days that have fewer. */
+static size_t columns_needed(const struct failure_model *model, const struct cohort *cohort)
+{
+	size_t days[SERIES_MAX_COLUMNS + 1] = {0}, needs = 1;
+
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++)
+		for (size_t row = 0; row < drive->rows; row++)
+			days[failure_model_known(model, drive, row)]++;
+	while (2 * needs < model->key_column_count &&
+	       (double)days[needs] < MANY_DAYS * (double)cohort->rows)
+		needs++;
+	return needs;
+}
 
 int cross_validation_begin(struct cross_validation *validation, const struct cohort *cohort,
 			   struct error *err)
@@ -48,6 +69,7 @@ int cross_validation_begin(struct cross_validation *validation, const struct coh
 	model->columns = cohort->columns;
 	model->key_column_count = selection.count;
 	memcpy(model->key_columns, selection.columns, sizeof(selection.columns));
+	model->needs = columns_needed(model, cohort);
 	return 0;
 }
 
@@ -95,7 +117,7 @@ static int train_fold(void *context, size_t fold, struct error *err)
 		if (cohort_fold(drive) != fold)
 			continue;
 		method->score(*learner, drive, 0, job->scores + drive->offset);
-		for (size_t row = 0; row < drive->rows; row++)
+		for (size_t row = 0; !method->by_media_counters && row < drive->rows; row++)
 			if (!failure_model_can_score(job->model, drive, row))
 				job->scores[drive->offset + row] = NAN;
 	}
@@ -147,6 +169,20 @@ static bool includes_forest(const struct failure_model *model, unsigned parts)
 	return false;
 }
 
+/*
+ * What a blend must gain to be chosen. Among so many, one is ahead by luck, so a learned one must
+ * beat the counters by the standard error of a detection rate.
+ */
+static double handicap_of(const struct failure_model *model, unsigned parts)
+{
+	const struct method *first = model->parts[__builtin_ctz(parts)].method;
+	int count = __builtin_popcount(parts);
+
+	if (count == 1 && first->by_media_counters)
+		return first == &method_rule ? RULE_HANDICAP : 0;
+	return 0.5 / sqrt((double)model->failed) + MIN_PART_GAIN * count;
+}
+
 /* The best blend on the drives outside each fold, and lastly on all of them. */
 static int choose(const struct cross_validation *validation, float *scores,
 		  unsigned best[COHORT_FOLDS + 1])
@@ -167,8 +203,8 @@ static int choose(const struct cross_validation *validation, float *scores,
 		for (size_t fold = 0; result == 0 && fold <= NO_FOLD; fold++) {
 			for (size_t i = 0; i < cohort->count; i++)
 				counted[i] = cohort_fold(&cohort->drives[i]) != fold;
-			double merit = detection_rate_mean(ranking, counted) -
-				       MIN_PART_GAIN * __builtin_popcount(parts);
+			double rate = detection_rate_mean(ranking, counted);
+			double merit = rate > 0 ? rate - handicap_of(validation->model, parts) : -1;
 			if (!best[fold] || merit > merits[fold]) {
 				merits[fold] = merit;
 				best[fold] = parts;
@@ -197,63 +233,115 @@ float *cross_validation_choose(const struct cross_validation *validation, unsign
 	return scores;
 }
 
-/* Halfway from the worst healthy drive that must stay silent to the next drive above it. */
-static int find_alarm(const struct cohort *cohort, const float *odds, float *alarm,
-		      struct error *err)
+/*
+ * Counts come in steps, so many failing drives can share a score that is just short of the
+ * threshold for ALARM_FALSE_SHARE. A few more false alarms are then worth having.
+ */
+static float best_threshold(struct drive_ranking ranking)
+{
+	struct detection_rate best = detection_rate_at(ranking, ALARM_FALSE_SHARE, NULL);
+
+	for (int step = 1; step <= SHARE_STEPS; step++) {
+		struct detection_rate rate = detection_rate_at(
+			ranking,
+			ALARM_FALSE_SHARE +
+				(MOST_FALSE_SHARE - ALARM_FALSE_SHARE) * step / SHARE_STEPS,
+			NULL);
+
+		if (isfinite(rate.threshold) &&
+		    rate.detected - best.detected >
+			    FALSE_ALARM_COST * (rate.false_alarms - best.false_alarms))
+			best = rate;
+	}
+	return best.threshold;
+}
+
+/*
+ * Halfway from the worst healthy drive that must stay silent to the next drive above it. Leaves
+ * `alarm` as it is if too few healthy drives have any odds.
+ */
+static int place_alarm(const struct cohort *cohort, const float *odds, float *alarm)
 {
 	struct drive_ranking ranking;
 
 	if (drive_ranking_make(&ranking, cohort, odds) < 0)
-		return fail_no_memory(err);
-	float threshold = detection_rate_at(ranking, ALARM_FALSE_SHARE, NULL).threshold,
-	      above = threshold + 1;
+		return -1;
+	float threshold = best_threshold(ranking), above = threshold + 1;
 	for (size_t i = 0; i < ranking.count && ranking.peaks[i].score > threshold; i++)
 		above = ranking.peaks[i].score;
 	free(ranking.peaks);
-	*alarm = isfinite(threshold) ? (threshold + above) / 2 : 0;
+	if (isfinite(threshold))
+		*alarm = (threshold + above) / 2;
 	return 0;
 }
 
-static void keep_parts(struct failure_model *model, unsigned parts)
+/* From the days that can have an alarm or, if those are too few, from all. Overwrites the odds. */
+static int find_alarm(const struct failure_model *model, const struct cohort *cohort, float *odds,
+		      float *alarm, struct error *err)
 {
-	size_t kept = 0;
-
-	for (size_t i = 0; i < model->part_count; i++) {
-		struct failure_part part = model->parts[i];
-
-		for (size_t fold = 0; fold < COHORT_FOLDS; fold++)
-			if (!(parts >> i & 1))
-				method_free(part.method, part.learners[fold]);
-			else if (model->part_count > 1 && part.method->forget)
-				part.method->forget(part.learners[fold]);
-		if (parts >> i & 1)
-			model->parts[kept++] = part;
-	}
-	model->part_count = kept;
+	*alarm = 0;
+	if (place_alarm(cohort, odds, alarm) < 0)
+		return fail_no_memory(err);
+	for (const struct series *drive = cohort->drives; drive < cohort->drives + cohort->count;
+	     drive++)
+		for (size_t row = 0; row < drive->rows; row++)
+			if (!failure_model_can_alarm(model, drive, row))
+				odds[drive->offset + row] = NAN;
+	return place_alarm(cohort, odds, alarm) < 0 ? fail_no_memory(err) : 0;
 }
 
-struct failure_model *cross_validation_finish(struct cross_validation *validation, unsigned parts,
-					      double healthy_per_failed, struct error *err)
+static void pick_parts(struct failure_model *model, const struct failure_model *all, unsigned parts)
+{
+	size_t counters[SERIES_MAX_COLUMNS];
+	size_t count = method_media_columns(&all->columns, all->kind, counters);
+
+	*model = *all;
+	model->part_count = 0;
+	for (size_t i = 0; i < all->part_count; i++)
+		if (parts >> i & 1)
+			model->parts[model->part_count++] = all->parts[i];
+	if (failure_model_is_growth(model) && count) {
+		model->key_column_count = count;
+		model->needs = 1;
+		memcpy(model->key_columns, counters, count * sizeof(counters[0]));
+	}
+}
+
+int cross_validation_lend(const struct cross_validation *validation, unsigned parts,
+			  double healthy_per_failed, struct failure_model *model, struct error *err)
 {
 	const struct cohort *cohort = validation->cohort;
-	struct failure_model *model = validation->model;
 	float *scores = calloc(cohort->rows, sizeof(float));
 
-	if (!scores) {
-		(void)fail_no_memory(err);
-		return NULL;
-	}
+	if (!scores)
+		return fail_no_memory(err);
+	pick_parts(model, validation->model, parts);
+	for (const struct failure_part *part = model->parts;
+	     validation->model->part_count > 1 && part < model->parts + model->part_count; part++)
+		for (size_t fold = 0; part->method->forget && fold < COHORT_FOLDS; fold++)
+			part->method->forget(part->learners[fold]);
 	blend(validation, parts, 0, cohort->rows, scores);
 	model->calibration = calibration_fit(cohort, scores);
 	if (healthy_per_failed > 0)
 		model->calibration.offset += (float)log((double)model->healthy /
 							(double)model->failed / healthy_per_failed);
 	recalibrate(scores, cohort->rows, model->calibration);
-	int result = find_alarm(cohort, scores, &model->alarm_odds, err);
+	int result = find_alarm(model, cohort, scores, &model->alarm_odds, err);
 	free(scores);
-	if (result < 0)
+	return result;
+}
+
+struct failure_model *cross_validation_finish(struct cross_validation *validation, unsigned parts,
+					      double healthy_per_failed, struct error *err)
+{
+	struct failure_model *model = validation->model, kept;
+
+	if (cross_validation_lend(validation, parts, healthy_per_failed, &kept, err) < 0)
 		return NULL;
-	keep_parts(model, parts);
+	for (size_t i = 0; i < model->part_count; i++)
+		for (size_t fold = 0; !(parts >> i & 1) && fold < COHORT_FOLDS; fold++)
+			method_free(model->parts[i].method, model->parts[i].learners[fold]);
+	*model = kept;
 	validation->model = NULL;
 	return model;
 }
@@ -271,7 +359,7 @@ int failure_model_continue(struct failure_model *model, const struct cohort *coh
 	recalibrate(scores, cohort->rows, model->parts->calibration);
 	recalibrate(scores, cohort->rows, model->calibration);
 	if (result == 0 && (double)(cohort->count - cohort->failed) * ALARM_FALSE_SHARE >= 1) {
-		result = find_alarm(cohort, scores, &alarm, err);
+		result = find_alarm(model, cohort, scores, &alarm, err);
 		model->alarm_odds = fmaxf(model->alarm_odds, alarm);
 	}
 	free(scores);

@@ -1,4 +1,4 @@
-/* Trains failure models, and cross-validates them by drive on the way. */
+/* Trains failure models, and cross-validates them on the way. */
 #ifndef MODEL_FAILURE_TRAIN_TRAIN_H
 #define MODEL_FAILURE_TRAIN_TRAIN_H
 
@@ -23,16 +23,22 @@ int cross_validation_run(struct cross_validation *validation, const struct metho
 			 const struct method_options *options, struct error *err);
 
 /*
- * Sets a bit in `parts` for each member of the best blend. Returns held-out scores for that way of
- * choosing: each row is scored by the blend that did best on the other folds. The caller frees
- * them. NULL if out of memory.
+ * Sets a bit in `parts` for each member of the best blend, which is the growth method unless
+ * another is clearly better. Returns held-out scores for that way of choosing: each row is scored
+ * by the blend that did best on the other folds. The caller frees them. NULL if out of memory.
  */
 float *cross_validation_choose(const struct cross_validation *validation, unsigned *parts);
 
 /*
- * Hands the model to the caller, with only those parts and with its risk and alarm set. If the
- * healthy drives were a sample, `healthy_per_failed` is their true ratio; otherwise 0.
+ * Fills in a model of only those parts, with its risk and alarm set. It borrows their learners, so
+ * it is not to be freed. If the healthy drives were a sample, `healthy_per_failed` is their true
+ * ratio; otherwise 0. If several methods were tried, the parts cannot be trained further.
  */
+int cross_validation_lend(const struct cross_validation *validation, unsigned parts,
+			  double healthy_per_failed, struct failure_model *model,
+			  struct error *err);
+
+/* The same, but it hands the model to the caller, and ends the cross-validation. */
 struct failure_model *cross_validation_finish(struct cross_validation *validation, unsigned parts,
 					      double healthy_per_failed, struct error *err);
 

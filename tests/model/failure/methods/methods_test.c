@@ -75,8 +75,8 @@ static void check_method(const struct method *method)
 	struct error err;
 	double detected = detected_by_model(model, &other);
 
-	/* The rule knows nothing of spare. */
-	cr_assert(method == &method_rule ? detected < 0.2 : detected >= 0.9, "%s caught %g",
+	/* The media error counters say nothing of spare. */
+	cr_assert(method->by_media_counters ? detected < 0.2 : detected >= 0.9, "%s caught %g",
 		  method->name, detected);
 	assert_ok(failure_model_save(model, "model", &err));
 	struct failure_model *stored = failure_model_load("model", &err);
@@ -104,6 +104,7 @@ static void assert_learns(const struct method *method, struct method_options opt
 		DRIVE_NVME,
 		.columns = taught.columns,
 		.key_column_count = 1,
+		.needs = 1,
 		.part_count = 1,
 		.parts = {{method, {learner, learner, learner, learner}, {1, 0}}},
 		.calibration = {1, 0}};
@@ -177,7 +178,7 @@ Test(methods, asldp_learns_on_from_new_days_and_not_twice_from_the_same)
 	cohort_free(&more);
 }
 
-Test(methods, auto_keeps_the_rule_only_where_nothing_beats_it)
+Test(methods, auto_keeps_growth_unless_another_method_clearly_beats_it)
 {
 	struct method_options options = METHOD_DEFAULTS;
 	struct cross_validation validation;
@@ -187,10 +188,11 @@ Test(methods, auto_keeps_the_rule_only_where_nothing_beats_it)
 	for (size_t round = 0; round < 2; round++) {
 		assert_ok(cross_validation_begin(&validation, &taught, &err));
 		assert_ok(cross_validation_run(&validation, &method_rule, &options, &err));
+		assert_ok(cross_validation_run(&validation, &method_growth, &options, &err));
 		assert_ok(cross_validation_run(&validation, &method_boosted, &options, &err));
 		free(cross_validation_choose(&validation, &parts));
 		cr_assert_str_eq(failure_model_name(validation.model, parts).text,
-				 round ? "rule" : "boosted");
+				 round ? "growth" : "boosted");
 		cross_validation_free(&validation);
 		cohort_free(&taught);
 		made_up_fleet(&taught, (struct fleet_plan){5, 100, FLEET_ERRORS});

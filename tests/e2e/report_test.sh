@@ -67,6 +67,8 @@ test_a_state_directorys_report_ranks_drives_and_shows_why() {
 	same "$(grep -E $'\t(ok|warning)\t' seen | cut -f1 | xargs)" "&lt;b&gt;C-sick B-scuffed NV1-000 A-well"
 	grep -q 'pending sectors 0 to 144 in 9 days; change point on 2026-01-23' seen
 	same "$(grep -c '<title>SiaDFP' health.html)" 3
+	grep -E 'C-sick\s.*warning(\s[0-9.]+%\*?){4}\s' seen
+	same "$(grep -c 'other opinions: siadfp .*, asldp .*, earlybird ' health.html)" 3
 
 	exits 1 "would overwrite" blkcast report --state-dir state -o state/disks/smart.sqlite
 	blkcast smart mark '<b>C-sick' retired --state-dir state

@@ -117,12 +117,11 @@ test_drives_that_swap_names_between_polls_keep_their_histories() {
 	stop_agent
 }
 
-# The default model never saw these drives: they failed two years before its data begins.
 test_the_model_raises_real_drives_before_they_fail_as_their_days_come_in() {
 	needs_root
 	needs_data
 	plain_build_only
-	local serial count=0 letters=abcdefghij
+	local serial port count=0 letters=abcdefghij
 	make_loop 16M
 	zcat "$SHARED/data/smart/st4000dm000-2016-all-attributes.csv.gz" >all.csv
 	for serial in $(awk -F, '{ days[$2]++ } $5 == 1 && days[$2] > 12 { print $2 }' all.csv | head -n 10); do
@@ -132,9 +131,13 @@ test_the_model_raises_real_drives_before_they_fail_as_their_days_come_in() {
 		count=$((count + 1))
 		blkcast smart predict "$serial.csv" | tail -n 8 >>offline.csv
 	done
-	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s
+	port=$(free_port)
+	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s --listen "127.0.0.1:$port"
 	within 30 drives_have_read "$(cat ./[SWZ]*.csv | grep -c ^2016)"
 	within 5 risks_are "$(awk -F, 'NR % 8 == 0 { printf "%.4g\n", $3 }' offline.csv | sort -g | xargs)"
+	holds 'all(.drives[].opinions; [.siadfp, .asldp, .earlybird] | all(.risk > 0)) and
+		any(.drives[].opinions[]; .alarm)' status.json
+	same "$(scrape "$port" | grep -cE '^blkcast_drive_opinion_(risk_ratio|alarm)\{.*method="')" 60
 	blkcast events --run-dir run --once | jq -c 'select(.alarm)' | tee raised.json
 	same "$(jq -r .serial raised.json | sort -u)" "$(awk -F, '$4 { print $2 }' offline.csv | sort -u)"
 	holds -s 'length > 0 and all(.health == "warning" and .risk > 0 and any(.reasons[]; test("the model gives it"))) and

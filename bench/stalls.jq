@@ -12,7 +12,8 @@ def score: {
 	bystanders_blamed: count(.blames_bystander), split: count(.stalls > 1),
 	start_error_s: errors(.start_error_s), length_error_s: errors(.length_error_s),
 	median_slowdown: (map(.slowdown | values) | median | places(0)),
-	rivals: {most_bytes: rival(.most_bytes), bytes_rose: rival(.bytes_rose), ios_rose: rival(.ios_rose)}};
+	rivals: {most_bytes: rival(.most_bytes), bytes_rose: rival(.bytes_rose),
+		all_bytes_rose: rival(.all_bytes_rose), ios_rose: rival(.ios_rose)}};
 
 def figures: {seed, minutes, quiet_disks} + (.incidents | score) + {
 	right_share: (.incidents | count(is_right) / length | places(3)),
@@ -54,6 +55,7 @@ def tables:
 	(["The culprit, or rightly no one", "right", "blamed"] | row(44)),
 	({"blkcast": ., "most bytes, given the times": .rivals.most_bytes,
 		"largest rise in bytes, given the times": .rivals.bytes_rose,
+		"the same, counting discards": .rivals.all_bytes_rose,
 		"largest rise in I/Os, given the times": .rivals.ios_rose} |
 		to_entries[] | [.key, .value.right_culprit, .value.bystanders_blamed] | row(44)),
 	"",

@@ -133,7 +133,8 @@ static json_object *judge_incident(const struct record *record, const struct inc
 
 static void put_rivals(json_object *incidents, const struct record *record)
 {
-	static const char *const names[RIVALS] = {"most_bytes", "bytes_rose", "ios_rose"};
+	static const char *const names[RIVALS] = {"most_bytes", "bytes_rose", "all_bytes_rose",
+						  "ios_rose"};
 	static const char *const words[] = {"right", "no one", "bystander"};
 	enum blame blames[PLAN_MAX_INCIDENTS];
 

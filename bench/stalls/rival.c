@@ -11,6 +11,8 @@ static double rate_of(const struct record *record, enum rival rival, size_t acto
 {
 	struct tally tally = record_sum(record, actor, span);
 
+	if (rival == RIVAL_ALL_BYTES_ROSE && record->plan.actors[actor].op == IO_DISCARD)
+		tally.bytes = tally.ios * record->plan.actors[actor].bytes;
 	return (double)(rival == RIVAL_IOS_ROSE ? tally.ios : tally.bytes) /
 	       (double)(span.end_ns - span.start_ns);
 }

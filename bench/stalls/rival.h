@@ -11,7 +11,9 @@
 enum rival {
 	RIVAL_MOST_BYTES,
 	RIVAL_BYTES_ROSE, /* over the half minute before */
-	RIVAL_IOS_ROSE,	  /* flushes and discards too, which takes a tracer such as biotop */
+	/* These two count flushes and discards too, which takes a tracer such as biotop. */
+	RIVAL_ALL_BYTES_ROSE,
+	RIVAL_IOS_ROSE,
 	RIVALS
 };
 

@@ -53,6 +53,31 @@ healths_are() {
 	status && [[ $(jq -r '.drives | sort_by(.device)[].health' status.json | xargs) == "$1" ]]
 }
 
+# Every drive is at its last report, which the stand-in repeats, and has been polled since.
+replay_is_over() {
+	(($(cat drives/* | wc -l) == $(find drives -type f | wc -l))) && drive_is /dev/sdz '.health == "warning"'
+}
+
+test_the_agent_keeps_bad_news_and_raises_nothing_for_a_flip() {
+	needs_root
+	make_loop 16M
+	reports sda '(0, 1, 0, 1, 1, 0, 1) | ata(0; row(197; "Current_Pending_ECC_Cnt"; 100; 0; .)) + {days: 0.02}'
+	reports sdb '(0, 1, 0, 1, 1, 0, 1) | ata(7200; row(5; ""; 100; 10; 0), row(197; ""; 100; 0; .)) + {days: 0.3}'
+	reports sdc '(100, 99, 82, 60, 31) | ata(7200; row(22; "Helium_Level"; .; 25; .)) + {days: 6}'
+	reports sdd 'range(6) | ata(7200; row(197; ""; 100; 0; 344), row(198; ""; 100; 0; 344)) + {days: 15}'
+	reports sde '(ata(5400; row(5; ""; 60; 10; 30000)) + failed), asleep'
+	reports sdf '(tests([2, 121]), {}, (range(5) | tests([1, 0]))) + ata(7200; row(5; ""; 100; 10; 0)) + {days: 0.02}'
+	reports sdg '(tests([2, 121]), tests([1, 0]), tests([2, 0], [1, 0])) + ata(7200; row(5; ""; 100; 10; 0))'
+	reports sdz '(range(8) | nvme({})), nvme({media_errors: 1})'
+	PATH=$PWD/bin:$PATH start_agent "$DISK" --smart 1s
+	within 20 replay_is_over
+	healths_are "ok ok warning warning failing warning ok warning" || fail "$(jq -c '.drives[] | [.device, .reasons]' status.json)"
+	drive_is /dev/sde 'any(.reasons[]; test("asleep"))'
+	same "$(blkcast events --run-dir run --once | jq -r 'select(.event == "health" and .health != .was) | "\(.name):\(.health)"' | sort -s -t: -k1,1 | xargs)" \
+		"sdc:warning sdd:warning sde:failing sdf:warning sdg:warning sdg:ok sdz:warning"
+	stop_agent
+}
+
 test_at_most_five_of_a_real_fleets_reports_are_judged_wrongly() {
 	needs_data
 	plain_build_only
@@ -75,6 +100,11 @@ test_check_import_and_predict_take_any_number_of_files() {
 	same "$(blkcast smart predict many/* | wc -l)" 2
 }
 
+test_a_report_whose_time_is_in_milliseconds_is_not_stored() {
+	reports sda.json 'nvme({}) + {local_time: {time_t: 1767225600000}}'
+	exits 1 "is it in seconds?" import drives/sda.json
+}
+
 test_smartds_logs_import_whole_and_only_once() {
 	mkdir logs
 	printf '2026-05-0%d 08:00:00;\tcritical-warning;0;\tavailable-spare;%d;\tmedia-errors;%d;\n' 1 100 0 2 88 17 >logs/attrlog.Acme_N-NV001-n1.nvme.csv
@@ -88,6 +118,8 @@ test_smartds_logs_import_whole_and_only_once() {
 	printf '2026-05-0%d 08:00:00;\t5;100;0;\n\0\0\0\0' 1 2 3 >attrlog.ST1-CRASH1.ata.csv
 	exits 0 "imported 8 new readings" import attrlog.*
 	exits 0 "imported 0 new readings" import attrlog.*
+	touch attrlog.ST1-EMPTY1.ata.csv
+	exits 0 "no readings" import attrlog.ST1-EMPTY1.ata.csv
 }
 
 test_a_drive_that_does_not_show_its_kind_gets_no_hard_disks_risk() {

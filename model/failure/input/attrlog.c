@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
@@ -61,7 +62,8 @@ static int take_attribute(struct reading *reading, unsigned id, char **line, str
 
 	if (!parse_count(next_field(line), 255, &normalised) ||
 	    !parse_count(next_field(line), UINT64_MAX, &raw) || !*line)
-		return fail(err, "attribute %u lacks its two values; is the line cut short?", id);
+		return fail(err, "attribute %u lacks its two whole numbers; is the line cut short?",
+			    id);
 	snprintf(name, sizeof(name), "smart_%u_normalized", id);
 	reading_set(reading, name, (double)normalised);
 	reading_set_raw(reading, id, raw);
@@ -77,6 +79,9 @@ static int take_named(struct reading *reading, const char *key, char **line, str
 	double value;
 
 	reading_set_text(name, key);
+	if (fnmatch("+([a-z0-9_-])", name, FNM_EXTMATCH) != 0)
+		return fail(err, "\"%.40s\" is neither an attribute's number nor a value's name",
+			    name);
 	if (parse_count(number, UINT64_MAX, &whole))
 		value = (double)whole;
 	else if (!parse_number(number + (*number == '-'), &value))
@@ -120,14 +125,17 @@ static int parse_line(struct log *log, char *line, struct error *err)
 	char time[READING_TEXT_BYTES];
 	uint64_t id;
 
+	for (const char *c = line; *c; c++)
+		if (iscntrl((unsigned char)*c) && *c != '\t')
+			return fail(err,
+				    "this is not text; only gzip, xz, zstd and zip are unpacked");
 	reading->count = 0;
 	reading_set_text(time, next_field(&line));
 	if (!parse_date(time, &reading->time_s))
-		return strchr(time, '?')
-			       ? fail(err, "this is not text; gzip, xz, zstd and zip are unpacked")
-			       : fail(err,
-				      "the time is \"%.40s\", expected one such as 2018-01-31 12:00:00",
-				      time);
+		return fail(
+			err,
+			"it starts with \"%.40s\", expected a time and a semicolon as smartd writes them, such as \"2018-01-31 12:00:00;\"",
+			time);
 	while (line) {
 		const char *key = next_field(&line);
 
@@ -158,5 +166,7 @@ int attrlog_read(const char *path, reading_fn *on_reading, void *context, struct
 {
 	struct log log = {on_reading, context};
 
-	return name_drive(&log, path, err) < 0 ? -1 : table_read_log(path, take_line, &log, err);
+	if (name_drive(&log, path, err) < 0 || table_read_log(path, take_line, &log, err) < 0)
+		return -1;
+	return log.last_s > 0;
 }

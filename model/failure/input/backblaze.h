@@ -10,6 +10,7 @@ int backblaze_read(const char *path, reading_fn *on_reading, void *context, stru
 /*
  * The log does not name its drive, so the file must keep its name: attrlog.MODEL-SERIAL.ata.csv.
  * It may be compressed. No two of its readings get the same time, even if the clock went back.
+ * Returns 1, 0 if it is empty, or -1.
  */
 int attrlog_read(const char *path, reading_fn *on_reading, void *context, struct error *err);
 

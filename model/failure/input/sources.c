@@ -6,17 +6,27 @@
 #include "model/failure/input/backblaze.h"
 #include "model/failure/input/smartctl.h"
 
+#define LAST_TIME_S INT64_C(7258118400)
+
 static int read_file(const char *path, reading_fn *on_reading, source_skipped_fn *on_skipped,
 		     void *context, struct error *err)
 {
 	struct smartctl_report report;
 
-	if (strstr(basename(path), "attrlog."))
-		return attrlog_read(path, on_reading, context, err);
+	if (strstr(basename(path), "attrlog.")) {
+		int found = attrlog_read(path, on_reading, context, err);
+
+		if (found == 0)
+			on_skipped(path, "readings");
+		return found < 0 ? -1 : 0;
+	}
 	if (!strcasestr(basename(path), ".json"))
 		return backblaze_read(path, on_reading, context, err);
 	if (smartctl_load(path, &report, err) < 0)
 		return -1;
+	if (report.reading.time_s > LAST_TIME_S)
+		return fail(err, "%s: local_time.time_t is after the year 2200; is it in seconds?",
+			    path);
 	if (report.reading.count && report.reading.time_s > 0)
 		return on_reading(context, &report.reading, err);
 	on_skipped(path, report.reading.count ? "time" : "health data");

@@ -4,7 +4,7 @@
 
 #include "model/failure/reading.h"
 
-/* Called for a smartctl report that is skipped, with what it lacks. */
+/* Called for a smartctl report or a smartd log that is skipped, with what it lacks. */
 typedef void source_skipped_fn(const char *path, const char *lacks);
 
 /* `paths` ends in NULL. A folder stands for the CSV, JSON and zip files beneath it. */

@@ -100,4 +100,7 @@ Test(attrlog, a_compressed_log_is_read_and_other_bytes_stay_out_of_the_message)
 	assert_ok(read_log(ATA ".gz", NULL));
 	cr_assert(count == 1 && reading_get(readings, "smart_5_raw") == 7);
 	assert_fails(read_log(ATA ".bz2", "BZh91AY&SY\x8e\x01\xf3;\n") < 0, "this is not text");
+	assert_fails(read_log(ATA, "2026-03-01 12:00:00,\t5,100,7,\n") < 0, "and a semicolon");
+	assert_fails(read_log(ATA, "2026-03-01 12:00:00;\tMedia errors;7;\n") < 0, "is neither");
+	cr_assert_eq(read_log(ATA, "\n"), 0);
 }

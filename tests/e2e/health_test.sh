@@ -53,9 +53,9 @@ healths_are() {
 	status && [[ $(jq -r '.drives | sort_by(.device)[].health' status.json | xargs) == "$1" ]]
 }
 
-# Every drive is at its last report, which the stand-in repeats, and has been polled since.
+# sdz has the most reports, and turns bad only at its last.
 replay_is_over() {
-	(($(cat drives/* | wc -l) == $(find drives -type f | wc -l))) && drive_is /dev/sdz '.health == "warning"'
+	drive_is /dev/sdz '.health == "warning"'
 }
 
 test_the_agent_keeps_bad_news_and_raises_nothing_for_a_flip() {

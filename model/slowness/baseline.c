@@ -26,8 +26,7 @@
 #define FLASH_PARALLEL 4  /* requests, beyond which that floor grows with their square root */
 #define SEEK_FLOOR_NS 8e6 /* for it and each request ahead of it */
 #define QUICKEST_SEEK_NS 1.5e6
-#define SEQUENTIAL_GAIN 2 /* over scattered reads: cells this much quicker are of sequential ones \
-			   */
+#define SEQUENTIAL_GAIN 2 /* cells that beat scattered reads by this are of sequential ones */
 
 #define MOST_SKEW 4 /* of the mean over the typical I/O: beyond it, the typical one hit a cache */
 

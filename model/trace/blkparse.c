@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "model/trace/owner_list.h"
 
 #define BUCKET_BITS 16
 #define MAX_SAME_BUCKET 4096 /* far over any real queue, and it keeps a search short */
@@ -28,6 +29,7 @@ struct event {
 	uint64_t sector, sectors, pid;
 	uint8_t op;
 	bool failed;
+	char command[OWNER_NAME_BYTES];
 };
 
 struct flight {
@@ -48,8 +50,8 @@ struct blkparse {
 	size_t never_issued;
 	struct bucket {
 		struct flight *newest;
-		uint64_t submitted_sector;
-		uint32_t submitter;
+		struct event submission; /* of the last bio for the bucket; zeroed if none */
+		bool queued;		 /* that is from its Q, and no G has followed yet */
 	} buckets[1 << BUCKET_BITS];
 };
 
@@ -103,11 +105,23 @@ static int enter(struct blkparse *parser, struct flight *flight, struct error *e
 			      "too many I/Os never complete; was blktrace run without `-a complete`?");
 }
 
+static int name_owner(struct blkparse *parser, const char *command, struct io *io,
+		      struct error *err)
+{
+	bool worker = strncmp(command, "kworker/", strlen("kworker/")) == 0;
+	struct owner_mention mention = {0, worker ? OWNER_KERNEL : OWNER_UNKNOWN,
+					worker ? "kworker" : command, ""};
+
+	return owner_list_add(&parser->trace->owners, mention, &io->owner, err);
+}
+
 static int take_issue(struct blkparse *parser, const struct event *event, struct error *err)
 {
-	const struct bucket *bucket = bucket_of(parser, event->sector);
+	struct event *noted = &bucket_of(parser, event->sector)->submission;
+	const struct event *first = noted->pid && noted->sector == event->sector ? noted : event;
 	struct flight *again = *find(parser, event, true);
-	bool noted = bucket->submitter && bucket->submitted_sector == event->sector;
+	int64_t wait_us =
+		first->time_ns < event->time_ns ? (event->time_ns - first->time_ns) / NS_PER_US : 0;
 
 	if (again) {
 		again->requeued = false;
@@ -115,12 +129,17 @@ static int take_issue(struct blkparse *parser, const struct event *event, struct
 	}
 	struct io io = {.issue_ns = event->time_ns,
 			.bytes = (uint32_t)(event->sectors * SECTOR_BYTES),
-			.tid = noted ? bucket->submitter : (uint32_t)event->pid,
+			.tid = (uint32_t)first->pid,
+			.wait_us = wait_us < UINT32_MAX ? (uint32_t)wait_us : UINT32_MAX,
 			.space = IO_SPACE_UNKNOWN,
 			.op = event->op,
 			.outcome = IO_UNFINISHED};
-	if (parser->add(parser->context, io, err) < 0)
+	if (name_owner(parser, first->command, &io, err) < 0 ||
+	    parser->add(parser->context, io, err) < 0)
 		return -1;
+	/* Another request may follow for the same submission, as a second flush does. */
+	if (first == noted)
+		noted->time_ns = INT64_MAX;
 	struct flight *flight = malloc(sizeof(*flight));
 	if (!flight)
 		return fail_no_memory(err);
@@ -201,6 +220,45 @@ static void note_skips(struct blkparse *parser, const char *line)
 			(uint32_t)strtoul(count + 1, NULL, 10);
 }
 
+/* A bio is queued (Q), and gets a request (G) once there is a tag for it. */
+static void note_submission(struct blkparse *parser, const struct event *event, bool queued)
+{
+	struct bucket *bucket = bucket_of(parser, event->sector);
+
+	if (queued || !bucket->queued || bucket->submission.sector != event->sector)
+		bucket->submission = *event;
+	bucket->queued = queued;
+}
+
+/*
+ * Two lines stand for a submission at another place: "X  W 2048 / 2304" for the rest of a bio that
+ * is split, and a Q whose flags start with F for the device's own flush.
+ */
+static void note_implied(struct blkparse *parser, char *const *words, struct event event)
+{
+	if (*words[ACTION] == 'Q' && *words[FLAGS] == 'F') {
+		event.sector = FLUSH_SECTOR;
+		note_submission(parser, &event, true);
+	} else if (*words[ACTION] == 'X' && parse_count(words[SECTOR], INT64_MAX, &event.sector)) {
+		const struct event *whole = &bucket_of(parser, event.sector)->submission;
+
+		if (whole->pid && whole->sector == event.sector)
+			event = *whole;
+		if (parse_count(words[COUNT], INT64_MAX, &event.sector))
+			note_submission(parser, &event, true);
+	}
+}
+
+/* The name may itself hold brackets. */
+static void parse_command(const char *line, struct event *event)
+{
+	const char *open = strchr(line, '['), *close = strrchr(line, ']');
+
+	if (open && close && close > open)
+		snprintf(event->command, sizeof(event->command), "%.*s", (int)(close - open - 1),
+			 open + 1);
+}
+
 static int take_event(struct blkparse *parser, char action, const struct event *event,
 		      struct error *err)
 {
@@ -208,10 +266,8 @@ static int take_event(struct blkparse *parser, char action, const struct event *
 
 	if (requeued)
 		requeued->requeued = true;
-	if (action == 'G') {
-		bucket_of(parser, event->sector)->submitted_sector = event->sector;
-		bucket_of(parser, event->sector)->submitter = (uint32_t)event->pid;
-	}
+	if (action == 'Q' || action == 'G')
+		note_submission(parser, event, action == 'Q');
 	return action == 'D'   ? take_issue(parser, event, err)
 	       : action == 'C' ? take_completion(parser, event, err)
 			       : 0;
@@ -239,7 +295,12 @@ int blkparse_take(struct blkparse *parser, const char *line, struct error *err)
 		return *parser->device
 			       ? fail(err, "this is not an event in blkparse's default format")
 			       : 0;
-	if (words[ACTION][1] || !strchr("GDRC", *words[ACTION]) || !parse_request(words, &event))
+	if (words[ACTION][1])
+		return 1;
+	if (strchr("QXGD", *words[ACTION]))
+		parse_command(line, &event);
+	note_implied(parser, words, event);
+	if (!strchr("QGDRC", *words[ACTION]) || !parse_request(words, &event))
 		return 1;
 	if (*parser->device && strcmp(parser->device, words[DEVICE]) != 0)
 		return fail(err, "it has events of both %s and %.20s; trace one disk",

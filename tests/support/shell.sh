@@ -158,6 +158,30 @@ make_emulated_ssd() {
 	settle
 }
 
+# Sets CGROUP to a new, empty cgroup v2, which goes with all that is made beneath it.
+make_cgroup() {
+	local root
+	root=$(findmnt --types cgroup2 --noheadings --first-only --output TARGET) || skip "needs cgroup v2"
+	CGROUP=$(mktemp -d -p "$root" blkcast_test_XXXXXX.slice)
+	defer find "$CGROUP" -depth -type d -delete
+}
+
+# in_cgroup NAME COMMAND...: runs it in that cgroup, which is made beneath CGROUP.
+in_cgroup() (
+	mkdir -p "$CGROUP/$1"
+	echo "$BASHPID" >"$CGROUP/$1/cgroup.procs"
+	"${@:2}"
+)
+
+# For each owner in a trace: its requests of that op, its kind, its name, and its cgroup within CGROUP.
+# owners_in TRACE OP
+owners_in() {
+	awk -F, -v op="$2" -v top="/$(basename "${CGROUP:-none}")/" 'NR > 1 {
+		if ($13 != "") owner[$12] = $13 " " $11 (sub("^" top, "", $14) ? " " $14 : "")
+		if ($3 == op) count[$12]++
+	} END { for (id in count) print count[id], (id in owner) ? owner[id] : "unknown" }' "$1" | LC_ALL=C sort -k2
+}
+
 # Where udev runs, it reads each new disk.
 settle() {
 	! command -v udevadm >/dev/null || udevadm settle || true

@@ -38,6 +38,36 @@ Test(blkparse, pairs_requeues_pieces_flushes_and_errors_and_names_the_submitter)
 	trace_free(&trace);
 }
 
+Test(blkparse, the_wait_and_the_command_come_from_the_queueing_also_for_splits_and_flushes)
+{
+	static const struct {
+		uint32_t wait_us;
+		const char *name;
+	} wanted[] = {{30, "a [b]"}, {50, "a [b]"}, {7, "jbd2/sda-8"}, {0, "kworker"}};
+	struct trace trace;
+	struct error err;
+
+	write_text("t", "8,0 0 1 0.000010000 9 Q W 8 + 16 [a [b]]\n"
+			"8,0 0 2 0.000011000 9 X W 8 / 16 [a [b]]\n"
+			"8,0 0 3 0.000020000 9 G W 8 + 8 [a [b]]\n"
+			"8,0 0 4 0.000030000 9 G W 16 + 8 [a [b]]\n"
+			"8,0 0 5 0.000040000 3 D W 8 + 8 [kworker/0:1H]\n"
+			"8,0 0 6 0.000060000 3 D W 16 + 8 [kworker/0:1H]\n"
+			"8,0 0 7 0.000070000 5 Q FWS [jbd2/sda-8]\n"
+			"8,0 0 8 0.000077000 3 D FN [kworker/0:1H]\n"
+			"8,0 0 9 0.000080000 3 D R 64 + 8 [kworker/0:1H]\n");
+	assert_ok(trace_load(&trace, "t", &err));
+	struct owner_source owners = trace_owners(trace);
+	cr_assert_eq(trace.count, COUNT_OF(wanted));
+	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+		struct owner owner = owners.find(owners.context, trace.ios[i].owner);
+
+		cr_assert_eq(trace.ios[i].wait_us, wanted[i].wait_us, "row %zu", i);
+		cr_assert_str_eq(owner.name, wanted[i].name);
+	}
+	trace_free(&trace);
+}
+
 Test(blkparse, refuses_two_disks_and_time_that_goes_back)
 {
 	struct trace trace;

@@ -18,6 +18,16 @@ const volatile __u64 secret = 0;
 
 __u64 anchor;
 
+/*
+ * The compiler may not move sums across this. Left to itself it checks a value's bounds early, and
+ * older verifiers lose them at an xor, an or, or a stay on the stack.
+ */
+static __always_inline __u64 settled(__u64 value)
+{
+	asm volatile("" : "+r"(value));
+	return value;
+}
+
 /* Older verifiers allow no sums on a pointer, but let the difference of two be a number. */
 static __always_inline __u64 number_of(const void *pointer)
 {

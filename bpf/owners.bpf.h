@@ -72,6 +72,16 @@ static __always_inline __u64 hash_of_text(struct identity *who)
 	return hash;
 }
 
+static __always_inline __u64 *shortcut_at(__u64 index)
+{
+	return &shortcuts[settled(index) % SHORTCUTS];
+}
+
+static __always_inline struct owner_place *place_at(struct owner_table *table, __u64 index)
+{
+	return &table->places[settled(index) % OWNERS_PLACES];
+}
+
 static __always_inline __u32 number_at(__u32 place, __u64 identity)
 {
 	return (identity & OWNERS_USES) << OWNERS_PLACE_BITS | place;
@@ -90,12 +100,13 @@ static __always_inline void write_text(struct owner_text *text, const struct ide
 	*path_bytes = 0;
 	for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
 		const char *name = BPF_CORE_READ(cgroup, kn, name);
-		__u64 at = *path_bytes;
+		__u64 at = settled(*path_bytes);
 
 		if (at >= OWNERS_PATH_BYTES)
 			break;
-		__u64 room = OWNERS_PATH_BYTES - at;
-		long length = bpf_probe_read_kernel_str(text->path + at, room, name);
+		at = settled(at);
+		long length =
+			bpf_probe_read_kernel_str(text->path + at, OWNERS_PATH_BYTES - at, name);
 		if (length <= 0)
 			break;
 		*path_bytes = at + length;
@@ -111,20 +122,18 @@ static __always_inline void write_text(struct owner_text *text, const struct ide
 __noinline __u32 find_place(__u64 hash)
 {
 	__u32 zero = 0;
-	const struct owner_table *table = bpf_map_lookup_elem(&owners, &zero);
+	struct owner_table *table = bpf_map_lookup_elem(&owners, &zero);
 	__u64 oldest = ~0ULL >> 1;
 
 	for (__u64 i = 0; table && i < OWNERS_SEARCH; i++) {
-		const struct owner_place *place =
-			&table->places[((hash >> 32) + i) % OWNERS_PLACES];
-		__s64 older = (place->used_at * OWNERS_SEARCH + i) - oldest, mask = older >> 63;
+		const struct owner_place *place = place_at(table, (hash >> 32) + i);
+		__s64 older = (place->used_at * OWNERS_SEARCH + i) - oldest;
 
 		if ((place->identity ^ hash) <= OWNERS_USES) {
 			oldest = i;
 			break;
 		}
-		asm volatile("" : "+r"(mask));
-		oldest += older & mask;
+		oldest += older & settled(older >> 63);
 	}
 	return (hash >> 32) + oldest % OWNERS_SEARCH;
 }
@@ -135,7 +144,7 @@ static __always_inline __u32 enter_owner(struct owner_table *table, struct ident
 {
 	__u64 hash = hash_of_text(who);
 	__u32 at = find_place(hash) % OWNERS_PLACES;
-	struct owner_place *place = &table->places[at];
+	struct owner_place *place = place_at(table, at);
 	__u64 was = *(volatile __u64 *)&place->identity;
 
 	place->used_at = tick;
@@ -145,7 +154,7 @@ static __always_inline __u32 enter_owner(struct owner_table *table, struct ident
 	__u64 found = __sync_val_compare_and_swap(&place->identity, was, identity);
 	if (found != was)
 		return (found ^ hash) <= OWNERS_USES ? number_at(at, found) : 0;
-	write_text(&table->texts[at], who, number_at(at, identity));
+	write_text(&table->texts[settled(at) % OWNERS_PLACES], who, number_at(at, identity));
 	return number_at(at, identity);
 }
 
@@ -159,8 +168,8 @@ static __always_inline __u32 number_of_owner(struct identity *who, __u64 now_ns)
 	if (!table)
 		return 0;
 	for (__u64 way = 0; way < 2; way++) {
-		__u64 shortcut = shortcuts[(key ^ way) % SHORTCUTS];
-		struct owner_place *place = &table->places[shortcut % OWNERS_PLACES];
+		__u64 shortcut = *shortcut_at(key ^ way);
+		struct owner_place *place = place_at(table, shortcut);
 		__u64 identity = *(volatile __u64 *)&place->identity;
 
 		if ((shortcut ^ key ^ identity) >= OWNERS_PLACES)
@@ -172,8 +181,8 @@ static __always_inline __u32 number_of_owner(struct identity *who, __u64 now_ns)
 	__u32 number = enter_owner(table, who, tick), at = number % OWNERS_PLACES;
 	/* Either way, by the clock, so that two owners who want the same one soon have one each. */
 	if (number)
-		shortcuts[(key ^ (now_ns >> 12 & 1)) % SHORTCUTS] =
-			((key ^ table->places[at].identity) & ~(__u64)(OWNERS_PLACES - 1)) | at;
+		*shortcut_at(key ^ (now_ns >> 12 & 1)) =
+			((key ^ place_at(table, at)->identity) & ~(__u64)(OWNERS_PLACES - 1)) | at;
 	return number;
 }
 

@@ -197,7 +197,8 @@ static bool drain(struct monitor *monitor)
 			if (event->after_loss)
 				note_drops(monitor, ring_lost_events(&monitor->ring));
 			if (ledger_is_due(ledger, (int64_t)event->time_ns))
-				slicer_advance(&monitor->slicer, (int64_t)event->time_ns, false);
+				slicer_advance(&monitor->slicer, (int64_t)event->time_ns,
+					       &monitor->silence);
 			stream_take(monitor->stream, event,
 				    event->kind == EVENT_ISSUE ? note_for(monitor, event).bits : 0);
 		}
@@ -319,7 +320,7 @@ static struct assessment look(struct monitor *monitor, struct assess_context *no
 		       now->caught_up);
 	now->silence = monitor->silence;
 	if (now->caught_up)
-		slicer_advance(&monitor->slicer, now->now_ns, evidence.fault != NULL);
+		slicer_advance(&monitor->slicer, now->now_ns, &monitor->silence);
 	struct assessment assessment =
 		assess_disk(&monitor->report, monitor->forecaster, monitor->stream, *now);
 	if (monitor->readers) {

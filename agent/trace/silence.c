@@ -16,6 +16,7 @@ void silence_update(struct silence *silence, const struct stream_counts *counts,
 	bool hung = caught_up && ((unaudited && evidence.audited_ns >= overdue_ns) ||
 				  (silence->needs_count && evidence.unseen_ns >= overdue_ns));
 	silence->hung_ns = hung ? now_ns - quiet_since_ns : 0;
+	silence->has_fault = evidence.fault;
 	silence->unresponsive = evidence.fault ? evidence.fault : hung ? "hung" : NULL;
 	if (!was_unresponsive)
 		silence->since_ns = now_ns - silence->hung_ns;

@@ -23,6 +23,7 @@ struct silence_evidence {
 struct silence {
 	bool needs_count;	  /* the driver has not been seen empty since events went unseen */
 	bool in_doubt;		  /* so nothing in flight would not mean idle */
+	bool has_fault;		  /* its controller is known to take no I/O */
 	const char *unresponsive; /* NULL, the fault, or "hung" */
 	int64_t since_ns;	  /* when it stopped answering */
 	int64_t hung_ns;	  /* the least age of the hung requests; 0 if there are none */

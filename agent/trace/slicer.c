@@ -11,11 +11,11 @@ void slicer_free(struct slicer *slicer)
 	queue_free(&slicer->queue);
 }
 
-void slicer_advance(struct slicer *slicer, int64_t now_ns, bool resetting)
+void slicer_advance(struct slicer *slicer, int64_t now_ns, const struct silence *silence)
 {
 	struct ledger *ledger = stream_ledger(slicer->stream);
 
-	slicer->resetting |= resetting;
+	slicer->resetting |= silence->has_fault;
 	if (!ledger_is_due(ledger, now_ns))
 		return;
 	void *place = queue_back(&slicer->queue);
@@ -30,6 +30,12 @@ void slicer_advance(struct slicer *slicer, int64_t now_ns, bool resetting)
 		.has_gap = slicer->overdue || counts->lost != slicer->lost,
 	};
 	end.has_oldest = stream_oldest(slicer->stream, end.now_ns, &end.oldest);
+	/* Requests that were issued unseen are nobody's, and at least as old as the silence. */
+	if (silence->hung_ns > end.oldest.latency_ns) {
+		end.has_oldest = true;
+		end.oldest = (struct io){end.now_ns - silence->hung_ns, silence->hung_ns,
+					 .outcome = IO_UNFINISHED};
+	}
 	const struct slice *slice = ledger_close(ledger, end);
 	memcpy(place, slice, slice_bytes(slice));
 	queue_commit(&slicer->queue);

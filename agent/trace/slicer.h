@@ -3,7 +3,7 @@
 #define AGENT_TRACE_SLICER_H
 
 #include "agent/trace/queue.h"
-#include "agent/trace/stream.h"
+#include "agent/trace/silence.h"
 
 #define SLICER_QUEUE 8
 
@@ -25,7 +25,7 @@ void slicer_free(struct slicer *slicer);
  * due. While the queue is full the slice stays open, so that no I/O goes uncounted. It is then
  * marked as a gap, because it no longer says when things happened.
  */
-void slicer_advance(struct slicer *slicer, int64_t now_ns, bool resetting);
+void slicer_advance(struct slicer *slicer, int64_t now_ns, const struct silence *silence);
 
 /* For the other thread. A slice stays valid, and stays the next, until it is dropped. */
 const struct slice *slicer_next(const struct slicer *slicer);

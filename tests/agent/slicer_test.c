@@ -3,6 +3,7 @@
 
 static struct stream *stream;
 static struct slicer slicer;
+static const struct silence answering;
 
 static void ignore_row(void *context, const struct io *io, uint32_t note)
 {
@@ -35,9 +36,9 @@ Test(slicer, a_slice_has_every_op_and_the_oldest_io_but_a_discard)
 	send(EVENT_ISSUE, 300, 6, IO_FLUSH);
 	send(EVENT_ISSUE, 400, 8, IO_WRITE);
 	send(EVENT_COMPLETE, 900, 4, IO_READ);
-	slicer_advance(&slicer, SLICE_NS - 1, true);
+	slicer_advance(&slicer, SLICE_NS - 1, &(struct silence){.has_fault = true});
 	cr_assert(!slicer_next(&slicer));
-	slicer_advance(&slicer, SLICE_NS, false);
+	slicer_advance(&slicer, SLICE_NS, &answering);
 
 	const struct slice *slice = slicer_next(&slicer);
 	cr_assert(slice->count == 4 && slice->entries[1].time_ns == 700);
@@ -50,11 +51,16 @@ Test(slicer, what_was_in_flight_at_a_loss_is_not_taken_for_a_stall)
 {
 	send(EVENT_ISSUE, 100, 2, IO_READ);
 	stream_break(stream, 5, 0, 200);
-	slicer_advance(&slicer, SLICE_NS, false);
-	slicer_advance(&slicer, 2 * SLICE_NS, false);
+	slicer_advance(&slicer, SLICE_NS, &answering);
+	slicer_advance(&slicer, 2 * SLICE_NS, &answering);
 	cr_assert(slicer_next(&slicer)->end.has_gap && !slicer_next(&slicer)->end.has_oldest);
 	slicer_drop(&slicer);
 	cr_assert(!slicer_next(&slicer)->end.has_gap);
+	slicer_drop(&slicer);
+	/* Until an audit has found that it is still there. */
+	slicer_advance(&slicer, 2 * NS_PER_S, &(struct silence){.hung_ns = NS_PER_S});
+	cr_assert(slicer_next(&slicer)->end.has_oldest &&
+		  slicer_next(&slicer)->end.oldest.issue_ns == NS_PER_S);
 }
 
 Test(slicer, a_full_queue_loses_no_io_and_shows_as_a_gap)
@@ -65,7 +71,7 @@ Test(slicer, a_full_queue_loses_no_io_and_shows_as_a_gap)
 	for (int i = 0; i < ios; i++) {
 		send(EVENT_ISSUE, i * SLICE_NS + 100, 2, IO_READ);
 		send(EVENT_COMPLETE, i * SLICE_NS + 200, 2, IO_READ);
-		slicer_advance(&slicer, (i + 1) * SLICE_NS, false);
+		slicer_advance(&slicer, (i + 1) * SLICE_NS, &answering);
 	}
 	for (const struct slice *slice; (slice = slicer_next(&slicer));) {
 		cr_assert(slice->start_ns == end_ns);
@@ -73,7 +79,7 @@ Test(slicer, a_full_queue_loses_no_io_and_shows_as_a_gap)
 		ended += slice->entries[0].ended;
 		gaps += slice->end.has_gap;
 		slicer_drop(&slicer);
-		slicer_advance(&slicer, ios * SLICE_NS, false);
+		slicer_advance(&slicer, ios * SLICE_NS, &answering);
 	}
 	cr_assert(ended == ios && gaps == 1);
 }

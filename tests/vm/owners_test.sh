@@ -13,7 +13,8 @@ make_cgroup_with_controllers() {
 start_recording() {
 	rm -f record.log
 	start blkcast record "$1" -o trace.csv 2>record.log
-	within 10 grep -q recording record.log
+	within 10 grep -q blkcast: record.log
+	grep -q recording record.log || fail "$(tail -n 30 record.log)"
 }
 
 test_writeback_goes_to_the_cgroup_that_dirtied_the_pages() {

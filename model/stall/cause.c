@@ -3,12 +3,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define LEAST_WORK 1e6	  /* a second, above its usual: about 50 small I/Os, or a flush */
-#define LEAST_SHARE 0.1	  /* of the disk's usual work */
+#define LEAST_WORK 1e6	    /* a second, above its usual: about 50 small I/Os, or a flush */
+#define LEAST_SHARE 0.1	    /* of the disk's usual work, for flushes and discards */
+#define LEAST_CROWDING 0.33 /* of the others' work, for reads and writes */
+#define MODEST_RISE 4	    /* times its usual */
+#define COMMON_RISE 1.15
 #define LEAST_BUSY 0.3	  /* of the stall, with a flush or discard of its own in flight */
 #define LEAST_WEIGHT 0.25 /* of the first culprit's, for a further one */
 #define BEYOND_HARMLESS_RATE 1.5
 #define BEYOND_HARMLESS_WORK 3
+#define CLEAR_CALM_NS (400 * NS_PER_MS) /* two slices */
 #define LONGEST_CALM_NS (3 * NS_PER_S)
 #define LATEST_START_NS (1500 * NS_PER_MS)
 #define AS_MUCH_AS_USUAL 0.8
@@ -20,6 +24,7 @@ struct scene {
 	const struct parties *parties;
 	int64_t duration_ns;
 	double usual_work; /* the disk's, each second */
+	double work;	   /* likewise, in the stall */
 	bool frozen;	   /* for most of it */
 };
 
@@ -68,6 +73,9 @@ static enum sequel sequel_of(const struct scene *scene, const struct party *part
 	int64_t since_ns = scene->episode->since.length_ns;
 	struct tally others = {0};
 
+	if (party->encore_ns >= CLEAR_CALM_NS &&
+	    work_of(party->op, each_second(party->encore, party->encore_ns)) >= MOSTLY * rate)
+		return WENT_ON_HARMLESSLY;
 	FOR_EACH_PARTY (other, &scene->parties->owners)
 		if (other != party)
 			tally_add(&others, &other->since);
@@ -94,6 +102,43 @@ static bool is_timely(const struct scene *scene, const struct party *party, doub
 	       (party->op == IO_WRITE && sequel == STOPPED && !scene->frozen);
 }
 
+/*
+ * Reads or writes that harm others at once do so by taking a good part of the disk. Those that did
+ * no harm at first, or that came before a freeze, can only have filled a cache or used up a credit,
+ * and so must have at least doubled its load.
+ */
+static bool crowds_others(const struct scene *scene, const struct party *party, double excess)
+{
+	const struct surge *surge = &party->suspect;
+	int64_t lead_ns = scene->episode->first_slice_ns - surge->start_ns;
+	double own = work_of(party->op,
+			     each_second(party->during.issued, scene->episode->during.length_ns));
+
+	if (!scene->frozen && surge->calm_ns < CLEAR_CALM_NS)
+		return excess >= LEAST_CROWDING * fmin(scene->usual_work, scene->work - own);
+	if (lead_ns > 0)
+		excess = fmax(excess, work_of(party->op, each_second(party->lead, lead_ns)) -
+					      work_of(party->op, surge->usual));
+	return excess >= scene->usual_work;
+}
+
+/* Whether the disk's regular readers and writers, apart from that one, sent more than usual. */
+static bool load_rose_widely(const struct scene *scene, const struct party *apart_from)
+{
+	double ios = 0, usual = 0;
+
+	FOR_EACH_PARTY (party, &scene->parties->owners) {
+		if (party == apart_from || party->op > IO_WRITE)
+			continue;
+		double rate =
+			each_second(party->during.issued, scene->episode->during.length_ns).ios;
+
+		ios += rate < MODEST_RISE * party->usual.ios ? rate : party->usual.ios;
+		usual += party->usual.ios;
+	}
+	return ios > COMMON_RISE * usual;
+}
+
 /* A few flushes or discards can hold up a drive, but a few reads or writes cannot. */
 static bool is_heavy(const struct scene *scene, const struct party *party, double excess)
 {
@@ -102,7 +147,7 @@ static bool is_heavy(const struct scene *scene, const struct party *party, doubl
 	if (excess < LEAST_WORK || (party->op == IO_READ && scene->frozen))
 		return false;
 	if (party->op <= IO_WRITE)
-		return excess >= LEAST_SHARE * scene->usual_work;
+		return crowds_others(scene, party, excess);
 	return in_flight || excess >= LEAST_SHARE * scene->usual_work ||
 	       (double)party->during.time_ns >=
 		       LEAST_BUSY * (double)scene->episode->during.stalled_ns;
@@ -134,6 +179,9 @@ static struct suspect weigh(const struct scene *scene, const struct party *party
 		       (rate > BEYOND_HARMLESS_RATE * party->harmless_rate ||
 			work_of(party->op, issued) > BEYOND_HARMLESS_WORK * party->harmless_work);
 
+	/* When all are busier, the one that is most so is not to blame. */
+	if (rate < MODEST_RISE * usual && load_rose_widely(scene, party))
+		return (struct suspect){0};
 	if (!unusual || !is_heavy(scene, party, rate - usual) || !is_timely(scene, party, rate) ||
 	    !delayed_others(scene, party))
 		return (struct suspect){0};
@@ -252,12 +300,16 @@ static void find_victims(struct victims *all, const struct scene *scene,
 	qsort(all->victims, all->count, sizeof(all->victims[0]), by_falling_loss);
 }
 
-/* Throughput stood at a level above its usual for as long as the stall lasted, and no longer. */
-static bool met_a_cap(const struct episode *episode)
+/*
+ * Throughput stood above its usual for as long as the stall lasted, and no longer. Either it was
+ * level, or it was the regular users who sent more, which a slow disk does not make them do.
+ */
+static bool met_a_cap(const struct scene *scene)
 {
-	const struct stretch *during = &episode->during, *since = &episode->since;
+	const struct stretch *during = &scene->episode->during, *since = &scene->episode->since;
+	int64_t raised_ns = load_rose_widely(scene, NULL) ? during->heavy_ns : during->level_ns;
 
-	return 3 * during->level_ns >= 2 * during->length_ns &&
+	return 3 * raised_ns >= 2 * during->length_ns &&
 	       (since->length_ns < NS_PER_S || 2 * since->heavy_ns < since->length_ns);
 }
 
@@ -268,7 +320,7 @@ static bool was_at_limit(const struct scene *scene, uint64_t late)
 	const struct stretch *during = &episode->during;
 
 	return !scene->frozen && late &&
-	       (met_a_cap(episode) || (double)during->held_back >= MOST_HELD_BACK * (double)late ||
+	       (met_a_cap(scene) || (double)during->held_back >= MOST_HELD_BACK * (double)late ||
 		(work_of(IO_READ, each_second(during->moved, during->length_ns)) >=
 			 AS_MUCH_AS_USUAL * work_of(IO_READ, episode->usual.moved) &&
 		 during->least_late_ahead > 2 * episode->usual.ahead + 2));
@@ -333,16 +385,19 @@ void cause_explain(struct stall *stall, const struct episode *episode,
 								    : during->length_ns);
 		stall->usual[op] = episode->usual.load[op];
 		scene.usual_work += work_of(op, stall->usual[op]);
+		scene.work += work_of(op, each_second(during->ops[op].issued, during->length_ns));
 		tally_add(&all, &during->ops[op]);
 	}
 	stall->failed = all.failed;
 	scene.frozen = was_frozen(during, &all, scene.duration_ns);
-	if (during->reset)
+	if (during->reset || (during->failed_over && (scene.frozen || all.failed)))
 		stall->cause = CAUSE_RESET;
 	else if (all.failed && (scene.frozen || 10 * all.failed >= all.late))
 		stall->cause = CAUSE_ERRORS;
 	else if ((stall->culprit_count = find_culprits(&scene, culprits)))
 		stall->cause = (enum stall_cause)culprits[0].party->op;
+	else if (during->failed_over)
+		stall->cause = CAUSE_RESET;
 	else
 		stall->cause = was_at_limit(&scene, all.late) ? CAUSE_LIMIT : CAUSE_DEVICE;
 	name_parties(stall, &scene, culprits, owners);

@@ -53,7 +53,7 @@ static bool is_hurt(const struct slice_entry *entry, double allowed, double fact
 	double usual_ns = (double)entry->usual_ns * allowed;
 
 	return entry->late &&
-	       (2 * entry->failed > entry->ended || (double)entry->time_ns >= factor * usual_ns ||
+	       (entry->failed || (double)entry->time_ns >= factor * usual_ns ||
 		(entry->worst_ns >= LONE_IO_NS &&
 		 (double)entry->worst_ns >= LONE_IO_FACTOR * usual_ns / entry->ended));
 }
@@ -99,7 +99,7 @@ static void take_ended(struct delay *delay, const struct slice *slice,
 
 		delay->lost_ns += op->lost_ns;
 		delay->failed += op->failed;
-		if (2 * op->late > op->ended)
+		if (op->failed || 2 * op->late > op->ended)
 			delay->stalled_ns = greater(delay->stalled_ns, spread_ns);
 	}
 }

@@ -45,6 +45,7 @@ static void stretch_add(struct stretch *sum, const struct stretch *more)
 	if (more->least_late_ahead < sum->least_late_ahead)
 		sum->least_late_ahead = more->least_late_ahead;
 	sum->reset |= more->reset;
+	sum->failed_over |= more->failed_over;
 	sum->has_gap |= more->has_gap;
 }
 
@@ -68,7 +69,8 @@ void episode_add(struct episode *episode, struct parties *parties, const struct 
 		.moved = {(double)slice->moved, (double)slice->moved_bytes},
 		.held_back = slice->held_back,
 		.least_late_ahead = slice->least_late_ahead,
-		.reset = slice->end.resetting || slice->failovers,
+		.reset = slice->end.resetting,
+		.failed_over = slice->failovers > 0,
 		.has_gap = slice->end.has_gap,
 	};
 
@@ -93,6 +95,8 @@ static void extend_parties(struct party_table *table, int64_t stalled_ns, bool o
 	FOR_EACH_PARTY (party, table) {
 		tally_add(&party->during, &party->since);
 		party->since = (struct tally){0};
+		party->encore = (struct stall_load){0};
+		party->encore_ns = 0;
 		if (!party->surge.active)
 			continue;
 		party->overlap_ns += stalled_ns;

@@ -20,7 +20,7 @@ struct stretch {
 	struct tally ops[IO_DISCARD + 1];
 	uint64_t held_back;
 	uint16_t least_late_ahead;
-	bool reset, has_gap;
+	bool reset, failed_over, has_gap;
 };
 
 struct episode {

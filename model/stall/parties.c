@@ -140,11 +140,26 @@ static bool others_were_unharmed(const struct party_table *owners, uint32_t owne
 	return time_ns < UNHARMED_SLOWDOWN * usual_ns;
 }
 
-/* One that cannot issue, or whose one long command has yet to end, has not stopped. */
+/*
+ * One that cannot issue, or whose one long command has yet to end, has not stopped. Nor has a
+ * writer that the stall has slowed, as when it has filled the drive's cache.
+ */
 static bool is_held_up(const struct party *party, struct slice_outcome outcome)
 {
-	return outcome.frozen || (outcome.stalled && party->op >= IO_FLUSH &&
-				  party->surge.issued.ios > (double)party->surge.ended);
+	bool waiting = party->op >= IO_FLUSH ? party->surge.issued.ios > (double)party->surge.ended
+					     : party->op == IO_WRITE && party->now.late;
+
+	return outcome.frozen || (outcome.stalled && waiting);
+}
+
+static void note_calm(struct party *party, bool surging, int64_t length_ns)
+{
+	party->surge.calm_ns += length_ns;
+	if (!surging)
+		return;
+	party->encore.ios += party->now.issued.ios;
+	party->encore.bytes += party->now.issued.bytes;
+	party->encore_ns += length_ns;
 }
 
 void parties_follow_surges(struct parties *parties, const struct slice *slice,
@@ -173,7 +188,7 @@ void parties_follow_surges(struct parties *parties, const struct slice *slice,
 		if (surging || is_held_up(party, outcome))
 			surge->last_ns = now_ns;
 		if (!outcome.stalled && others_were_unharmed(&parties->owners, party->owner))
-			surge->calm_ns += length_ns;
+			note_calm(party, surging, length_ns);
 		if (now_ns - surge->last_ns > SURGE_GAP_NS)
 			end_surge(party);
 	}

@@ -57,6 +57,10 @@ struct party {
 	struct surge suspect;		     /* its first surge in the episode */
 	struct stall_load lead;		     /* what that had issued before the episode */
 	int64_t overlap_ns;		     /* the episode's stalled time during its surges */
+
+	/* Of the slices in `since`, those in which it surged and the others were unharmed. */
+	struct stall_load encore;
+	int64_t encore_ns;
 };
 
 #define PARTIES_MOST SLICE_ENTRIES

@@ -144,6 +144,98 @@ Test(stalls, no_bystander_is_blamed_for_the_device)
 	}
 }
 
+/* It would pass for the cause on timing alone, but is too small a part of what the disk does. */
+Test(stalls, a_light_newcomer_that_comes_and_goes_with_a_fault_is_not_blamed)
+{
+	for (uint64_t seed = 1; seed <= 24; seed++) {
+		struct scene scene = usual_scene(seed);
+
+		scene.faults[0] = seed % 2 ? (struct fault){FREEZE, 40, 3}
+					   : (struct fault){SLOW, 40, 3, .latency = 2e-3};
+		scene.jobs[NEW_JOB] = (struct job){"stream", IO_READ, 131072, 100};
+		scene.jobs[NEW_JOB + 1] = (struct job){
+			"newcomer", seed % 4 < 2 ? IO_WRITE : IO_READ,	    65536,
+			60,	    .from = 40 - 0.2 * (double)(seed % 11), .until = 43.3};
+		expect_one(&scene, CAUSE_DEVICE, NULL);
+	}
+}
+
+Test(stalls, a_surge_that_outlasts_a_stall_by_a_second_did_not_cause_it)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.faults[0] = (struct fault){SLOW, 40, 4, .latency = 2e-3};
+		scene.jobs[NEW_JOB] =
+			(struct job){"newcomer", IO_READ, 65536, 200, .from = 40, .until = 45.1};
+		expect_one(&scene, CAUSE_DEVICE, NULL);
+	}
+}
+
+Test(stalls, a_light_newcomer_is_not_named_beside_the_culprit)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.jobs[NEW_JOB] =
+			(struct job){"noisy", IO_WRITE, MIB, .depth = 8, .from = 40, .until = 45};
+		scene.jobs[NEW_JOB + 1] =
+			(struct job){"newcomer", IO_READ, 4096, 400, .from = 39, .until = 45};
+		expect_one(&scene, CAUSE_WRITES, "noisy");
+	}
+}
+
+Test(stalls, a_writer_that_fills_a_cache_is_blamed_though_it_is_then_slowed_to_its_usual)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.channels = 32;
+		scene.jobs[NEW_JOB] = (struct job){"backup", IO_WRITE, 65536, 150};
+		scene.jobs[NEW_JOB + 1] = (struct job){"backup",   IO_WRITE,   65536,
+						       .depth = 1, .from = 38, .until = 45};
+		scene.faults[0] = (struct fault){SLOW, 40, 5, .latency = 20e-3};
+		expect_one(&scene, CAUSE_WRITES, "backup");
+	}
+}
+
+Test(stalls, when_everyone_is_busier_no_one_is_blamed_for_the_cap)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.iops = 750;
+		scene.jobs[3] = (struct job){"stream", IO_READ, 65536, 100};
+		scene.jobs[NEW_JOB] =
+			(struct job){"stream", IO_READ, 65536, 150, .from = 40, .until = 46};
+		scene.jobs[NEW_JOB + 1] =
+			(struct job){"database", IO_READ, 8192, 220, .from = 40, .until = 46};
+		expect_one(&scene, CAUSE_LIMIT, NULL);
+	}
+}
+
+Test(stalls, errors_are_a_stall_though_most_io_succeeds)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.seconds = 48;
+		scene.faults[0] = (struct fault){FAIL, 40, 0.01, .every = 0.1};
+		cr_assert_gt(expect_one(&scene, CAUSE_ERRORS, NULL).failed, 100);
+	}
+}
+
+/* A missed completion can look like one, when a flush is next to use its request. */
+Test(stalls, a_stray_failover_does_not_hide_a_culprit)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.jobs[NEW_JOB] =
+		(struct job){"noisy", IO_FLUSH, 0, .depth = 32, .from = 40, .until = 45};
+	scene.faults[0] = (struct fault){FAIL_OVER, 42, 0.001};
+	expect_one(&scene, CAUSE_FLUSH, "noisy");
+}
+
 Test(stalls, a_freeze_is_found_under_one_reader_that_waits_for_each_read)
 {
 	struct scene scene = usual_scene(1);

@@ -18,8 +18,8 @@ struct match {
 static int fits_between(struct history_db *history, int64_t drive, const struct reading *reading,
 			struct error *err)
 {
-	sqlite3_stmt *rows = history_query(
-		history,
+	sqlite3_stmt *rows = sql_query(
+		&history->sql,
 		"SELECT time_s, hours FROM readings WHERE drive = ?1 AND hours NOT NULL AND time_s IN"
 		" ((SELECT max(time_s) FROM readings WHERE drive = ?1 AND time_s <= ?2),"
 		" (SELECT min(time_s) FROM readings WHERE drive = ?1 AND time_s > ?2))",
@@ -27,7 +27,7 @@ static int fits_between(struct history_db *history, int64_t drive, const struct 
 	bool fits = true;
 	int more;
 
-	while ((more = history_row(history, rows, err)) > 0)
+	while ((more = sql_row(&history->sql, rows, err)) > 0)
 		fits &= identity_hours_fit(reading, sqlite3_column_int64(rows, 0),
 					   sqlite3_column_double(rows, 1));
 	return more < 0 ? -1 : fits;
@@ -36,9 +36,9 @@ static int fits_between(struct history_db *history, int64_t drive, const struct 
 /* The twin may not have been read yet in this run. */
 static int was_shared(struct history_db *history, const char *key, struct error *err)
 {
-	sqlite3_stmt *query = history_query(
-		history, "SELECT 1 FROM drives WHERE key = ?1 AND place != ''", "t", key);
-	int found = history_row(history, query, err);
+	sqlite3_stmt *query = sql_query(
+		&history->sql, "SELECT 1 FROM drives WHERE key = ?1 AND place != ''", "t", key);
+	int found = sql_row(&history->sql, query, err);
 
 	sqlite3_reset(query);
 	return found;
@@ -58,15 +58,15 @@ static int find_match(struct history_db *history, const struct reading *reading,
 		return -1;
 	match->place = doubtful ? reading->place : "";
 	int64_t proven = !shared && identity_is_proven(reading);
-	sqlite3_stmt *rows = history_query(
-		history,
+	sqlite3_stmt *rows = sql_query(
+		&history->sql,
 		"SELECT id, kind, wwn != '' FROM drives WHERE key = ?1 AND ?4 AND wwn = ?3 UNION ALL"
 		" SELECT id, kind, wwn != '' FROM drives WHERE key = ?1 AND place = ?2"
 		" AND (wwn IN ('', ?3) OR ?3 = '')",
 		"ttti", match->key, match->place, reading->wwn, proven);
 	int fits = 0, more;
 
-	while (!fits && (more = history_row(history, rows, err)) > 0)
+	while (!fits && (more = sql_row(&history->sql, rows, err)) > 0)
 		fits = reading->place[0]
 			       ? fits_between(history, sqlite3_column_int64(rows, 0), reading, err)
 			       : 1;
@@ -90,15 +90,16 @@ int64_t history_db_find(struct history_db *history, const struct reading *readin
 static int64_t make_drive(struct history_db *history, const struct match *match,
 			  const struct reading *reading, struct error *err)
 {
-	sqlite3_stmt *insert = history_query(
-		history,
+	sqlite3_stmt *insert = sql_query(
+		&history->sql,
 		"INSERT INTO drives (key, place, twin, model, serial, kind, wwn)"
 		" SELECT ?1, ?2, ifnull(max(twin) + 1, 0), ?3, ?4, ?5, ?6 FROM drives WHERE serial = ?4",
 		"ttttit", match->key, match->place, reading->model, reading->serial,
 		(int64_t)reading->kind, reading->wwn);
 
-	return history_change(history, insert, err) < 0 ? -1
-							: sqlite3_last_insert_rowid(history->db);
+	return sql_change(&history->sql, insert, err) < 0
+		       ? -1
+		       : sqlite3_last_insert_rowid(history->sql.db);
 }
 
 static int64_t update_drive(struct history_db *history, const struct match *match,
@@ -108,23 +109,24 @@ static int64_t update_drive(struct history_db *history, const struct match *matc
 
 	if (kind == match->kind && (match->has_wwn || !reading->wwn[0]))
 		return match->drive;
-	sqlite3_stmt *update = history_query(
-		history, "UPDATE drives SET kind = ?2, wwn = iif(wwn = '', ?3, wwn) WHERE id = ?1",
-		"iit", match->drive, (int64_t)kind, reading->wwn);
-	return history_change(history, update, err) < 0 ? -1 : match->drive;
+	sqlite3_stmt *update =
+		sql_query(&history->sql,
+			  "UPDATE drives SET kind = ?2, wwn = iif(wwn = '', ?3, wwn) WHERE id = ?1",
+			  "iit", match->drive, (int64_t)kind, reading->wwn);
+	return sql_change(&history->sql, update, err) < 0 ? -1 : match->drive;
 }
 
 /* An operator's mark gives way only to a new reading. */
 static int note_failure(struct history_db *history, int64_t drive, int64_t time_s, bool is_new,
 			struct error *err)
 {
-	sqlite3_stmt *update = history_query(
-		history,
-		"UPDATE drives SET state = 'failed', state_time_s = ?2 WHERE id = ?1 AND"
-		" iif(state = 'failed', state_time_s > ?2, ?3 OR state_time_s IS NULL)",
-		"iii", drive, time_s, (int64_t)is_new);
+	sqlite3_stmt *update =
+		sql_query(&history->sql,
+			  "UPDATE drives SET state = 'failed', state_time_s = ?2 WHERE id = ?1 AND"
+			  " iif(state = 'failed', state_time_s > ?2, ?3 OR state_time_s IS NULL)",
+			  "iii", drive, time_s, (int64_t)is_new);
 
-	return history_change(history, update, err);
+	return sql_change(&history->sql, update, err);
 }
 
 int64_t history_db_add(struct history_db *history, const struct reading *reading, bool shared,
@@ -139,10 +141,10 @@ int64_t history_db_add(struct history_db *history, const struct reading *reading
 		return -1;
 	values_format(&history->values, reading);
 	/* NaN hours are stored as NULL. */
-	sqlite3_stmt *insert = history_query(
-		history, "INSERT OR IGNORE INTO readings VALUES (?1, ?2, ?3, ?4)", "iidt", drive,
-		reading->time_s, reading_hours(reading), history->values.text);
-	int added = history_change(history, insert, err);
+	sqlite3_stmt *insert = sql_query(
+		&history->sql, "INSERT OR IGNORE INTO readings VALUES (?1, ?2, ?3, ?4)", "iidt",
+		drive, reading->time_s, reading_hours(reading), history->values.text);
+	int added = sql_change(&history->sql, insert, err);
 	*is_new = added > 0;
 	if (added < 0 ||
 	    (reading->failed && note_failure(history, drive, reading->time_s, *is_new, err) < 0))
@@ -153,15 +155,15 @@ int64_t history_db_add(struct history_db *history, const struct reading *reading
 /* Age is counted in readings, so that a wrong clock cannot empty the history. */
 int history_db_thin(struct history_db *history, int64_t drive, struct error *err)
 {
-	sqlite3_stmt *thin = history_query(
-		history,
+	sqlite3_stmt *thin = sql_query(
+		&history->sql,
 		"DELETE FROM readings WHERE drive = ?1 AND (SELECT state FROM drives WHERE id = ?1) != 'failed' AND"
 		" (time_s < (SELECT time_s FROM readings WHERE drive = ?1 ORDER BY time_s DESC LIMIT 1 OFFSET 4095) OR"
 		" time_s < (SELECT time_s FROM readings WHERE drive = ?1 ORDER BY time_s DESC LIMIT 1 OFFSET 335)"
 		" AND NOT " SQL_LAST_OF_ITS_DAY ")",
 		"i", drive);
 
-	return history_change(history, thin, err) < 0 ? -1 : 0;
+	return sql_change(&history->sql, thin, err) < 0 ? -1 : 0;
 }
 
 /* The export shows a failure on a reading, so there must be one near enough to stand for it. */
@@ -169,12 +171,12 @@ static int check_failure_date(struct history_db *history, const char *serial, in
 			      struct error *err)
 {
 	sqlite3_stmt *span =
-		history_query(history,
-			      "SELECT min(time_s), max(time_s) FROM drives"
-			      " CROSS JOIN readings ON drive = id WHERE " SQL_LABEL " = ?1",
-			      "t", serial);
+		sql_query(&history->sql,
+			  "SELECT min(time_s), max(time_s) FROM drives"
+			  " CROSS JOIN readings ON drive = id WHERE " SQL_LABEL " = ?1",
+			  "t", serial);
 
-	if (history_row(history, span, err) < 0)
+	if (sql_row(&history->sql, span, err) < 0)
 		return -1;
 	bool known = sqlite3_column_type(span, 0) != SQLITE_NULL;
 	int64_t first_s = sqlite3_column_int64(span, 0), last_s = sqlite3_column_int64(span, 1);
@@ -194,13 +196,13 @@ int history_db_mark(struct history_db *history, const char *serial, const char *
 	if (time_s && strcmp(state, "failed") == 0 &&
 	    check_failure_date(history, serial, time_s, err) < 0)
 		return -1;
-	sqlite3_stmt *mark = history_query(
-		history,
+	sqlite3_stmt *mark = sql_query(
+		&history->sql,
 		"UPDATE drives SET state = ?2, state_time_s ="
 		" iif(?3, ?3, (SELECT max(time_s) FROM readings WHERE drive = id)) WHERE " SQL_LABEL
 		" = ?1",
 		"tti", serial, state, time_s);
-	int marked = history_change(history, mark, err);
+	int marked = sql_change(&history->sql, mark, err);
 
 	if (marked == 0)
 		return fail(

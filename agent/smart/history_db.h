@@ -22,9 +22,6 @@ struct history_access {
 struct history_db *history_db_open(const char *path, struct history_access access,
 				   struct error *err);
 
-/* As against merely out of reach, busy, or of a later version. */
-bool history_db_is_damaged(const char *path);
-
 /* What was not committed is dropped. */
 void history_db_close(struct history_db *history);
 

@@ -12,16 +12,16 @@
 static int histories_agree(struct history_db *history, int64_t drive, int64_t other,
 			   const struct reading *latest, struct error *err)
 {
-	sqlite3_stmt *rows = history_query(history,
-					   "SELECT time_s, drive = ?1, attributes FROM readings"
-					   " WHERE drive IN (?1, ?2) ORDER BY time_s",
-					   "ii", drive, other);
+	sqlite3_stmt *rows = sql_query(&history->sql,
+				       "SELECT time_s, drive = ?1, attributes FROM readings"
+				       " WHERE drive IN (?1, ?2) ORDER BY time_s",
+				       "ii", drive, other);
 	struct reading last[2] = {*latest, *latest};
 	bool unpaired[2] = {false, false}, hours_fit = true, last_agreed = false;
 	double pairs = 0, agreed = 0;
 	int more, side_before = -1;
 
-	while ((more = history_row(history, rows, err)) > 0) {
+	while ((more = sql_row(&history->sql, rows, err)) > 0) {
 		int side = sqlite3_column_int(rows, 1) != 0;
 		struct reading *now = &last[side], *before = &last[!side];
 
@@ -70,12 +70,12 @@ static int take_in(struct history_db *history, int64_t drive, int64_t other, str
 	int moved;
 
 	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++)
-		if (history_change(history, history_query(history, steps[i], "ii", drive, other),
-				   err) < 0)
+		if (sql_change(&history->sql,
+			       sql_query(&history->sql, steps[i], "ii", drive, other), err) < 0)
 			return -1;
 	do {
-		sqlite3_stmt *move = history_query(
-			history,
+		sqlite3_stmt *move = sql_query(
+			&history->sql,
 			"UPDATE readings SET drive = ?1, time_s = (SELECT a.time_s + 1 FROM readings a"
 			" WHERE a.drive = ?1 AND a.time_s >= readings.time_s AND NOT EXISTS"
 			" (SELECT 1 FROM readings b WHERE b.drive = ?1 AND b.time_s = a.time_s + 1)"
@@ -83,7 +83,7 @@ static int take_in(struct history_db *history, int64_t drive, int64_t other, str
 			" WHERE drive = ?2 AND time_s = (SELECT min(time_s) FROM readings WHERE drive = ?2)",
 			"ii", drive, other);
 
-		moved = history_change(history, move, err);
+		moved = sql_change(&history->sql, move, err);
 	} while (moved > 0);
 	return moved;
 }
@@ -92,12 +92,12 @@ static int take_in(struct history_db *history, int64_t drive, int64_t other, str
 static int64_t next_candidate(struct history_db *history, int64_t drive, int64_t after,
 			      struct error *err)
 {
-	sqlite3_stmt *row = history_query(
-		history,
+	sqlite3_stmt *row = sql_query(
+		&history->sql,
 		"SELECT n.id FROM drives d JOIN drives n USING (key) WHERE d.id = ?1 AND n.id != ?1"
 		" AND n.id > ?2 AND n.wwn IN ('', d.wwn) ORDER BY n.id LIMIT 1",
 		"ii", drive, after);
-	int found = history_row(history, row, err);
+	int found = sql_row(&history->sql, row, err);
 	int64_t other = found > 0 ? sqlite3_column_int64(row, 0) : found;
 
 	sqlite3_reset(row);
@@ -123,9 +123,9 @@ int history_db_merge(struct history_db *history, int64_t drive, const struct rea
 		return merged;
 	/* Once it has no twin, it can be found by its serial number alone. */
 	sqlite3_stmt *unplace =
-		history_query(history,
-			      "UPDATE drives SET place = '' WHERE id = ?1 AND"
-			      " (SELECT count(*) FROM drives n WHERE n.key = drives.key) = 1",
-			      "i", drive);
-	return history_change(history, unplace, err) < 0 ? -1 : merged;
+		sql_query(&history->sql,
+			  "UPDATE drives SET place = '' WHERE id = ?1 AND"
+			  " (SELECT count(*) FROM drives n WHERE n.key = drives.key) = 1",
+			  "i", drive);
+	return sql_change(&history->sql, unplace, err) < 0 ? -1 : merged;
 }

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "base/quarantine.h"
+#include "base/sql.h"
 
 #define PATIENCE_NS (10 * NS_PER_S)
 #define BUSY_RETRY_NS NS_PER_S
@@ -107,7 +108,7 @@ static bool quarantine_if_damaged(const struct state_dir *dir)
 {
 	char kept[QUARANTINE_NAME_BYTES], journal[QUARANTINE_NAME_BYTES + 16];
 
-	if (!history_db_is_damaged(state_dir_path(dir, HISTORY_DB_NAME).text))
+	if (!sql_is_damaged(state_dir_path(dir, HISTORY_DB_NAME).text))
 		return false;
 	if (quarantine_file(state_dir_path(dir, HISTORY_DB_NAME).text, kept) < 0) {
 		log_line("the SMART history is damaged, and cannot be set aside: %m");

@@ -220,7 +220,7 @@ static size_t steps_for(int64_t drives, int64_t days)
 
 	history_db_close(history);
 	history = history_db_open(":memory:", WRITE, &err);
-	sqlite3_progress_handler(history->db, 1, count_step, &steps);
+	sqlite3_progress_handler(history->sql.db, 1, count_step, &steps);
 	for (int64_t i = 0; i < drives * days; i++) {
 		char serial[24];
 
@@ -234,7 +234,7 @@ static size_t steps_for(int64_t drives, int64_t days)
 	while (history_db_drive(history, drive.number + 1, &drive, &err) > 0)
 		assert_ok(history_db_last_days(history, drive.number, INT64_MAX, SIZE_MAX,
 					       count_day, &reported, &err));
-	sqlite3_progress_handler(history->db, 0, NULL, NULL);
+	sqlite3_progress_handler(history->sql.db, 0, NULL, NULL);
 	cr_assert_eq(exported, (size_t)(drives * days));
 	cr_assert_eq(reported, exported);
 	return steps;

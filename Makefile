@@ -22,7 +22,7 @@ PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
-	libclang-rt-dev postgresql
+	libclang-rt-dev libfaketime postgresql
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \

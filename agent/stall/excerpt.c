@@ -9,7 +9,7 @@
 #define SAMPLE_IOS 1024
 #define EVENTS_AN_IO 2
 #define MOST_OWNERS 512
-#define OWNER_PLACES (2 * MOST_OWNERS)
+#define OWNER_PLACES (2 * (size_t)MOST_OWNERS)
 
 struct excerpt {
 	char *name;
@@ -153,7 +153,7 @@ static struct owner find_owner(const void *context, uint32_t number)
 {
 	const struct excerpt *excerpt = context;
 
-	return number ? excerpt->owners[number - 1] : (struct owner){OWNER_UNKNOWN, "unknown"};
+	return number ? excerpt->owners[number - 1] : OWNER_NOT_KNOWN;
 }
 
 int excerpt_write(const struct excerpt *excerpt, const char *path, struct error *err)

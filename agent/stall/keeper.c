@@ -193,9 +193,17 @@ static int64_t run(void *context)
 	return RETRY_NS;
 }
 
+/* The last chance to make good a file that was damaged or removed while nothing was written. */
 static void finish(void *context)
 {
-	keeper_store(context);
+	struct keeper *keeper = context;
+	struct error why = {"the stored stalls and events are damaged"};
+
+	if (logbook_is_loaded(keeper->files.logbook) &&
+	    (!state_dir_has(keeper->files.dir, LOGBOOK_DB_NAME) ||
+	     set_aside_if_damaged(keeper, &why)))
+		logbook_forget_saves(keeper->files.logbook);
+	keeper_store(keeper);
 }
 
 void keeper_init(struct keeper *keeper, struct logbook *logbook, const struct state_dir *dir,

@@ -3,8 +3,6 @@
 #include "base/date.h"
 #include "base/text.h"
 
-static const char *const op_names[] = {"read", "write", "flush", "discard"};
-
 static void put_whole(json_object *object, const char *key, int64_t number)
 {
 	json_object_object_add(object, key, json_object_new_int64(number));
@@ -61,7 +59,7 @@ static json_object *culprits_json(const struct stall *stall)
 		const struct stall_culprit *culprit = &stall->culprits[i];
 		json_object *process = process_json(&culprit->owner, culprit->pid);
 
-		json_put_text(process, "op", op_names[culprit->op]);
+		json_put_text(process, "op", io_op_name(culprit->op));
 		put_whole(process, "lead_ns", culprit->lead_ns);
 		put_load(process, culprit->load, culprit->usual);
 		json_object_array_add(culprits, process);
@@ -73,11 +71,11 @@ static json_object *loads_json(const struct stall *stall)
 {
 	json_object *loads = json_object_new_object();
 
-	for (size_t op = 0; op < COUNT_OF(op_names); op++) {
+	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++) {
 		json_object *load = json_object_new_object();
 
 		put_load(load, stall->load[op], stall->usual[op]);
-		json_object_object_add(loads, op_names[op], load);
+		json_object_object_add(loads, io_op_name(op), load);
 	}
 	return loads;
 }

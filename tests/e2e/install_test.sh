@@ -20,6 +20,7 @@ test_make_install_puts_everything_under_its_prefix() {
 	same "$(completes blkcast smart e)" "export eval"
 	same "$(completes blkcast smart train data --fr)" --from
 	same "$(completes blkcast record --o)" --output
+	same "$(completes blkcast stalls --s)" "--since --state-dir"
 }
 
 completes() {

@@ -139,6 +139,33 @@ test_an_open_stall_outlasts_a_stop_and_a_kill() {
 	stop_agent
 }
 
+test_a_step_of_the_wall_clock_changes_neither_start_nor_length() {
+	needs_root
+	plain_build_only
+	local library=(/usr/lib/*/faketime/libfaketimeMT.so.1)
+	[[ -e ${library[0]} ]] || skip "needs libfaketime"
+	make_freezable_disk
+	chmod 755 .
+	echo +0 >offset
+	start env LD_PRELOAD="${library[0]}" FAKETIME_TIMESTAMP_FILE="$PWD/offset" FAKETIME_NO_CACHE=1 \
+		FAKETIME_DONT_FAKE_MONOTONIC=1 blkcast run "$DISK" --state-dir state --run-dir run --smart off \
+		--listen off --rule-only 2>agent.log
+	within 20 status
+	read_as reader
+	local before=$EPOCHSECONDS
+	hang
+	within 5 stalls_are '.[0].open'
+	echo -2d >offset.new
+	mv offset.new offset
+	thaw
+	within 10 stalls_are '.[0].open | not'
+	holds ".[0] | (.start_s - $before | fabs) < 5 and .duration_s > 1 and .duration_s < $((EPOCHSECONDS - before + 1))" stalls.json
+	hang
+	within 5 stalls_are "length == 2 and .[0].open and .[0].start_s < $before - 86400"
+	stalls_are 'length == 2' --run-dir run --since 1h
+	blkcast stalls --run-dir run | grep -E '^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:]{8}  loop.*, open'
+}
+
 test_a_stall_and_the_events_of_a_disk_that_goes_are_kept() {
 	needs_root
 	runs_alone
@@ -149,11 +176,9 @@ test_a_stall_and_the_events_of_a_disk_that_goes_are_kept() {
 	read_as reader
 	hang
 	within 5 stalls_are '.[0].open'
-	thaw
-	halt "$READER" || true
-	losetup --detach "$DISK"
+	kill -KILL "$READER" "$SSD"
 	within 10 agent_traces "${other#/dev/}"
-	stalls_are 'length == 1 and (.[0] | .open == false and .worst_ns > 1e9)' --run-dir run --disk "$DISK"
+	stalls_are 'length == 1 and (.[0] | .open == false and .cut_short == "the disk has gone")' --run-dir run --disk "$DISK"
 	stop_agent
 
 	start_agent "$other" --rule-only

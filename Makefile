@@ -168,7 +168,8 @@ $(BUILD)/bench-stalls: $(call objects,$(wildcard bench/stalls/*.c) tools/options
 $(BUILD)/bench-stalls: LIBS += -luring
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: $(call objects,$(TESTS) $(addprefix bench/emussd/,control.c gc.c timing.c) \
+$(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) \
+	$(addprefix bench/emussd/,control.c gc.c timing.c) \
 	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c) \
 	$(addprefix bench/stalls/,judge.c plan.c record.c rival.c truth.c)) \
 	$(BUILD)/core.a $(BUILD)/libblkcast.a

@@ -153,13 +153,14 @@ test_top_fits_80_by_24_follows_a_resize_and_needs_no_root_or_colour() {
 	defer terminal kill-server
 	terminal new-session -d -x 80 -y 24 \
 		'NO_COLOR=1 LANG=C.UTF-8 setpriv --reuid=65534 --regid=65534 --clear-groups ./blkcast top --run-dir run; echo "ended with $?"; sleep 300'
-	within 10 screen_shows "^.${DISK#/dev/} +[0-9.]+k? +[0-9.]+[um]s +[0-9.]+[um]s .*▁.* (fast|slow) +rule +[0-9]+/[0-9]+ unknown$"
-	screen_shows "^.${idle#/dev/} +0 +- +- +0 +0 .* fast +rule +-/- unknown$"
+	within 10 screen_shows "^.${DISK#/dev/} +[0-9.]+k? +[0-9.]+[kM]( +[0-9.]+[um]s){3} .*▁.* (fast|slow|stalled) +unknown$"
+	screen_shows "^.${idle#/dev/} +0 +0( +-){4} +0 +fast +unknown$"
 	screen_shows "^>${DISK#/dev/}" || terminal send-keys Down
 	within 10 screen_shows '^a read now: [0-9.]+[um]s; lateness dodged [0-9]+%, by the rule [0-9]+%'
 	within 5 screen_shows '^condition (healthy|at_limit): its I/O takes [0-9.]+ times'
 	blkcast status --run-dir run | grep -E "^${DISK#/dev/} .* [0-9.]+[um]s( +[01]\.[0-9]{2}){2} (healthy|at_limit) +[0-9.]+$"
-	within 10 screen_shows "^ hog\?\[31m +$STARTED .* hog\?\[31m +$STARTED "
+	within 10 screen_shows "^ hog\?\[31m +$STARTED +[0-9.]+k?( +[0-9.]+[kM]){2} +[0-9.]+k? +[0-9.]+[um]s "
+	within 5 screen_shows '^ write +[0-9]+ +[0-9.]+[kM]( +[0-9.]+[um]s){4}$'
 	cat screen
 	terminal capture-pane -pe >escapes
 	! grep -q $'\e\\[3[0-7]m' escapes || fail "it uses colour"
@@ -167,7 +168,7 @@ test_top_fits_80_by_24_follows_a_resize_and_needs_no_root_or_colour() {
 	terminal resize-window -x 20 -y 3
 	within 5 screen_shows '^ DISK'
 	terminal resize-window -x 140 -y 40
-	within 5 screen_shows 'LATENCY {30,}VERDICT  FORECASTER +P/R % EXPECT DODGED % HEALTH'
+	within 5 screen_shows 'LATENCY {9,}VERDICT  FORECASTER +P/R % EXPECT DODGED % HEALTH'
 	within 5 screen_shows "^.${DISK#/dev/} .* [0-9.]+[um]s +[0-9]+/[0-9]+ unknown$"
 	stop_agent
 	within 5 screen_shows 'out of date: no agent is running'

@@ -12,9 +12,10 @@
 static const struct usage_text usage = {
 	"blkcast top",
 	"[--run-dir DIR]",
-	"Shows each disk's load, latency, verdict and health, once a second. LATENCY is its p99 over\n"
-	"time, and P/R the precision and recall of its verdicts. Below are the processes that the\n"
-	"chosen disk keeps waiting, and those that load it. Needs root, or the agent's group.",
+	"Shows each disk's load, latency, verdict and health, once a second. WAIT is the mean time\n"
+	"before the driver, and LATENCY is the p99 over time. Below are the chosen disk's reads,\n"
+	"writes, flushes and discards, the processes that use it, and the latest stalls of any disk.\n"
+	"A wider terminal shows more columns. Needs root, or the agent's group.",
 };
 
 /* Returns false to quit. */

@@ -178,6 +178,11 @@ int output_mark(struct output *out, struct error *err)
 	return 0;
 }
 
+bool output_give(struct output *out, uint32_t user)
+{
+	return !out->draft[0] || fchown(out->fd, user, (gid_t)-1) == 0;
+}
+
 static int publish(struct output *out, struct error *err)
 {
 	if (out->folder < 0)

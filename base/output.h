@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -20,6 +21,9 @@ enum output_packing {
 
 struct output *output_open(const char *path, enum output_packing packing, struct error *err);
 int output_write(struct output *out, const void *data, size_t size, struct error *err);
+
+/* Makes that user the file's owner, or sets errno. A pipe or device is left as it is. */
+bool output_give(struct output *out, uint32_t user);
 
 /* Both free `out`. After a failed commit, as after a discard, the name is as it was. */
 int output_commit(struct output *out, struct error *err);

@@ -4,12 +4,11 @@
 #include "model/latency/net/forecaster.h"
 #include "model/latency/replay.h"
 #include "model/latency/train/evaluate.h"
+#include "tools/report/heat.h"
 #include "tools/report/sections.h"
 #include "tools/second_disk_text.h"
 
 #define CURVE_POINTS 200
-#define MAP_COLUMNS 240
-#define MAP_ROWS 40
 #define STRIP 14
 #define ZOOM_IOS 1500
 
@@ -108,40 +107,41 @@ static void note_verdict(void *context, size_t index, const struct window *windo
 		forecaster_ask(verdicts->forecaster, window, now_ns).verdict == VERDICT_SLOW;
 }
 
-struct heat {
-	float cells[MAP_COLUMNS][MAP_ROWS], most;
-	float ios[MAP_COLUMNS], warned[MAP_COLUMNS], in_runs[MAP_COLUMNS];
+/* Of each column's reads and writes. */
+struct strips {
+	float ios[HEAT_COLUMNS], warned[HEAT_COLUMNS], in_runs[HEAT_COLUMNS];
 };
 
-static void fill_heat(struct heat *heat, const struct plot *plot, struct trace trace,
-		      const struct verdicts *verdicts, size_t first, size_t end)
+static void draw_strips(const struct plot *plot, const struct strips *strips)
 {
-	for (size_t i = first; i < end; i++) {
-		const struct io *io = &trace.ios[i];
-		size_t column = (size_t)fmin(
-			plot_x(plot, (double)(io->issue_ns - trace.ios[first].issue_ns)) /
-				plot->width * MAP_COLUMNS,
-			MAP_COLUMNS - 1);
-		size_t row = (size_t)fmin(plot_y(plot, (double)io->latency_ns + 1) / plot->height *
-						  MAP_ROWS,
-					  MAP_ROWS - 1);
+	double wide = plot->width / HEAT_COLUMNS;
 
-		if (!io_moves_data(io))
-			continue;
-		heat->most = fmaxf(heat->most, ++heat->cells[column][row]);
-		heat->ios[column]++;
-		heat->warned[column] += verdicts->slow[i];
-		heat->in_runs[column] += verdicts->labels[i] == LABEL_RUN;
+	for (size_t column = 0; column < HEAT_COLUMNS; column++) {
+		double x = wide * (double)column,
+		       warned = strips->warned[column] / strips->ios[column];
+
+		if (warned > 0) {
+			plot_box(plot, x, 0, wide, STRIP, ORANGE, fmax(sqrt(warned), 0.15));
+			plot_box(plot, x, 2 * STRIP, wide, plot->height - 2 * STRIP, ORANGE,
+				 0.2 * warned);
+		}
+		if (strips->in_runs[column] > 0)
+			plot_box(plot, x, STRIP + 1, wide, STRIP - 1, RED,
+				 fmax(sqrtf(strips->in_runs[column] / strips->ios[column]), 0.15));
 	}
+	plot_label(plot, -6, STRIP / 2.0, "end", ORANGE, "forecast");
+	plot_label(plot, -6, 1.5 * STRIP, "end", RED, "slow run");
 }
 
 static void draw_heat(FILE *page, const struct latency_report *report,
 		      const struct verdicts *verdicts, size_t first, size_t end, const char *title,
 		      const char *caption)
 {
-	const struct io *ios = report->trace.ios;
+	const struct io *ios = report->timeline.trace.ios;
+	int64_t offset_ns = report->timeline.offset_ns;
 	double threshold_ns = (double)report->model->threshold.typical_ns, low = threshold_ns / 2,
 	       high = 2 * threshold_ns;
+	struct strips strips = {0};
 	struct heat heat = {0};
 
 	for (size_t i = first; i < end; i++) {
@@ -150,33 +150,27 @@ static void draw_heat(FILE *page, const struct latency_report *report,
 	}
 	/* The room at the top is for the two strips. */
 	struct plot plot = {page,
-			    960,
+			    PLOT_FULL_WIDTH,
 			    240,
-			    {AXIS_NS, 0, (double)(ios[end - 1].issue_ns - ios[first].issue_ns)},
+			    {report->timeline.x.kind, (double)(ios[first].issue_ns + offset_ns),
+			     (double)(ios[end - 1].issue_ns + offset_ns + NS_PER_MS)},
 			    {AXIS_LOG_NS, low, high * pow(high / low, 0.2)},
-			    .unmarked_top = 2.5 * STRIP};
-	double wide = plot.width / MAP_COLUMNS, tall = plot.height / MAP_ROWS;
+			    PLOT_LANE_MARGIN,
+			    2.5 * STRIP};
 	plot_begin(&plot, title);
-	fill_heat(&heat, &plot, report->trace, verdicts, first, end);
-	for (size_t column = 0; column < MAP_COLUMNS; column++) {
-		double x = wide * (double)column, warned = heat.warned[column] / heat.ios[column];
+	for (size_t i = first; i < end; i++) {
+		double issue = (double)(ios[i].issue_ns + offset_ns);
+		size_t column = heat_column(&plot, issue);
 
-		if (warned > 0) {
-			plot_box(&plot, x, 0, wide, STRIP, ORANGE, fmax(sqrt(warned), 0.15));
-			plot_box(&plot, x, 2 * STRIP, wide, plot.height - 2 * STRIP, ORANGE,
-				 0.2 * warned);
-		}
-		if (heat.in_runs[column] > 0)
-			plot_box(&plot, x, STRIP + 1, wide, STRIP - 1, RED,
-				 fmax(sqrtf(heat.in_runs[column] / heat.ios[column]), 0.15));
-		for (size_t row = 0; row < MAP_ROWS; row++)
-			if (heat.cells[column][row] > 0)
-				plot_box(&plot, x, tall * (double)row, wide, tall, BLUE,
-					 0.2 + 0.8 * logf(heat.cells[column][row]) /
-							 logf(heat.most + 1));
+		if (!io_moves_data(&ios[i]))
+			continue;
+		heat_add(&heat, &plot, issue, (double)ios[i].latency_ns, false);
+		strips.ios[column]++;
+		strips.warned[column] += verdicts->slow[i];
+		strips.in_runs[column] += verdicts->labels[i] == LABEL_RUN;
 	}
-	plot_label(&plot, -6, STRIP / 2.0, "end", ORANGE, "forecast");
-	plot_label(&plot, -6, 1.5 * STRIP, "end", RED, "slow run");
+	draw_strips(&plot, &strips);
+	heat_draw(&heat, &plot, BLUE);
 	plot_rule(&plot, 0, plot_y(&plot, threshold_ns), plot.width, plot_y(&plot, threshold_ns),
 		  RED, true);
 	plot_end(&plot, caption);
@@ -185,20 +179,19 @@ static void draw_heat(FILE *page, const struct latency_report *report,
 static int draw_heats(FILE *page, const struct latency_report *report, struct error *err)
 {
 	const struct latency_model *model = report->model;
-	size_t count = report->trace.count, run = report->first;
+	size_t count = report->timeline.trace.count, run = report->first;
 	struct verdicts verdicts = {
 		forecaster_new(model, err), calloc(count, sizeof(bool)),
-		label_trace(report->trace, &model->threshold, model->task.run_length)};
+		label_trace(report->timeline.trace, &model->threshold, model->task.run_length)};
 	int result = verdicts.forecaster && verdicts.slow && verdicts.labels
-			     ? replay_each(report->trace, report->first, model->task.delay_ns,
-					   note_verdict, &verdicts, err)
+			     ? replay_each(report->timeline.trace, report->first,
+					   model->task.delay_ns, note_verdict, &verdicts, err)
 			     : fail_no_memory(err);
 
 	if (result == 0) {
 		draw_heat(
-			page, report, &verdicts, report->first, count,
-			"Latency over time, with the forecasts",
-			"Darker blue is more I/Os. The strips show the share of them that had a slow verdict, and that started a slow run. The dashed line is the threshold.");
+			page, report, &verdicts, report->first, count, "The part that was forecast",
+			"Stronger blue is more I/Os. The strips show the share of them that had a slow verdict, and that started a slow run. The dashed line is the threshold.");
 		while (run < count && verdicts.labels[run] != LABEL_RUN)
 			run++;
 	}
@@ -221,7 +214,8 @@ static int put_second_disk(FILE *page, const struct latency_report *report, stru
 	struct second_disk estimate;
 	struct second_disk_text text;
 
-	if (second_disk_estimate(&estimate, report->model, report->trace, report->first, err) < 0)
+	if (second_disk_estimate(&estimate, report->model, report->timeline.trace, report->first,
+				 err) < 0)
 		return -1;
 	second_disk_describe(&text, &estimate, report->model, 1 - REPORT_TRAIN_SHARE);
 	page_element(page, "h2", "Would a second disk help?");
@@ -244,7 +238,7 @@ static int put_second_disk(FILE *page, const struct latency_report *report, stru
 
 int report_latency(FILE *page, const struct latency_report *report, struct error *err)
 {
-	struct trace trace = report->trace;
+	struct trace trace = report->timeline.trace;
 	struct threshold_curve curve;
 	struct evaluations evaluations;
 

@@ -1,9 +1,5 @@
-#include <dirent.h>
-#include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "agent/smart/reading_text.h"
 #include "base/date.h"
@@ -12,6 +8,7 @@
 
 #define MAX_LISTED 100
 #define MAX_DRAWN 8
+#define MAX_NAMED 5 /* of each level, in the page's opening */
 
 struct ranked {
 	int64_t number; /* in the history */
@@ -135,68 +132,118 @@ static int scan_drives(struct history_db *archive, struct drive_scan *scan, stru
 	return found < 0 ? -1 : 0;
 }
 
-static void put_opinions(FILE *page, const struct health *health)
+static void put_risks(FILE *page, const struct health *health)
 {
+	char text[32] = "";
+
+	if (health->has_risk)
+		snprintf(text, sizeof(text), "%.1f%%", 100 * health->risk);
+	page_cell(page, "Risk", text);
 	for (size_t paper = 0; paper < METHOD_PAPERS; paper++) {
-		fputs("<td>", page);
+		*text = '\0';
 		for (const struct health_opinion *opinion = health->opinions;
 		     opinion < health->opinions + health->opinion_count; opinion++)
 			if (strcmp(opinion->method, method_papers[paper]->name) == 0)
-				fprintf(page, "%.1f%%%s", 100 * opinion->risk,
-					opinion->alarm ? "*" : "");
+				snprintf(text, sizeof(text), "%.1f%%%s", 100 * opinion->risk,
+					 opinion->alarm ? "*" : "");
+		page_cell(page, method_papers[paper]->name, text);
 	}
 }
 
-static void put_ranking(FILE *page, const struct drive_scan *scan)
+/* How many of the listed drives, which are the first of them, are failing or have a warning. */
+static size_t count_unwell(const struct drive_scan *scan)
+{
+	size_t unwell = scan->by_level[HEALTH_FAILING] + scan->by_level[HEALTH_WARNING];
+
+	return unwell < MAX_LISTED ? unwell : MAX_LISTED;
+}
+
+static void add_concerns(const struct drive_scan *scan, struct attention *attention)
+{
+	size_t first = 0;
+
+	for (enum health_level level = HEALTH_FAILING; level >= HEALTH_WARNING;
+	     first += scan->by_level[level--]) {
+		enum urgency urgency = level == HEALTH_FAILING ? URGENCY_NOW : URGENCY_SOON;
+		size_t named = 0, count = scan->by_level[level];
+
+		for (; named < count && named < MAX_NAMED && first + named < MAX_LISTED; named++) {
+			const struct ranked *drive = &scan->worst[first + named];
+
+			attention_add(attention, urgency, health_name(level), drive->serial,
+				      "%s, last read on %s: %s.", drive->model,
+				      format_date(drive->last_s).text, drive->health.reasons[0]);
+		}
+		if (named < count)
+			attention_add(attention, urgency, health_name(level), "other drives",
+				      "There are %zu more, under Drives.", count - named);
+	}
+}
+
+static void put_counts(FILE *page, const struct drive_scan *scan)
 {
 	const size_t *by_level = scan->by_level;
 
-	page_element(page, "h2", "Drives, by health and then by risk");
 	page_element(
 		page, "p",
-		"Of %zu drives, as of each one's last reading: %zu failing, %zu with a warning, %zu ok, %zu unknown, and %zu failed or retired."
+		"Of %zu drive%s, as of each one's last reading: %zu failing, %zu with a warning, %zu ok, %zu unknown, and %zu failed or retired."
 		" The risk is a model's chance of failure within %d days."
 		" Beside it are the opinions of three papers' models, which do not affect health; a star marks an alarm.%s",
-		scan->drives, by_level[HEALTH_FAILING], by_level[HEALTH_WARNING],
-		by_level[HEALTH_OK], by_level[HEALTH_UNKNOWN],
+		scan->drives, plural(scan->drives), by_level[HEALTH_FAILING],
+		by_level[HEALTH_WARNING], by_level[HEALTH_OK], by_level[HEALTH_UNKNOWN],
 		scan->drives - by_level[0] - by_level[1] - by_level[2] - by_level[3],
 		FAILURE_HORIZON, scan->drives > MAX_LISTED ? " Only the worst are listed." : "");
-	fputs("<table><tr><th>Serial<th>Model<th>Health<th>Risk<th>SiaDFP<th>ASLDP<th>Early Bird<th>Last read<th>Why</tr>\n",
+}
+
+/* The drives from `first` to before `end`, by health and then by risk, and the worst in detail. */
+static void put_ranking(FILE *page, const struct drive_scan *scan, size_t first, size_t end)
+{
+	fputs("<table class=\"cards\"><tr><th>Serial<th>Model<th>Health<th>Risk<th>SiaDFP<th>ASLDP<th>Early Bird<th>Last read<th>Why</tr>\n",
 	      page);
-	for (size_t i = 0; i < scan->drives && i < MAX_LISTED; i++) {
+	for (size_t i = first; i < end; i++) {
 		const struct ranked *drive = &scan->worst[i];
 		const char *level = label_of(drive);
 
 		fputs("<tr>", page);
 		page_element(page, "td", "%s", drive->serial);
 		page_element(page, "td", "%s", drive->model);
-		fprintf(page, "<td class=\"%s\">%s<td>", level, level);
-		if (drive->health.has_risk)
-			fprintf(page, "%.1f%%", 100 * drive->health.risk);
-		put_opinions(page, &drive->health);
+		fprintf(page, "<td class=\"%s\">%s</td>", level, level);
+		put_risks(page, &drive->health);
 		page_element(page, "td", "%s", format_date(drive->last_s).text);
 		page_element(page, "td", "%s", drive->health.count ? drive->health.reasons[0] : "");
 		fputs("</tr>\n", page);
 	}
 	fputs("</table>\n", page);
+	for (size_t place = first; place < end && place < MAX_DRAWN; place++)
+		fputs(scan->drawings[place] ? scan->drawings[place] : "", page);
+	if (first < MAX_DRAWN)
+		page_element(
+			page, "p class=\"notes\"",
+			"Dashed orange lines are change points: days on which the trend changed.");
 }
 
-static int put_drives(FILE *page, struct history_db *archive, struct drive_scan *scan,
-		      struct error *err)
+static int put_drives(FILE *page, struct attention *attention, struct history_db *archive,
+		      struct drive_scan *scan, struct error *err)
 {
 	if (scan_drives(archive, scan, err) < 0)
 		return -1;
-	put_ranking(page, scan);
-	page_element(page, "h2", "The worst, in detail");
-	page_element(page, "p",
-		     "Dashed orange lines are change points: days on which the trend changed.");
-	for (size_t place = 0; place < MAX_DRAWN && scan->drawings[place]; place++)
-		fputs(scan->drawings[place], page);
+	size_t unwell = count_unwell(scan),
+	       listed = scan->drives < MAX_LISTED ? scan->drives : MAX_LISTED;
+	add_concerns(scan, attention);
+	put_counts(page, scan);
+	if (unwell)
+		put_ranking(page, scan, 0, unwell);
+	if (unwell < listed) {
+		page_fold(page, "%zu drive%s with no warning, or out of use", listed - unwell,
+			  plural(listed - unwell));
+		put_ranking(page, scan, unwell, listed);
+		fputs("</details>\n", page);
+	}
 	return 0;
 }
 
-static int put_health(FILE *page, const char *state_dir, const struct risk_models *models,
-		      struct error *err)
+int report_drives(FILE *page, struct attention *attention, const char *state_dir,
+		  const struct risk_models *models, struct error *err)
 {
 	struct history_db *archive = smart_open_history(state_dir, false, err);
 	struct drive_scan *scan = calloc(1, sizeof(*scan));
@@ -204,65 +251,11 @@ static int put_health(FILE *page, const char *state_dir, const struct risk_model
 
 	if (result == 0) {
 		scan->models = models;
-		result = put_drives(page, archive, scan, err);
+		result = put_drives(page, attention, archive, scan, err);
 	}
 	for (size_t place = 0; scan && place < MAX_DRAWN; place++)
 		free(scan->drawings[place]);
 	free(scan);
 	history_db_close(archive);
-	return result;
-}
-
-static int is_latency_model(const struct dirent *entry)
-{
-	return fnmatch("*-r[0-9]*-k[0-9]*.safetensors", entry->d_name, FNM_PERIOD) == 0;
-}
-
-static void put_model(FILE *page, const char *folder, const char *name)
-{
-	char path[PATH_MAX + NAME_MAX + 2];
-	struct error err;
-
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	struct latency_model *model = latency_model_load(path, &err);
-	fputs("<tr>", page);
-	page_element(page, "td", "%s", name);
-	page_element(page, "td", "%s", model ? latency_model_kind(model) : "none");
-	page_element(page, "td", "%s",
-		     model ? format_duration(model->threshold.typical_ns).text : err.text);
-	fputs("</tr>\n", page);
-	latency_model_free(model);
-}
-
-int report_state(FILE *page, const char *state_dir, const struct risk_models *models,
-		 struct error *err)
-{
-	char folder[PATH_MAX], history[PATH_MAX + sizeof(HISTORY_DB_NAME)];
-	struct dirent **entries;
-
-	snprintf(folder, sizeof(folder), "%s/" STATE_SUBDIR, state_dir);
-	snprintf(history, sizeof(history), "%s/" HISTORY_DB_NAME, folder);
-	int count = scandir(folder, &entries, is_latency_model, versionsort), result = 0;
-	if (count < 0)
-		return fail(err, "%s: %m; %s", folder,
-			    errno == EACCES ? "use sudo"
-					    : "run the agent, or `blkcast smart import`, first");
-	if (access(history, F_OK) == 0)
-		result = put_health(page, state_dir, models, err);
-	else
-		page_element(page, "p", "There is no SMART history here yet.");
-	if (count) {
-		page_element(page, "h2", "What the agent has learned of each disk");
-		page_element(
-			page, "p",
-			"It keeps no I/Os. For plots of a disk's latency, report on a trace from blkcast record.");
-		fputs("<table><tr><th>File<th>Forecaster<th>Slow over</tr>\n", page);
-	}
-	for (int i = 0; i < count; i++) {
-		put_model(page, folder, entries[i]->d_name);
-		free(entries[i]);
-	}
-	fputs(count ? "</table>\n" : "", page);
-	free(entries);
 	return result;
 }

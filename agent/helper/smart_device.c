@@ -6,6 +6,7 @@
 #include "base/json.h"
 
 #define SCANNED_NAME "^/dev/(sd[a-z]+|nvme[0-9]+(n[0-9]+)?|bus/[0-9]+|bsg/sssraid[0-9]+)$"
+#define KERNEL_NAME "^(sd[a-z]|(sg|nvme|md|dm-)[0-9])[a-z0-9]*(:|$)"
 #define ANY_NAME "^/dev(/[A-Za-z0-9_][A-Za-z0-9_.:+@=#-]*)+$"
 
 /* Not jmb39x or jms56x, for which smartctl writes its commands to a sector of the disk. */
@@ -61,9 +62,10 @@ int smart_device_parse(const char *text, struct smart_device *device, struct err
 	const char *type = typed ? colon + 1 : "auto";
 
 	*device = (struct smart_device){.named = true};
-	snprintf(device->name, sizeof(device->name), "%.*s", (int)length, text);
+	int size = snprintf(device->name, sizeof(device->name), "%s%.*s",
+			    matches(KERNEL_NAME, text) ? "/dev/" : "", (int)length, text);
 	snprintf(device->type, sizeof(device->type), "%s", type);
-	if (length >= sizeof(device->name) || !matches(ANY_NAME, device->name))
+	if ((size_t)size >= sizeof(device->name) || !matches(ANY_NAME, device->name))
 		return fail(err, "expected a path under /dev of under %zu bytes, such as /dev/sda",
 			    sizeof(device->name));
 	if (strlen(type) >= sizeof(device->type) || !matches(ANY_TYPE, type))

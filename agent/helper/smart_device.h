@@ -22,7 +22,7 @@ bool smart_device_is_behind(const struct smart_device *device);
 /* Whether it may be polled as that type: its own, or one that autodetection makes of it. */
 bool smart_device_may_be(const struct smart_device *device, const char *type);
 
-/* From DEVICE or DEVICE:TYPE. Refuses all but a path under /dev and a type that only reads. */
+/* From DEVICE or DEVICE:TYPE. Refuses all but a node under /dev and a type that only reads. */
 int smart_device_parse(const char *text, struct smart_device *device, struct error *err);
 
 typedef void smart_device_fn(void *context, const struct smart_device *device);

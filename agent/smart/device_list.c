@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "agent/disk/stack.h"
 
@@ -53,6 +54,25 @@ bool device_is_excluded(struct device_choice choice, const struct smart_device *
 		if (covers(*exclusion, device))
 			return true;
 	return false;
+}
+
+void device_name_nvme_subsystem(const struct smart_device *device, char wwn[READING_WWN_BYTES])
+{
+	struct sysfs_text node = resolve(device->name);
+	glob_t own = sysfs_glob("/sys/class/nvme-subsystem/*/%s/subsysnqn", basename(node.text));
+
+	if (own.gl_pathc == 1) {
+		struct sysfs_text nqn = sysfs_read("%s", own.gl_pathv[0]);
+		int folder = (int)(strstr(own.gl_pathv[0], basename(node.text)) - own.gl_pathv[0]);
+		glob_t all = sysfs_glob("%.*snvme*/cntlid", folder, own.gl_pathv[0]);
+
+		if (all.gl_pathc > 1 && nqn.length)
+			snprintf(wwn, READING_WWN_BYTES, "%08lx%08lx",
+				 crc32_z(0, (const Bytef *)nqn.text, nqn.length),
+				 adler32_z(1, (const Bytef *)nqn.text, nqn.length));
+		globfree(&all);
+	}
+	globfree(&own);
 }
 
 struct making {

@@ -26,4 +26,10 @@ int device_list_make(struct device_list *list, const struct poller *poller,
  */
 bool device_is_excluded(struct device_choice choice, const struct smart_device *device);
 
+/*
+ * NVMe has no world wide name for a whole drive, but the kernel knows which controllers share one.
+ * For such a controller this makes a name from its subsystem's, and otherwise it does nothing.
+ */
+void device_name_nvme_subsystem(const struct smart_device *device, char wwn[READING_WWN_BYTES]);
+
 #endif

@@ -24,8 +24,9 @@ bool identity_allows(const struct reading *a, const struct reading *b)
 bool identity_is_proven(const struct reading *reading)
 {
 	/* Those who mask a serial number mask this too. The last is 1234567890 in hex. */
-	static const char *const fillers[] = {"000000", "123456", "ffffff", "499602d2"};
-	bool filled = strlen(reading->wwn) < WWN_DIGITS;
+	static const char *const fillers[] = {"0000000", "123456", "ffffff", "499602d2"};
+	bool filled = strlen(reading->wwn) < WWN_DIGITS ||
+		      strspn(reading->wwn + 1, "0") >= WWN_MAKER_DIGITS - 1;
 
 	for (size_t i = 0; !filled && i < sizeof(fillers) / sizeof(*fillers); i++)
 		filled = strstr(reading->wwn + WWN_MAKER_DIGITS, fillers[i]);

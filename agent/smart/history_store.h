@@ -61,7 +61,7 @@ void history_store_add(struct history_store *store, const struct polled_reading 
  */
 bool history_store_load_drives(struct history_store *store, json_object **drives);
 
-/* It is for the end of each round, and is also when a damaged history is set aside. */
+/* This is also when a history that has given an error is checked, and set aside if damaged. */
 void history_store_save_drives(struct history_store *store, json_object *drives);
 
 /* For any thread. Returns how many readings are waiting. The problem is empty if there is none. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/smart/drive_event.h"
+#include "agent/smart/drive_file.h"
 #include "agent/smart/drive_identity.h"
 #include "agent/smart/health_json.h"
 #include "base/clock.h"
@@ -97,6 +98,15 @@ static void set_outcome(struct smart_path *path, enum poll_outcome outcome, cons
 	snprintf(path->note, sizeof(path->note), "%.*s", (int)sizeof(path->note) - 1, note);
 }
 
+void round_save_drives(struct smart *smart)
+{
+	if (!smart->is_restored)
+		return;
+	json_object *file = drive_file_make(&smart->drives);
+	history_store_save_drives(&smart->store, file);
+	json_object_put(file);
+}
+
 /* A drive that another path has already given in this round is not assessed again. */
 static void take_reading(struct round *round, size_t index)
 {
@@ -120,6 +130,7 @@ static void take_reading(struct round *round, size_t index)
 
 	struct health health = assess(round, drive, reading);
 	bool was_missing = drive->is_missing;
+	bool is_worse = health.level > HEALTH_OK && health.level > drive->health.level;
 	pthread_mutex_lock(&table->lock);
 	set_outcome(path, POLL_READ, "");
 	drive->device = path->device;
@@ -133,6 +144,9 @@ static void take_reading(struct round *round, size_t index)
 			   drive_event_new("drive_returned", table, drive));
 	drive_event_on_health(round->smart->services.events, table, drive);
 	pthread_mutex_unlock(&table->lock);
+	/* The round's end may be a minute away, and bad news must outlast a crash. */
+	if (is_worse)
+		round_save_drives(round->smart);
 }
 
 /* Whether the path gave its drive's last reading. Paths may tell more or less, so it goes first. */
@@ -252,6 +266,8 @@ static void take_report(void *context, size_t index, const struct smartctl_repor
 	else
 		hold_reading(round, index, &report->reading);
 	pthread_mutex_unlock(&round->table->lock);
+	if (round->steps[index] == HOLDING && round->held[index].kind == DRIVE_NVME)
+		device_name_nvme_subsystem(&path->device, round->held[index].wwn);
 	take_held_readings(round);
 }
 

@@ -8,4 +8,7 @@
 /* Polls the paths that are in the table. */
 int round_run(struct smart *smart, const struct poller *poller, struct error *err);
 
+/* Hands the table to the history thread, unless what was saved before has yet to be read. */
+void round_save_drives(struct smart *smart);
+
 #endif

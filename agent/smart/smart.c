@@ -15,15 +15,6 @@
 #define WELL_MISSING_DAYS 1
 #define SICK_MISSING_DAYS 30
 
-static void save_drives(struct smart *smart)
-{
-	if (!smart->is_restored || !smart->has_had_drives)
-		return;
-	json_object *file = drive_file_make(&smart->drives);
-	history_store_save_drives(&smart->store, file);
-	json_object_put(file);
-}
-
 static void restore_drives(struct smart *smart)
 {
 	json_object *file = NULL;
@@ -127,7 +118,8 @@ static int64_t poll_all(void *context)
 	pthread_mutex_lock(&smart->drives.lock);
 	smart->drives.problem = problem;
 	pthread_mutex_unlock(&smart->drives.lock);
-	save_drives(smart);
+	if (smart->has_had_drives)
+		round_save_drives(smart);
 	return smart->period_ns;
 }
 

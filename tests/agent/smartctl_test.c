@@ -37,6 +37,7 @@ Test(smartctl_job, takes_only_what_the_scan_found_or_the_operator_named)
 Test(smartctl_job, the_operator_names_a_node_under_dev_and_a_type_that_only_reads)
 {
 	const char *good[][2] = {{"/dev/sg1", "auto"},
+				 {"sdb:sat", "sat"},
 				 {"/dev/sda:sat+cciss,0", "sat+cciss,0"},
 				 {"/dev/twa0:3ware,2", "3ware,2"},
 				 {"/dev/sg2:areca,3/1", "areca,3/1"},
@@ -44,14 +45,9 @@ Test(smartctl_job, the_operator_names_a_node_under_dev_and_a_type_that_only_read
 				 {"/dev/disk/by-path/pci-0000:03:00.0-scsi-0:1:0:0", "auto"},
 				 {"/dev/disk/by-path/pci-0000:00:1f.2-ata-1", "auto"},
 				 {"/dev/disk/by-id/usb-Box_77-0:0:sat,12", "sat,12"}};
-	const char *bad[] = {"sda",
-			     "/etc/passwd",
-			     "/dev/../etc/passwd",
-			     "/dev/sda:",
-			     "/dev/sda:cciss",
-			     "/dev/sda:jmb39x,0",
-			     "/dev/sda -s on",
-			     "/dev/sda:jms56x,0+sat"};
+	const char *bad[] = {"ZA1234",	       "/etc/passwd",	       "/dev/../etc/passwd",
+			     "/dev/sda:",      "/dev/sda:cciss",       "/dev/sda:jmb39x,0",
+			     "/dev/sda -s on", "/dev/sda:jms56x,0+sat"};
 	struct smart_device device;
 	struct error err;
 

@@ -225,7 +225,7 @@ test_the_operator_leaves_drives_out_and_names_others() {
 	within 5 drive_is /dev/sdb '.health == "failing"'
 	stop_agent
 	rm drives/.polls
-	start_agent "$DISK" --smart 1s --smart-exclude /dev/sdb --smart-exclude /dev/bus/0:megaraid,3 \
+	start_agent "$DISK" --smart 1s --smart-exclude sdb --smart-exclude /dev/bus/0:megaraid,3 \
 		--smart-exclude /dev/sdz --smart-device /dev/sda:cciss,0 --smart-device /dev/sda:cciss,1
 	within 5 has_been_polled bus/0 3
 	same "$(sort -u drives/.polls | xargs)" "cciss,0 /dev/sda cciss,1 /dev/sda megaraid,2 /dev/bus/0 scsi /dev/sda"

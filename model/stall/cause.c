@@ -93,9 +93,12 @@ static bool is_timely(const struct scene *scene, const struct party *party, doub
 	const struct episode *episode = scene->episode;
 	int64_t delay_ns = party->suspect.start_ns - episode->start_ns;
 	enum sequel sequel = sequel_of(scene, party, rate);
+	/* Blips that came just before it can have made the stall start early. */
+	bool joined_late = delay_ns > LATEST_START_NS && delay_ns > scene->duration_ns / 3 &&
+			   (double)party->overlap_ns < MOSTLY * (double)episode->during.stalled_ns;
 
 	if (2 * party->overlap_ns < episode->during.stalled_ns || sequel == WENT_ON_HARMLESSLY ||
-	    (delay_ns > LATEST_START_NS && delay_ns > scene->duration_ns / 3))
+	    joined_late)
 		return false;
 	/* Writes can do their harm later, when they have filled a cache. */
 	return party->suspect.calm_ns <= LONGEST_CALM_NS ||
@@ -313,14 +316,18 @@ static bool met_a_cap(const struct scene *scene)
 	       (since->length_ns < NS_PER_S || 2 * since->heavy_ns < since->length_ns);
 }
 
-/* Or else the disk served as well as ever what had queued for it. */
-static bool was_at_limit(const struct scene *scene, uint64_t late)
+/*
+ * Or else the disk served as well as ever what had queued for it. Where one I/O waited for most of
+ * the stall, the queue and the throughput are only the backlog of a pause.
+ */
+static bool was_at_limit(const struct scene *scene, const struct tally *all)
 {
 	const struct episode *episode = scene->episode;
 	const struct stretch *during = &episode->during;
 
-	return !scene->frozen && late &&
-	       (met_a_cap(scene) || (double)during->held_back >= MOST_HELD_BACK * (double)late ||
+	return !scene->frozen && all->late && 2 * all->worst_ns < scene->duration_ns &&
+	       (met_a_cap(scene) ||
+		(double)during->held_back >= MOST_HELD_BACK * (double)all->late ||
 		(work_of(IO_READ, each_second(during->moved, during->length_ns)) >=
 			 AS_MUCH_AS_USUAL * work_of(IO_READ, episode->usual.moved) &&
 		 during->least_late_ahead > 2 * episode->usual.ahead + 2));
@@ -368,6 +375,25 @@ static bool was_frozen(const struct stretch *during, const struct tally *all, in
 		       : (double)all->worst_ns >= most_ns && duration_ns > during->length_ns;
 }
 
+/* A failover with no freeze and no failure is weak evidence, as a missed event can look like one.
+ */
+static enum stall_cause cause_of(const struct scene *scene, const struct tally *all,
+				 struct suspect culprits[PARTIES_MOST], size_t *culprit_count)
+{
+	const struct stretch *during = &scene->episode->during;
+
+	if (during->reset || (during->failed_over && (scene->frozen || all->failed)))
+		return CAUSE_RESET;
+	if (all->failed && (scene->frozen || 10 * all->failed >= all->late))
+		return CAUSE_ERRORS;
+	*culprit_count = find_culprits(scene, culprits);
+	if (*culprit_count)
+		return (enum stall_cause)culprits[0].party->op;
+	if (during->failed_over)
+		return CAUSE_RESET;
+	return was_at_limit(scene, all) ? CAUSE_LIMIT : CAUSE_DEVICE;
+}
+
 void cause_explain(struct stall *stall, const struct episode *episode,
 		   const struct parties *parties, struct owner_source owners)
 {
@@ -390,15 +416,6 @@ void cause_explain(struct stall *stall, const struct episode *episode,
 	}
 	stall->failed = all.failed;
 	scene.frozen = was_frozen(during, &all, scene.duration_ns);
-	if (during->reset || (during->failed_over && (scene.frozen || all.failed)))
-		stall->cause = CAUSE_RESET;
-	else if (all.failed && (scene.frozen || 10 * all.failed >= all.late))
-		stall->cause = CAUSE_ERRORS;
-	else if ((stall->culprit_count = find_culprits(&scene, culprits)))
-		stall->cause = (enum stall_cause)culprits[0].party->op;
-	else if (during->failed_over)
-		stall->cause = CAUSE_RESET;
-	else
-		stall->cause = was_at_limit(&scene, all.late) ? CAUSE_LIMIT : CAUSE_DEVICE;
+	stall->cause = cause_of(&scene, &all, culprits, &stall->culprit_count);
 	name_parties(stall, &scene, culprits, owners);
 }

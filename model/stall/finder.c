@@ -12,6 +12,7 @@
 /* The score, in seconds, that opens a stall. It is the highest until the blips are known. */
 #define LEAST_SCORE 0.5
 #define MOST_SCORE 2.0
+#define LEAST_MILD_SCORE 1.25 /* if no I/O took much longer than in the routine blips */
 #define WARM_UP_S 25
 #define LEAST_LOST_NS (250 * NS_PER_MS)
 #define LEAST_FAILED 4
@@ -31,7 +32,8 @@ struct routine {
 	struct disk_usual usual;
 	double history_s; /* of use */
 	double stalled_share;
-	double blips[2]; /* the highest scores of late, falling */
+	double blips[2];    /* the highest scores of late, falling */
+	double worst_ns[2]; /* likewise, the longest I/Os of any blip */
 };
 
 struct stall_finder {
@@ -103,36 +105,52 @@ static void learn(struct stall_finder *finder, const struct slice *slice, const 
 	parties_learn(&finder->parties, seconds, share, delay->stalled_ns);
 	routine->stalled_share +=
 		((double)delay->stalled_ns / NS_PER_S / seconds - routine->stalled_share) * share;
-	for (size_t i = 0; i < COUNT_OF(routine->blips); i++)
+	for (size_t i = 0; i < COUNT_OF(routine->blips); i++) {
 		routine->blips[i] *= 1 - seconds / MEMORY_S;
+		routine->worst_ns[i] *= 1 - seconds / MEMORY_S;
+	}
 	if (!delay->stalled_ns)
 		typical_learn(&routine->learner, slice->samples);
 }
 
 /* A blip is routine once one like it has come twice. */
-static void note_blip(struct routine *routine, double peak)
+static void note_blip(double highest[2], double figure)
 {
-	routine->blips[1] = fmax(routine->blips[1], fmin(routine->blips[0], peak));
-	routine->blips[0] = fmax(routine->blips[0], peak);
+	highest[1] = fmax(highest[1], fmin(highest[0], figure));
+	highest[0] = fmax(highest[0], figure);
 }
 
-static double opening_score(const struct routine *routine)
+static double worst_ns_of(const struct episode *episode)
 {
-	return routine->history_s < WARM_UP_S
-		       ? MOST_SCORE
-		       : fmin(fmax(2 * routine->blips[1], LEAST_SCORE), MOST_SCORE);
+	double worst_ns = (double)episode->stuck.latency_ns;
+
+	for (size_t op = 0; op < COUNT_OF(episode->during.ops); op++)
+		worst_ns = fmax(worst_ns, (double)episode->during.ops[op].worst_ns);
+	return worst_ns;
+}
+
+/* Blips that come at random will now and then come together, and are no worse for it. */
+static double opening_score(const struct stall_finder *finder)
+{
+	const struct routine *routine = &finder->routine;
+	bool mild = !finder->failed && worst_ns_of(&finder->episode) < 2 * routine->worst_ns[1];
+
+	if (routine->history_s < WARM_UP_S)
+		return MOST_SCORE;
+	return fmin(fmax(2 * routine->blips[1], mild ? LEAST_MILD_SCORE : LEAST_SCORE), MOST_SCORE);
 }
 
 static void follow_blip(struct stall_finder *finder)
 {
 	episode_extend(&finder->episode, &finder->parties, finder->last_late_ns, false);
 	finder->peak = fmax(finder->peak, finder->score);
-	if (finder->score >= opening_score(&finder->routine) &&
+	if (finder->score >= opening_score(finder) &&
 	    (finder->lost_ns >= LEAST_LOST_NS || finder->failed >= LEAST_FAILED)) {
 		finder->state = STALL;
 		finder->score = 0;
 	} else if (finder->score == 0) {
-		note_blip(&finder->routine, finder->peak);
+		note_blip(finder->routine.blips, finder->peak);
+		note_blip(finder->routine.worst_ns, worst_ns_of(&finder->episode));
 		finder->state = CALM;
 	}
 }

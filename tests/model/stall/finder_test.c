@@ -214,6 +214,43 @@ Test(stalls, when_everyone_is_busier_no_one_is_blamed_for_the_cap)
 	}
 }
 
+Test(stalls, blips_just_before_a_surge_do_not_clear_it)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.faults[0] = (struct fault){FREEZE, 38, 0.2};
+		scene.faults[1] = (struct fault){FREEZE, 39, 0.2};
+		scene.jobs[NEW_JOB] =
+			(struct job){"noisy", IO_WRITE, MIB, .depth = 8, .from = 40, .until = 43};
+		expect_one(&scene, CAUSE_WRITES, "noisy");
+	}
+}
+
+Test(stalls, the_backlog_of_a_short_freeze_is_no_limit)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.jobs[NEW_JOB] = (struct job){"stream", IO_READ, 131072, 1500};
+		scene.jobs[NEW_JOB + 1] = (struct job){"rare",	   IO_READ,	   4 * MIB,
+						       .depth = 1, .from = 39.999, .until = 40};
+		scene.faults[0] = (struct fault){SLOW, 39.9, 0.1, .latency = 1e-3};
+		scene.faults[1] = (struct fault){FREEZE, 40, 0.95};
+		expect_one(&scene, CAUSE_DEVICE, NULL);
+	}
+}
+
+/* Its flushes come at random, so now and then several come together. */
+Test(stalls, a_hard_disk_with_slow_flushes_has_no_stalls)
+{
+	for (uint64_t seed = 1; seed <= 20; seed++)
+		expect_none(&(struct scene){630, 1, 5e-3, 50e6, 75e-3, .seed = seed,
+					    .jobs = {{"database", IO_READ, 8192, 35},
+						     {"stream", IO_WRITE, 65536, 20},
+						     {"logger", IO_FLUSH, 0, 0.6}}});
+}
+
 Test(stalls, errors_are_a_stall_though_most_io_succeeds)
 {
 	FOR_EACH_SEED (seed) {

@@ -280,7 +280,7 @@ void chronicle_draw(FILE *page, const struct chronicle *chronicle)
 		fprintf(page, "<strong style=\"color:%s\">%s</strong>, ", op_colour(op),
 			op_noun(op));
 	fputs("or <strong style=\"color:" SOFT
-	      "\">other causes</strong>. Other disks had none.</p>\n",
+	      "\">other causes</strong>. A disk that had neither is left out.</p>\n",
 	      page);
 	for (size_t i = 0; i < chronicle->count; i++) {
 		if (i == LANES_UNFOLDED)

@@ -103,8 +103,8 @@ static void draw_attention(FILE *page, const struct siadfp_map *map,
 	plot_rule(&plot, plot.width / 2, 0, plot.width / 2, plot.height, INK, true);
 	plot_end(
 		&plot,
-		own ? "Darker is more weight, within each half of the window. Dots are change points."
-		    : "Darker is more weight, within each half of the window. Dots are change points. The map explains SiaDFP's own second opinion, and not this drive's risk.");
+		own ? "A stronger colour is more weight, within each half of the window. Dots are change points."
+		    : "A stronger colour is more weight, within each half of the window. Dots are change points. The map explains SiaDFP's own second opinion, and not this drive's risk.");
 }
 
 int report_drive(FILE *page, const struct reading *readings, size_t count,

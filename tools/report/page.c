@@ -15,7 +15,7 @@ static const char style[] =
 	"code{font-size:13px;background:var(--tint);padding:1px 5px;border-radius:3px;user-select:all}\n"
 	"details{margin:8px 0}td details{margin:0;font-size:13px}.under{margin:-6px 0 18px min(76px,4%);font-size:13px}summary{cursor:pointer;color:var(--soft)}\n"
 	"figure{display:inline-block;vertical-align:top;margin:10px 0 4px;max-width:100%}figure.lane{display:block;margin:9px 0 2px}\n"
-	".scrolls{overflow-x:auto}.scrolls>svg{min-width:240px}\n"
+	".lane+h3{margin-top:40px}.scrolls{overflow-x:auto}.scrolls>svg{min-width:240px}\n"
 	"figure>div{font-size:13px;margin-bottom:4px}figure>div span{color:var(--soft)}\n"
 	"svg{display:block;overflow:visible;font:12px sans-serif}path{fill:none}\n"
 	"svg text{paint-order:stroke;stroke:var(--paper);stroke-width:3px;stroke-linejoin:round}\n"

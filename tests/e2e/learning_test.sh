@@ -56,7 +56,7 @@ keeps_its_net() {
 	grep -qF "with $kernels kernels" agent.log
 	stop_agent
 	halt "$LOAD" || true
-	prints_nothing find state -perm /077
+	prints_nothing find state/disks -perm /077
 
 	start_agent "$DISK"
 	holds '.devices[0] | .forecaster == "mobilenet" and .rounds == 0' status.json

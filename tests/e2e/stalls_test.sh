@@ -45,10 +45,18 @@ store_is() {
 	status && holds ".stall_store | $1" status.json
 }
 
+# As if the test's directories were the usual ones.
+in_usual_places() {
+	# shellcheck disable=SC2016 # the inner shell expands them
+	unshare --mount sh -ec 'mount -t tmpfs none /run; ln -s "$PWD/run" /run/blkcast
+		mount -t tmpfs none /var/lib; ln -s "$PWD/state" /var/lib/blkcast; exec "$@"' sh "$@"
+}
+
 as_user() {
 	setpriv --reuid 64001 --regid "$1" --clear-groups "${@:2}"
 }
 
+# shellcheck disable=SC2016 # the dollars are jq's
 test_a_freeze_is_listed_while_open_and_after_a_restart_with_its_trace() {
 	needs_root
 	also_under_tsan
@@ -130,9 +138,14 @@ test_an_open_stall_outlasts_a_stop_and_a_kill() {
 	within 5 stalls_are '.[1].open' --state-dir state
 	kill -KILL "$AGENT"
 	ends_with 137 "$AGENT"
+	thaw
 	local kept='map(.cut_short) == ["the agent stopped", "the agent was killed"] and all(.open | not)'
 	within 5 stalls_are "$kept" --state-dir state
+	in_usual_places blkcast stalls --json | holds "$kept"
 	start_agent "$DISK" --rule-only
+	mv state elsewhere
+	in_usual_places blkcast stalls --json | holds "$kept"
+	mv elsewhere state
 	stalls_are "$kept"
 	within 5 store_is '.unsaved == 0'
 	stalls_are "$kept" --state-dir state
@@ -166,6 +179,7 @@ test_a_step_of_the_wall_clock_changes_neither_start_nor_length() {
 	blkcast stalls --run-dir run | grep -E '^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:]{8}  loop.*, open'
 }
 
+# shellcheck disable=SC2016 # the dollars are jq's
 test_a_stall_and_the_events_of_a_disk_that_goes_are_kept() {
 	needs_root
 	runs_alone

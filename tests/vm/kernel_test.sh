@@ -183,6 +183,44 @@ test_the_real_smartctl_reads_nvme_and_scsi_drives_and_the_clock_may_jump() {
 	stop_agent
 }
 
+test_the_real_smartctl_learns_types_joins_two_paths_and_misses_a_drive() {
+	on_one_kernel
+	modules -a sd_mod
+	modules scsi_debug dev_size_mb=32 delay=0 add_host=2 vpd_use_hostno=0
+	defer modules -r scsi_debug
+	within 5 test -b /dev/sda -a -b /dev/sdb
+	modules ata_piix
+	defer modules -r ata_piix
+	within 10 test -b /dev/sdc
+	local serial excluded=()
+	# A namespace stands for its controllers.
+	for serial in peer-quick peer-slow other; do
+		nvme_with_serial $serial
+		excluded+=(--smart-exclude "$DISK")
+	done
+	start_agent --smart 3s "${excluded[@]}"
+	within 20 drives_are '["ok nvme", "ok nvme nvme", "ok sat", "ok scsi scsi"]'
+	holds '.drives[] | select(.type == "sat") | .serial == "QA7731"' status.json
+	holds '[.devices[] | select(.name == "sda" or .name == "sdb").drive | strings] | length == 2 and .[0] == .[1]' status.json
+
+	echo 1 >/sys/block/sda/device/delete
+	echo 1 >/sys/block/sdc/device/delete
+	within 20 drives_are '["ok nvme", "ok nvme nvme", "ok scsi", "unknown"]'
+	same "$(blkcast events --run-dir run --once | jq -r 'select(.serial) | .event + " " + .id')" "drive_missing QA7731"
+	same "$(blkcast smart export --state-dir state | tail -n +2 | cut -d, -f2 | sort -u | wc -l)" 4
+	stop_agent
+
+	nvme_with_serial dual
+	start_agent --smart 3s "${excluded[@]}" --smart-exclude "$DISK"
+	within 20 drives_are '["ok nvme", "ok scsi", "unknown"]'
+	stop_agent
+}
+
+# Each drive's health, and the type of each of its paths.
+drives_are() {
+	status && holds ".drives | map([.health, .paths[].type] | join(\" \")) | sort == $1" status.json
+}
+
 has_reading_for() {
 	blkcast smart export --state-dir state | grep "^$1,$2," >/dev/null
 }

@@ -36,7 +36,7 @@ static void count(struct player *player, int64_t sent_ns, uint64_t bytes, bool f
 	int64_t waited_ns = time_ns(player) - sent_ns;
 
 	record_add(player->record, player->number, sent_ns,
-		   (struct tally){1, failed, bytes, waited_ns, waited_ns});
+		   (struct seen){1, failed, bytes, waited_ns, waited_ns});
 }
 
 static double rate_at(const struct player *player, int64_t now_ns)

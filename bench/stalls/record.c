@@ -12,7 +12,7 @@ static size_t ticks_of(const struct plan *plan)
 
 static size_t bytes_of(const struct plan *plan)
 {
-	return sizeof(struct record) + plan->actor_count * ticks_of(plan) * sizeof(struct tally);
+	return sizeof(struct record) + plan->actor_count * ticks_of(plan) * sizeof(struct seen);
 }
 
 /* With a size, it makes the file. Otherwise it finds the size. */
@@ -56,7 +56,7 @@ const struct record *record_open(const char *path, struct error *err)
 	return NULL;
 }
 
-void tally_add(struct tally *sum, struct tally more)
+void seen_add(struct seen *sum, struct seen more)
 {
 	sum->ios += more.ios;
 	sum->failed += more.failed;
@@ -65,20 +65,20 @@ void tally_add(struct tally *sum, struct tally more)
 	sum->worst_ns = more.worst_ns > sum->worst_ns ? more.worst_ns : sum->worst_ns;
 }
 
-void record_add(struct record *record, size_t actor, int64_t sent_ns, struct tally io)
+void record_add(struct record *record, size_t actor, int64_t sent_ns, struct seen io)
 {
 	size_t tick = (size_t)(sent_ns / TICK_NS);
 
 	if (tick < record->ticks)
-		tally_add(&record->tallies[actor * record->ticks + tick], io);
+		seen_add(&record->seen[actor * record->ticks + tick], io);
 }
 
-struct tally record_sum(const struct record *record, size_t actor, struct span span)
+struct seen record_sum(const struct record *record, size_t actor, struct span span)
 {
-	struct tally sum = {0};
+	struct seen sum = {0};
 
 	for (size_t tick = span.start_ns > 0 ? (size_t)(span.start_ns / TICK_NS) : 0;
 	     tick < record->ticks && (int64_t)tick * TICK_NS < span.end_ns; tick++)
-		tally_add(&sum, record->tallies[actor * record->ticks + tick]);
+		seen_add(&sum, record->seen[actor * record->ticks + tick]);
 	return sum;
 }

@@ -9,11 +9,11 @@ struct suspect {
 
 static double rate_of(const struct record *record, enum rival rival, size_t actor, struct span span)
 {
-	struct tally tally = record_sum(record, actor, span);
+	struct seen seen = record_sum(record, actor, span);
 
 	if (rival == RIVAL_ALL_BYTES_ROSE && record->plan.actors[actor].op == IO_DISCARD)
-		tally.bytes = tally.ios * record->plan.actors[actor].bytes;
-	return (double)(rival == RIVAL_IOS_ROSE ? tally.ios : tally.bytes) /
+		seen.bytes = seen.ios * record->plan.actors[actor].bytes;
+	return (double)(rival == RIVAL_IOS_ROSE ? seen.ios : seen.bytes) /
 	       (double)(span.end_ns - span.start_ns);
 }
 

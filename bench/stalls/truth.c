@@ -5,20 +5,20 @@
 
 static const struct span history = {NS_PER_S, PLAN_HISTORY_NS};
 
-static double mean_ns(struct tally tally)
+static double mean_ns(struct seen seen)
 {
-	return (double)tally.waited_ns / (double)tally.ios;
+	return (double)seen.waited_ns / (double)seen.ios;
 }
 
 /* Of the disk's actors, up to that role. */
-static struct tally sum_of_disk(const struct record *record, size_t disk, enum role last,
-				struct span span)
+static struct seen sum_of_disk(const struct record *record, size_t disk, enum role last,
+			       struct span span)
 {
-	struct tally sum = {0};
+	struct seen sum = {0};
 
 	for (size_t i = 0; i < record->plan.actor_count; i++)
 		if (record->plan.actors[i].disk == disk && record->plan.actors[i].role <= last)
-			tally_add(&sum, record_sum(record, i, span));
+			seen_add(&sum, record_sum(record, i, span));
 	return sum;
 }
 
@@ -33,7 +33,7 @@ bool truth_is_victim(const struct record *record, const struct incident *inciden
 {
 	struct span span = {incident->span.start_ns - TICK_NS,
 			    incident->span.end_ns + AFTERMATH_NS};
-	struct tally everyone = sum_of_disk(record, incident->disk, ROLE_STEADY, history);
+	struct seen everyone = sum_of_disk(record, incident->disk, ROLE_STEADY, history);
 	double most_ns = 0, its_ns = 0;
 
 	for (size_t i = 0; i < record->plan.actor_count; i++) {
@@ -41,8 +41,8 @@ bool truth_is_victim(const struct record *record, const struct incident *inciden
 
 		if (actor->disk != incident->disk || actor->role == ROLE_CULPRIT)
 			continue;
-		struct tally usual = record_sum(record, i, history),
-			     seen = record_sum(record, i, span);
+		struct seen usual = record_sum(record, i, history),
+			    seen = record_sum(record, i, span);
 		double lost_ns = (double)seen.waited_ns -
 				 (double)seen.ios * mean_ns(usual.ios ? usual : everyone);
 

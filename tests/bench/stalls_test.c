@@ -40,7 +40,7 @@ static struct record *make_record(void)
 {
 	struct span planted = {40 * NS_PER_S, 44 * NS_PER_S};
 	size_t ticks = 1000;
-	struct record *record = calloc(1, sizeof(*record) + 3 * ticks * sizeof(struct tally));
+	struct record *record = calloc(1, sizeof(*record) + 3 * ticks * sizeof(struct seen));
 
 	cr_assert(record);
 	record->ticks = ticks;
@@ -57,9 +57,9 @@ static struct record *make_record(void)
 		int64_t app_ns = (during || ns == 60 * NS_PER_S ? 500 : 1) * NS_PER_MS;
 		int64_t log_ns = (during ? 50 : 1) * NS_PER_MS;
 
-		record_add(record, 0, ns, (struct tally){1, 0, 4096, app_ns, app_ns});
-		record_add(record, 1, ns, (struct tally){1, 0, 4096, log_ns, log_ns});
-		record_add(record, 2, ns, (struct tally){during, 0, during ? 1 << 20 : 0});
+		record_add(record, 0, ns, (struct seen){1, 0, 4096, app_ns, app_ns});
+		record_add(record, 1, ns, (struct seen){1, 0, 4096, log_ns, log_ns});
+		record_add(record, 2, ns, (struct seen){during, 0, during ? 1 << 20 : 0});
 	}
 	return record;
 }

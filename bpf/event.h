@@ -9,7 +9,7 @@ enum event_kind {
 	EVENT_PARTIAL,	/* some of the bytes are done */
 	EVENT_COMPLETE, /* all that were left are */
 	EVENT_REQUEUE,
-	EVENT_FREE, /* an audit found that the request no longer exists */
+	EVENT_FREE, /* the request is no more, as an audit or the end of a flush sequence shows */
 };
 
 #define EVENT_PID_BITS 22 /* the kernel's PID_MAX_LIMIT */

@@ -290,12 +290,20 @@ int BPF_PROG(on_requeue, struct request *rq)
 	return report(rq, EVENT_REQUEUE, 0, false);
 }
 
-/* `status` is an errno on 5.15 and a blk_status_t later. The length has not been reduced yet. */
+/*
+ * `status` is an errno on 5.15 and a blk_status_t later. The length has not been reduced yet.
+ *
+ * A success of no bytes that still has its bio ends a flush sequence, whereas a failover has given
+ * its bios away. If the last completion at this address was missed, it must not look like one.
+ */
 SEC("tp_btf/block_rq_complete")
 int BPF_PROG(on_complete, struct request *rq, int status, unsigned int bytes)
 {
-	return report(rq, bytes < rq->__data_len ? EVENT_PARTIAL : EVENT_COMPLETE, bytes,
-		      status != 0);
+	enum event_kind kind = bytes < rq->__data_len ? EVENT_PARTIAL : EVENT_COMPLETE;
+
+	if (!bytes && !status && (rq->cmd_flags & REQ_OP_MASK) == WRITE_OP && rq->bio)
+		kind = EVENT_FREE;
+	return report(rq, kind, bytes, status != 0);
 }
 
 /*

@@ -261,9 +261,8 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 }
 
 /*
- * A read or write that ends with no bytes is not an I/O done. If it is not pending, it is an empty
- * flush or the second end of a write in a flush sequence. If it is, NVMe has taken its data back
- * for another path.
+ * A read or write that ends with no bytes is not an I/O done. If it is not pending, it is the end
+ * of a flush sequence. If it is, NVMe has taken its data back for another path.
  */
 static void take_completion(struct stream *stream, struct request **link, const struct event *event)
 {

@@ -14,7 +14,7 @@ scraped_is() {
 
 start_scraped_agent() {
 	PORT=$(free_port)
-	start_agent "$DISK" --rule-only --listen "127.0.0.1:$PORT" "$@"
+	start_agent "$DISK" --rule-only --listen "127.0.0.1:$PORT"
 }
 
 test_with_few_tags_the_wait_accounts_for_what_the_application_feels() {

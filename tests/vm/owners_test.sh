@@ -51,13 +51,14 @@ test_an_owner_is_followed_through_multipath_dm_and_a_throttle() {
 	same "$(awk -F, 'NR > 1 && $9 == 0' trace.csv | wc -l)" 0
 
 	DISK=/dev/vdc
-	echo "$(</sys/block/vdc/dev) riops=100" >"$CGROUP/capped.service/io.max"
+	# One read is more than a time slice allows, however slow the machine is.
+	echo "$(</sys/block/vdc/dev) rbps=65536" >"$CGROUP/capped.service/io.max"
 	start_recording "$DISK"
-	in_cgroup capped.service read_blocks 60
+	in_cgroup capped.service dd if="$DISK" of=/dev/null bs=32k count=2 iflag=direct status=none
 	halt "$STARTED"
 	owners_in trace.csv R >owners
-	same "$(awk '$4 == "capped.service" { n += $1 } END { print n }' owners)" 60
-	grep -q "kernel kthrotld" owners
+	same "$(awk '$4 == "capped.service" { n += $1 } END { print n }' owners)" 2
+	grep -q "kernel kthrotld" owners || fail "$(<owners)"
 }
 
 run_tests "$@"

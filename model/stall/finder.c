@@ -140,11 +140,23 @@ static double opening_score(const struct stall_finder *finder)
 	return fmin(fmax(2 * routine->blips[1], mild ? LEAST_MILD_SCORE : LEAST_SCORE), MOST_SCORE);
 }
 
+/* On a disk that is often late the score drains almost as fast as a freeze can add to it. */
+static bool is_rare_freeze(const struct stall_finder *finder)
+{
+	const struct routine *routine = &finder->routine;
+	double frozen_ns =
+		fmin((double)finder->episode.during.frozen_ns, worst_ns_of(&finder->episode));
+	double least_s =
+		routine->history_s < WARM_UP_S ? MOST_SCORE : 2 * routine->worst_ns[1] / NS_PER_S;
+
+	return frozen_ns / NS_PER_S >= fmin(fmax(least_s, LEAST_SCORE), MOST_SCORE);
+}
+
 static void follow_blip(struct stall_finder *finder)
 {
 	episode_extend(&finder->episode, &finder->parties, finder->last_late_ns, false);
 	finder->peak = fmax(finder->peak, finder->score);
-	if (finder->score >= opening_score(finder) &&
+	if ((finder->score >= opening_score(finder) || is_rare_freeze(finder)) &&
 	    (finder->lost_ns >= LEAST_LOST_NS || finder->failed >= LEAST_FAILED)) {
 		finder->state = STALL;
 		finder->score = 0;

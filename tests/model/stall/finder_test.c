@@ -251,6 +251,19 @@ Test(stalls, a_hard_disk_with_slow_flushes_has_no_stalls)
 						     {"logger", IO_FLUSH, 0, 0.6}}});
 }
 
+Test(stalls, a_freeze_is_found_on_a_disk_that_is_late_much_of_the_time)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = usual_scene(seed);
+
+		scene.seconds = 120;
+		scene.faults[0] = (struct fault){FREEZE, 4, 0.2, 0.45};
+		scene.faults[1] = (struct fault){FREEZE, 100, 3};
+		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+		expect_span(&stall, 100, 103);
+	}
+}
+
 Test(stalls, errors_are_a_stall_though_most_io_succeeds)
 {
 	FOR_EACH_SEED (seed) {

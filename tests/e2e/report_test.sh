@@ -259,12 +259,13 @@ test_a_state_directorys_report_opens_on_what_needs_attention() {
 test_a_real_stall_leads_from_the_hosts_report_to_its_own() {
 	needs_root
 	mkfifo control
-	make_emulated_ssd --gc-every 0 --control control
+	# Slow enough that a busy host does not make it late.
+	make_emulated_ssd --gc-every 0 --latency 20ms --control control
 	start_agent "$DISK" --rule-only
 	ln -s "$(command -v fio)" '<b>reader'
-	start ./'<b>reader' --thread --name=r --filename="$DISK" --direct=1 --rw=randread --rate_iops=200 \
+	start ./'<b>reader' --thread --name=r --filename="$DISK" --direct=1 --rw=randread --rate_iops=40 \
 		--time_based --runtime=300 --output=fio.log
-	within 10 disk_is '.completed > 400'
+	within 10 disk_is '.completed > 80'
 	echo "freeze 3s" >control
 	within 30 compgen -G 'state/stalls/*.csv.gz'
 	stop_agent

@@ -84,7 +84,7 @@ help:
 	@echo 'sudo make install  copy blkcast, libblkcast and the systemd unit under PREFIX (/usr/local) and DESTDIR'
 	@echo 'make deb         build the Debian packages, in build/deb/'
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
-	@echo 'sudo make demo   watch the agent learn an emulated SSD'
+	@echo 'sudo make demo   watch the agent learn an emulated SSD and explain two stalls'
 	@echo 'make check       run the tests that need no root and little time'
 	@echo 'sudo make test   run every test; SUITES="unit e2e vm" picks some'
 	@echo 'make default-model  retrain the built-in failure models, from SMART_DATA'

@@ -154,9 +154,11 @@ test_the_demo_ends_cleanly_by_itself_and_on_ctrl_c() {
 	runs_alone
 	mkdir tmp
 	export WORK_PARENT=$PWD/tmp
-	DEMO_SECONDS=1 start setsid "$ROOT/bench/demo" >whole 2>errors
+	DEMO_SECONDS=4 start setsid "$ROOT/bench/demo" >whole 2>errors
 	ends_with 0 "$STARTED"
-	tail -n 1 whole | grep -q 'on this emulated disk'
+	grep -q 'on this emulated disk' whole
+	# The writer may go unnoticed after so short a history.
+	tail -n 1 whole | grep -Eq ' database, [0-9]+ +device: '
 	demo_ended_cleanly
 
 	start env --default-signal=INT setsid "$ROOT/bench/demo" >interrupted 2>errors

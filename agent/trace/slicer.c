@@ -42,9 +42,12 @@ void slicer_advance(struct slicer *slicer, int64_t now_ns, const struct silence 
 
 	slicer->lost = counts->lost;
 	slicer->resetting = slicer->overdue = false;
-	for (size_t i = 0; i < TYPICAL_CLASSES; i++)
+	for (size_t i = 0; i < TYPICAL_CLASSES; i++) {
 		ledger->typical.time_ns[i] =
 			atomic_load_explicit(&slicer->typical_ns[i], memory_order_relaxed);
+		ledger->typical.mean_ns[i] =
+			atomic_load_explicit(&slicer->mean_ns[i], memory_order_relaxed);
+	}
 	ledger_begin(ledger, end.now_ns);
 }
 
@@ -60,7 +63,10 @@ void slicer_drop(struct slicer *slicer)
 
 void slicer_set_typical(struct slicer *slicer, const struct typical *typical)
 {
-	for (size_t i = 0; i < TYPICAL_CLASSES; i++)
+	for (size_t i = 0; i < TYPICAL_CLASSES; i++) {
 		atomic_store_explicit(&slicer->typical_ns[i], typical->time_ns[i],
 				      memory_order_relaxed);
+		atomic_store_explicit(&slicer->mean_ns[i], typical->mean_ns[i],
+				      memory_order_relaxed);
+	}
 }

@@ -13,7 +13,7 @@ struct slicer {
 	uint64_t lost;	/* the stream's count when the slice began */
 	bool resetting; /* at some time in the slice */
 	bool overdue;
-	_Atomic int64_t typical_ns[TYPICAL_CLASSES];
+	_Atomic int64_t typical_ns[TYPICAL_CLASSES], mean_ns[TYPICAL_CLASSES];
 };
 
 /* Returns false if out of memory. */

@@ -47,6 +47,16 @@ Test(slicer, a_slice_has_every_op_and_the_oldest_io_but_a_discard)
 	cr_assert(slice->end.resetting && !slice->end.has_gap);
 }
 
+Test(slicer, the_ledger_gets_all_that_the_finder_has_learned)
+{
+	struct typical typical;
+
+	memset(&typical, 1, sizeof(typical));
+	slicer_set_typical(&slicer, &typical);
+	slicer_advance(&slicer, SLICE_NS, &answering);
+	cr_assert_arr_eq(&stream_ledger(stream)->typical, &typical, sizeof(typical));
+}
+
 Test(slicer, what_was_in_flight_at_a_loss_is_not_taken_for_a_stall)
 {
 	send(EVENT_ISSUE, 100, 2, IO_READ);

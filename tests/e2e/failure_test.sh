@@ -65,6 +65,18 @@ test_the_default_model_alarms_whichever_counters_a_maker_has_and_from_the_second
 	same "$(grep flipping risks.csv | tail -n +3 | cut -d, -f3 | uniq | wc -l)" 1
 }
 
+test_the_default_model_takes_a_steep_rise_in_one_counter_seriously() {
+	{
+		echo date,serial_number,model,rotation_rate,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw
+		hard_disk to-100 11 '10 * (d - 1), 0, 0, 0'
+		hard_disk to-2000 11 '200 * (d - 1), 0, 0, 0'
+		hard_disk to-600 11 '60 * (d - 1), 0, 0, 0'
+	} >days.csv
+	predict days.csv | grep 05-11 | tee last.csv
+	same "$(cut -d, -f2,4 last.csv | xargs)" "to-100,0 to-2000,1 to-600,1"
+	awk -F, '{ risk[$2] = $3 } END { exit !(risk["to-2000"] > 2 * risk["to-100"]) }' last.csv
+}
+
 test_check_shows_each_papers_opinion_of_a_hard_disk_and_of_no_other_kind() {
 	{
 		echo date,serial_number,model,smart_5_raw,smart_187_raw,smart_197_raw,smart_198_raw

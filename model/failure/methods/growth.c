@@ -8,6 +8,8 @@
 #include "model/failure/methods/method.h"
 
 #define DAYS 60
+/* Past this, a rise in one counter says more than the root in weigh() allows it to. */
+#define STEEP_RISE 200
 
 /*
  * Seagate's disks show one fault in several counters, and count eight sectors for each physical
@@ -48,7 +50,7 @@ static float weigh(float count)
  * By the highest count and the largest rise, so that a count that comes and goes scores steadily.
  * An unknown value fails every comparison.
  */
-static float score_counter(const struct series *drive, size_t row, size_t column)
+static float score_counter(const struct series *drive, size_t row, size_t column, float *steepest)
 {
 	float highest = 0, lowest = INFINITY, rise = 0;
 
@@ -59,6 +61,7 @@ static float score_counter(const struct series *drive, size_t row, size_t column
 		lowest = value < lowest ? value : lowest;
 		rise = value - lowest > rise ? value - lowest : rise;
 	}
+	*steepest = fmaxf(*steepest, rise);
 	return weigh(highest) + weigh(rise);
 }
 
@@ -74,10 +77,11 @@ static void growth_score(void *learner, const struct series *drive, size_t first
 	const struct growth *growth = learner;
 
 	for (size_t row = first; row < drive->rows; row++) {
-		float sum = 0;
+		float sum = 0, steepest = STEEP_RISE;
 
 		for (size_t i = 0; i < growth->count; i++)
-			sum += score_counter(drive, row, growth->columns[i]);
+			sum += score_counter(drive, row, growth->columns[i], &steepest);
+		sum += logf(steepest / STEEP_RISE);
 		*scores++ =
 			log1pf(counts_sparingly(growth, drive, row) ? SPARING_WEIGHT * sum : sum);
 	}

@@ -75,15 +75,14 @@ static int take_named(struct reading *reading, const char *key, char **line, str
 {
 	const char *number = next_field(line);
 	char name[READING_TEXT_BYTES];
-	uint64_t whole;
 	double value;
 
 	reading_set_text(name, key);
 	if (fnmatch("+([a-z0-9_-])", name, FNM_EXTMATCH) != 0)
 		return fail(err, "\"%.40s\" is neither an attribute's number nor a value's name",
 			    name);
-	if (parse_count(number, UINT64_MAX, &whole))
-		value = (double)whole;
+	if (fnmatch("+([0-9])", number, FNM_EXTMATCH) == 0)
+		value = strtod(number, NULL);
 	else if (!parse_number(number + (*number == '-'), &value))
 		value = NAN;
 	if (isnan(value) || !*line)
@@ -126,7 +125,7 @@ static int parse_line(struct log *log, char *line, struct error *err)
 	uint64_t id;
 
 	for (const char *c = line; *c; c++)
-		if (iscntrl((unsigned char)*c) && *c != '\t')
+		if (!isascii(*c) || (iscntrl((unsigned char)*c) && *c != '\t'))
 			return fail(err,
 				    "this is not text; only gzip, xz, zstd and zip are unpacked");
 	reading->count = 0;

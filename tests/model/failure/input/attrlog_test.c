@@ -45,6 +45,8 @@ Test(attrlog, an_nvme_log_gives_every_value_and_its_namespace_is_no_serial_numbe
 		cr_assert_eq(reading_get(readings, "percentage_used"), 13);
 		cr_assert_eq(reading_get(readings, "media_errors"), 6);
 	}
+	assert_ok(read_log(names[0], "2026-02-03 04:05:06;\tmedia-errors;18446744073709551616;\n"));
+	cr_assert(readings->count == 1 && reading_get(readings, "media_errors_overflow") == 1);
 	assert_fails(read_log(names[0], "2026-02-03 04:05:06;\tmedia-errors;1") < 0, "cut short");
 }
 
@@ -100,6 +102,7 @@ Test(attrlog, a_compressed_log_is_read_and_other_bytes_stay_out_of_the_message)
 	assert_ok(read_log(ATA ".gz", NULL));
 	cr_assert(count == 1 && reading_get(readings, "smart_5_raw") == 7);
 	assert_fails(read_log(ATA ".bz2", "BZh91AY&SY\x8e\x01\xf3;\n") < 0, "this is not text");
+	assert_fails(read_log(ATA ".bz2", "BZh91AY&SY\x8e\xf3\n") < 0, "this is not text");
 	assert_fails(read_log(ATA, "2026-03-01 12:00:00,\t5,100,7,\n") < 0, "and a semicolon");
 	assert_fails(read_log(ATA, "2026-03-01 12:00:00;\tMedia errors;7;\n") < 0, "is neither");
 	cr_assert_eq(read_log(ATA, "\n"), 0);

@@ -124,7 +124,7 @@ bool reading_serial_is_weak(const struct reading *reading)
 bool reading_is_bookkeeping(const char *name)
 {
 	static const char *const patterns[] = {"smart_*_threshold", "wear_attribute", "scsi_asc*",
-					       "extended_test_*", "count_flipped_at_s"};
+					       "extended_test_*", "*_at_s"};
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (fnmatch(patterns[i], name, 0) == 0)

@@ -18,7 +18,7 @@ void health_check_counters(struct health *health, const struct reading *readings
 /* Spare capacity, endurance and normalised values that are on their way to a limit. */
 void health_check_margins(struct health *health, const struct reading *readings, size_t count);
 
-/* Whether a count of unreadable sectors went from 1 back to 0 between two readings. */
-bool health_count_flipped(const struct reading *before, const struct reading *after);
+/* Adds to a poll what health_check_counters could not tell from the last reading of each day. */
+void health_mark_counters(struct reading *now, const struct reading *before);
 
 #endif

@@ -39,7 +39,8 @@ void health_assess(struct health *health, const struct reading *readings, size_t
 
 /*
  * Copies into a new reading the bad news of the one before on which it is silent, such as a failed
- * self-test that has left the log. Call it before storing `now`, so that thinning cannot lose that.
+ * self-test that has left the log, and notes when its counters last moved. Call it before storing
+ * `now`, so that thinning cannot lose that.
  */
 void health_carry_forward(struct reading *now, const struct reading *before);
 

@@ -61,14 +61,15 @@ struct habit {
 	double least_left; /* the share of its distance from the threshold that it keeps */
 };
 
-static struct habit habit_of(unsigned long id, enum drive_kind kind)
+static struct habit habit_of(unsigned long id, enum drive_kind kind, double threshold)
 {
 	bool spins = kind == DRIVE_HARD_DISK;
 
 	if (spins && id >= 22 && id <= 24)
 		return (struct habit){" (helium)", 100, 0.85};
-	if (spins && id == 5)
-		return (struct habit){" (spare sectors)", 100, 0.5};
+	/* WD's scale starts at 200. */
+	if (id == 5 || (id == 179 && kind == DRIVE_SSD))
+		return (struct habit){" (spare capacity)", threshold > 100 ? 200 : 100, 0.5};
 	/* Error rates and timings, which swing widely. */
 	if (id <= 3 || id == 7 || id == 8 || id == 195)
 		return (struct habit){"", 0, 0.1};
@@ -78,7 +79,7 @@ static struct habit habit_of(unsigned long id, enum drive_kind kind)
 static void check_slide(struct health *health, const struct reading *readings, size_t count,
 			unsigned long id, double threshold)
 {
-	struct habit habit = habit_of(id, readings[count - 1].kind);
+	struct habit habit = habit_of(id, readings[count - 1].kind, threshold);
 	char name[READING_NAME_BYTES];
 	double best = habit.when_new;
 

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "model/failure/health/checks.h"
-#include "model/failure/health/trend.h"
 #include "model/failure/media.h"
 
 static bool has(const struct reading *reading, const char *name)
@@ -68,15 +67,10 @@ static void copy_attributes(struct reading *now, const struct reading *before)
 
 void health_carry_forward(struct reading *now, const struct reading *before)
 {
-	double flipped_s = health_count_flipped(before, now)
-				   ? (double)now->time_s
-				   : reading_get(before, "count_flipped_at_s");
-
 	copy_verdict(now, before);
 	copy_attributes(now, before);
 	copy_self_test(now, before);
-	if ((double)now->time_s - flipped_s < TREND_RECENT_DAYS * SECONDS_A_DAY)
-		reading_set(now, "count_flipped_at_s", flipped_s);
+	health_mark_counters(now, before);
 }
 
 /* The last reading that speaks of a matter, or else the first. */

@@ -5,6 +5,7 @@
 #include "model/failure/media.h"
 
 #define INTACT_SPARE_PERCENT 90
+#define LOW_SPARE_PERCENT 10 /* even if the threshold is lower, or reserved */
 
 enum { NVME_SPARE = 0x01, NVME_RELIABILITY = 0x04 };
 enum { SCSI_WARNING = 0x0b, SCSI_PREDICTED_FAILURE = 0x5d };
@@ -42,6 +43,14 @@ static void check_nvme(struct health *health, const struct reading *now, unsigne
 	    media_is_sound(now)) {
 		health_add(health, HEALTH_WARNING, "%s", worn);
 		bits &= ~(unsigned)NVME_RELIABILITY;
+	}
+	/* Some firmware compares the spare capacity with a threshold that is a reserved value. */
+	if (bits & NVME_SPARE && reading_get(now, "available_spare_threshold") > 100 &&
+	    reading_get(now, "available_spare") >= INTACT_SPARE_PERCENT) {
+		health_add(
+			health, HEALTH_WARNING,
+			"the drive warns of its spare capacity, but only against a threshold of over 100%%");
+		bits &= ~(unsigned)NVME_SPARE;
 	}
 	for (size_t bit = 0; bit < COUNT_OF(warnings); bit++)
 		if (bits >> bit & 1)
@@ -138,6 +147,8 @@ static void check_spare(struct health *health, const struct reading *now)
 		health_add(health, HEALTH_WARNING,
 			   "spare capacity is down to %.0f%%, near the threshold of %.0f%%", spare,
 			   least);
+	else if (spare > 0 && spare < LOW_SPARE_PERCENT)
+		health_add(health, HEALTH_WARNING, "spare capacity is down to %.0f%%", spare);
 }
 
 void health_check_verdict(struct health *health, const struct reading *known)

@@ -87,16 +87,26 @@ static enum wear_style wear_style(const struct attribute *attribute)
 	return style;
 }
 
-/* Phison's controllers are in drives of many brands, and count CRC errors in attribute 218. */
-static bool is_phison(json_object *root)
+static bool has_attribute(json_object *root, unsigned id, const char *name)
 {
 	for (size_t i = 0, count = attribute_count(root); i < count; i++) {
 		struct attribute attribute = attribute_at(root, i);
 
-		if (attribute.id == 218 && matches(attribute.name, "*CRC_Error*"))
+		if (attribute.id == id && matches(attribute.name, name))
 			return true;
 	}
 	return false;
+}
+
+/* These controllers are in drives of many brands, and are known by an attribute of their own. */
+static bool is_phison(json_object *root)
+{
+	return has_attribute(root, 218, "*CRC_Error*");
+}
+
+static bool is_sandforce(json_object *root)
+{
+	return has_attribute(root, 233, "SandForce_Internal");
 }
 
 /* NaN where it is not known which way the attribute counts, or the drive does not fill it in. */
@@ -119,7 +129,8 @@ static double wear_of(const struct reading *reading, const struct attribute *att
 		/* Silicon Motion and Phison put it in the raw value, whatever the other does. */
 		if (attribute->id == 169 || (!trusted && is_phison(root)))
 			return raw > 0 && raw <= 100 ? 100 - raw : NAN;
-		return trusted || (value > 0 && value == raw) ? counting_down : NAN;
+		trusted |= value > 0 && (value == raw || is_sandforce(root));
+		return trusted ? counting_down : NAN;
 	case LEVELLING:
 		trusted |= matches(reading->model, "@(Samsung|MZ)*") && (value > 0 || raw > 0);
 		return trusted ? counting_down : NAN;

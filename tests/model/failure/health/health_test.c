@@ -178,6 +178,10 @@ Test(health, no_spare_is_failing_and_reserved_values_mean_nothing)
 		{FAILING, "no spare", PASSED NVME(0, 0, 0, 30, 0)},
 		{FAILING, "below the threshold", PASSED NVME(0, 7, 10, 30, 0)},
 		{WARNING, "near the threshold", PASSED NVME(0, 15, 10, 30, 0)},
+		{WARNING, "down to 4%", PASSED NVME(0, 4, 255, 30, 0)},
+		{WARNING, "down to 4%", PASSED NVME(0, 4, 0, 30, 0)},
+		{WARNING, "threshold of over 100", FAILED NVME(1, 100, 255, 3, 0)},
+		{FAILING, "below the threshold", FAILED NVME(1, 5, 255, 3, 0)},
 		{OK, "passes", PASSED NVME(0, 0, 0, 0, 0)},
 		{OK, "passes", PASSED NVME(0, 93, 200, 3, 0)},
 		{OK, "passes", PASSED NVME(0, 255, 10, 3, 0)},
@@ -213,6 +217,8 @@ Test(health, wear_is_read_only_where_its_direction_is_known)
 		double used;
 		const char *json;
 	} reports[] = {
+		{96, SSD("A") PASSED TABLE(ROW(231, "SSD_Life_Left", 4, 0, 0)
+						   ROW(233, "SandForce_Internal", 0, 0, 9))},
 		{NAN, SSD("WDC WDS1") TABLE(ROW(230, "Media_Wearout_Indicator", 3, 0, 77))},
 		{3, SSD("WDC WDS1") TABLE(ROW(230, "Media_Wearout_Indicator", 3, 0, 77))
 			    STATISTIC(7, 8, 3, true)},
@@ -283,7 +289,14 @@ Test(health, a_value_that_slides_to_its_threshold_warns_and_one_that_swings_does
 		 HDD PASSED TABLE(ROW(1, "", 64, 44, 0) ROW(7, "", 60, 45, 0)
 					  ROW(190, "", 48, 40, 52))},
 	};
+	static const struct example with_no_history[] = {
+		{WARNING, "from 100 to 12", SSD("A") PASSED TABLE(ROW(5, "", 12, 10, 30))},
+		{WARNING, "from 100 to 40", SSD("A") PASSED TABLE(ROW(179, "", 40, 10, 3000))},
+		{WARNING, "from 200 to 150", HDD PASSED TABLE(ROW(5, "", 150, 140, 40))},
+		{OK, "not known", HDD PASSED TABLE(ROW(5, "", 195, 140, 40))},
+	};
 
+	expect_each(with_no_history, COUNT_OF(with_no_history));
 	expect_in_turn(helium, COUNT_OF(helium), 40);
 	expect_in_turn(unnamed, COUNT_OF(unnamed), 5);
 	expect_in_turn(swinging, COUNT_OF(swinging), 5);
@@ -300,6 +313,9 @@ Test(health, past_errors_grow_old_but_unreadable_sectors_stand_until_good_news)
 		{WARNING, "0 to 300", REALLOCATED(300)},
 		{OK, "no more in 40 days", REALLOCATED(300)},
 	};
+	static const struct example first_day[] = {{OK, "passes", REALLOCATED(0)},
+						   {WARNING, "0 to 8", REALLOCATED(8)},
+						   {WARNING, "reallocated", REALLOCATED(8)}};
 	static const struct example absent[] = {{OK, "passes", HDD PASSED},
 						{OK, "not known", REALLOCATED(8)}};
 	static const struct example pending[] = {
@@ -316,10 +332,43 @@ Test(health, past_errors_grow_old_but_unreadable_sectors_stand_until_good_news)
 	};
 
 	expect_in_turn(reallocated, COUNT_OF(reallocated), 20);
+	expect_in_turn(first_day, COUNT_OF(first_day), HALF_HOUR);
 	expect_in_turn(absent, COUNT_OF(absent), 1);
 	expect_in_turn(pending, COUNT_OF(pending), 40);
 	expect_in_turn(pending, COUNT_OF(pending), HALF_HOUR);
 	expect_in_turn(tested, COUNT_OF(tested), 40);
+}
+
+Test(health, an_extended_test_clears_for_good_and_on_a_drive_whose_log_has_wrapped_its_hours)
+{
+	static const struct example leaves_the_log[] = {
+		{WARNING, "not cleared", PENDING(12) HOURS(10)},
+		{OK, "has passed since", PENDING(12) HOURS(970) ATA_LOG(ATA_TEST(2, 0))},
+		{OK, "has passed since", PENDING(12) HOURS(1930) ATA_LOG(ATA_TEST(1, 0))},
+		{WARNING, "12 to 13", PENDING(13) HOURS(2890)},
+		{WARNING, "not cleared", PENDING(13) HOURS(3850)},
+	};
+	static const struct example wrapped[] = {
+		{WARNING, "not cleared", PENDING(12) HOURS(66000)},
+		{OK, "has passed since", PENDING(12) HOURS(66960) ATA_LOG(ATA_TEST(2, 0))},
+	};
+	static const struct example tested_when_new[] = {
+		{WARNING, "not cleared", PENDING(12) HOURS(66000) ATA_LOG(ATA_TEST(2, 0))},
+		{WARNING, "not cleared", PENDING(12) HOURS(66960) ATA_LOG(ATA_TEST(2, 0))},
+	};
+	struct reading before = {0};
+
+	expect_in_turn(leaves_the_log, COUNT_OF(leaves_the_log), 40);
+	expect_in_turn(wrapped, COUNT_OF(wrapped), 40);
+	expect_in_turn(tested_when_new, COUNT_OF(tested_when_new), 40);
+	/* The days that an assessment sees come to begin after the test. */
+	for (size_t i = 0; i < COUNT_OF(leaves_the_log); i++) {
+		parse(leaves_the_log[i].json);
+		health_carry_forward(&report.reading, &before);
+		before = report.reading;
+		health_assess(&health, &before, 1);
+		cr_expect_eq(health.level, leaves_the_log[i].level, "poll %zu", i);
+	}
 }
 
 #define SSD_PENDING(name) SSD("A") PASSED TABLE(ROW(197, name, 100, 0, 1))
@@ -350,6 +399,31 @@ Test(health, a_count_that_flips_raises_nothing_and_one_that_lasts_does)
 	expect_in_turn(flips, COUNT_OF(flips), 1);
 	expect_in_turn(lasts, COUNT_OF(lasts), 1);
 	expect_each(reports, COUNT_OF(reports));
+}
+
+#define PENDING_AND_UNREADABLE(pending, unreadable) \
+	HDD PASSED TABLE(ROW(197, "", 100, 0, pending) ROW(198, "", 100, 0, unreadable))
+
+Test(health, each_counter_flips_by_itself_and_from_a_drives_first_day)
+{
+	static const struct example first_day[] = {{OK, "", PENDING(0)},
+						   {OK, "", PENDING(1)},
+						   {OK, "", PENDING(1)},
+						   {OK, "", PENDING(0)}};
+	static const struct example one_stays[] = {
+		{WARNING, "pending sectors: 1", PENDING_AND_UNREADABLE(1, 1)},
+		{WARNING, "unreadable sectors: 1", PENDING_AND_UNREADABLE(0, 1)},
+		{WARNING, "unreadable sectors: 1", PENDING_AND_UNREADABLE(1, 1)},
+	};
+	static const struct example lifetime_count[] = {
+		{OK, "", REALLOCATED(0)}, {WARNING, "0 to 1", REALLOCATED(1)},
+		{OK, "", REALLOCATED(0)}, {OK, "not lasted", REALLOCATED(1)},
+		{OK, "", REALLOCATED(0)}, {WARNING, "0 to 2", REALLOCATED(2)},
+	};
+
+	expect_in_turn(first_day, COUNT_OF(first_day), HALF_HOUR);
+	expect_in_turn(one_stays, COUNT_OF(one_stays), HALF_HOUR);
+	expect_in_turn(lifetime_count, COUNT_OF(lifetime_count), 1);
 }
 
 Test(health, a_verdict_stands_with_its_cause_while_the_drive_gives_none)

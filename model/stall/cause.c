@@ -100,6 +100,8 @@ static bool is_timely(const struct scene *scene, const struct party *party, doub
 	if (2 * party->overlap_ns < episode->during.stalled_ns || sequel == WENT_ON_HARMLESSLY ||
 	    joined_late)
 		return false;
+	if (party->suspect.last_issue_ns < episode->start_ns - LONGEST_CALM_NS)
+		return false;
 	/* Writes can do their harm later, when they have filled a cache. */
 	return party->suspect.calm_ns <= LONGEST_CALM_NS ||
 	       (party->op == IO_WRITE && sequel == STOPPED && !scene->frozen);

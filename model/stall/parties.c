@@ -183,6 +183,11 @@ void parties_follow_surges(struct parties *parties, const struct slice *slice,
 		surge->issued.ios += party->now.issued.ios;
 		surge->issued.bytes += party->now.issued.bytes;
 		surge->ended += party->now.ended;
+		if (party->now.issued.ios > 0)
+			surge->last_issue_ns = now_ns;
+		/* The disk is doing well without it, so what seems in flight had its end missed. */
+		if (!is_present(party) && !outcome.stalled && slice->moved)
+			surge->ended = (uint64_t)surge->issued.ios;
 		surge->peak = fmax(surge->peak, work);
 		surge->stalled |= outcome.in_stall;
 		if (surging || is_held_up(party, outcome))

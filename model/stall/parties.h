@@ -33,6 +33,7 @@ struct surge {
 	bool active;
 	bool stalled; /* a stall was open during it */
 	int64_t start_ns, last_ns;
+	int64_t last_issue_ns;
 	struct stall_load usual; /* as it began */
 	struct stall_load issued;
 	uint64_t ended;

@@ -264,6 +264,25 @@ Test(stalls, a_freeze_is_found_on_a_disk_that_is_late_much_of_the_time)
 	}
 }
 
+/* A flush whose completion was missed looks as if it were still in flight, at every blip. */
+Test(stalls, a_past_flush_storm_is_not_blamed_for_a_freeze)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.seconds = 110;
+	scene.jobs[NEW_JOB] =
+		(struct job){"noisy", IO_FLUSH, 0, .depth = 32, .from = 40, .until = 45};
+	scene.faults[0] = (struct fault){MISS_EVENTS, 42, 0.01};
+	scene.faults[1] = (struct fault){FREEZE, 44.1, 0.02, 0.25};
+	scene.faults[2] = (struct fault){FREEZE, 100, 3};
+	struct stall_list list = stalls_of_scene(&scene);
+	cr_assert_eq(list.count, 2);
+	cr_assert_eq(list.stalls[0].cause, CAUSE_FLUSH);
+	cr_assert_eq(list.stalls[1].cause, CAUSE_DEVICE, "%s",
+		     stall_explanation(&list.stalls[1]).text);
+	free(list.stalls);
+}
+
 Test(stalls, errors_are_a_stall_though_most_io_succeeds)
 {
 	FOR_EACH_SEED (seed) {

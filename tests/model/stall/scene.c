@@ -54,7 +54,9 @@ static double serve(const struct scene *scene, struct drive *drive, struct io *i
 			continue;
 		start += fault->kind == FREEZE ? fault->lasts - into : 0;
 		extra += fault->latency;
-		if (fault->kind >= FAIL)
+		if (fault->kind == MISS_EVENTS)
+			io->outcome = IO_LOST;
+		else if (fault->kind >= FAIL)
 			io->outcome = fault->kind == FAIL ? IO_ERROR : IO_FAILOVER;
 	}
 	double service = io->op == IO_FLUSH	? scene->flush_latency

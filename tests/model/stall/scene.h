@@ -20,7 +20,7 @@ struct job {
 
 /* It comes again at intervals of `every`, if that is set. */
 struct fault {
-	enum { NO_FAULT, FREEZE, SLOW, FAIL, FAIL_OVER } kind;
+	enum { NO_FAULT, FREEZE, SLOW, FAIL, FAIL_OVER, MISS_EVENTS } kind;
 	double from, lasts, every;
 	double latency; /* added to each I/O, but for a freeze */
 };
@@ -33,7 +33,7 @@ struct scene {
 	double flush_latency, discard_bytes_per_s;
 	double iops; /* a cap, if set */
 	uint64_t seed;
-	struct fault faults[4];
+	struct fault faults[5];
 	struct job jobs[8];
 };
 

@@ -349,6 +349,29 @@ Test(live, an_audit_frees_a_finished_request_and_shows_no_kernel_address)
 	free(block);
 }
 
+/* Or, if the last completion at its address was missed, it would be taken for a failover. */
+Test(live, the_end_of_a_flush_sequence_is_no_completion)
+{
+	struct event events[256];
+	struct ring ring;
+	struct error err;
+	size_t frees = 0;
+
+	start_tracing(1 << 16);
+	int disk = open(device, O_WRONLY);
+	assert_ok(ring_open(&ring, &helper, &err));
+	assert_ok(helper_route(&helper, ring.index, &paths, &err));
+	for (int i = 0; i < 20; i++)
+		cr_assert_eq(fsync(disk), 0);
+	size_t count = ring_read(&ring, events, COUNT_OF(events));
+	for (const struct event *event = events; event < events + count; event++) {
+		cr_assert_not(event->op == IO_WRITE && event->kind == EVENT_COMPLETE);
+		frees += event->op == IO_WRITE && event->kind == EVENT_FREE;
+	}
+	cr_assert_gt(frees, 0);
+	ring_close(&ring);
+}
+
 Test(live, the_helper_refuses_what_is_not_its_job)
 {
 	struct helper_request request = {.job = 99};

@@ -24,6 +24,7 @@
 #define STATE_MODE 0710
 #define STALLS_MODE 02750 /* its files get its group, which the agent's user need not be in */
 #define STATE_PATIENCE_MS 2000
+#define ROOM_RETRY_MS 2000
 #define OPENER_FD 3
 
 static int open_directory(const char *path, mode_t mode, gid_t group, struct error *err)
@@ -144,7 +145,20 @@ struct opening {
 	bool refused; /* as against a fault of the disk: a host in trouble needs its verdicts most
 		       */
 	struct error error;
+	bool waits_for_room; /* and will send the stalls' folder once it has made it */
 };
+
+static bool open_stalls(struct directories *dirs, const struct account *account)
+{
+	dirs->stalls.fd = open_subdir(dirs->state_lock, STALLS_SUBDIR, STALLS_MODE, account->uid,
+				      account->readers);
+	return dirs->stalls.fd >= 0;
+}
+
+static bool lacks_room(void)
+{
+	return errno == ENOSPC || errno == EDQUOT;
+}
 
 static struct opening open_state(struct directories *dirs, const char *state_dir,
 				 const struct stat *run, const struct account *account)
@@ -158,16 +172,25 @@ static struct opening open_state(struct directories *dirs, const char *state_dir
 	if (dirs->state_lock >= 0)
 		dirs->state.fd = open_subdir(dirs->state_lock, STATE_SUBDIR, 0700, account->uid,
 					     account->gid);
-	opening.refused = dirs->state.fd < 0 && errno != EROFS && errno != ENOSPC &&
-			  errno != EDQUOT && errno != EIO;
+	opening.refused = dirs->state.fd < 0 && errno != EROFS && errno != EIO && !lacks_room();
 	error_format(&opening.error, "%s: %m; give --state-dir a directory that can be written",
 		     dirs->state.name);
-	if (dirs->state.fd >= 0) {
+	if (dirs->state_lock >= 0 && !opening.refused) {
 		regroup_state(dirs->state_lock, account->readers);
-		dirs->stalls.fd = open_subdir(dirs->state_lock, STALLS_SUBDIR, STALLS_MODE,
-					      account->uid, account->readers);
+		/* What comes late must be empty, as the agent reads the folder only at first. */
+		opening.waits_for_room = !open_stalls(dirs, account) && lacks_room() &&
+					 faccessat(dirs->state_lock, STALLS_SUBDIR, F_OK, 0) < 0;
 	}
 	return opening;
+}
+
+/* Only root can make the folder. This reads nothing from the agent, and ends when that does. */
+static void open_stalls_once_there_is_room(struct directories *dirs, const struct account *account)
+{
+	while (poll(&(struct pollfd){OPENER_FD, POLLIN, 0}, 1, ROOM_RETRY_MS) == 0 &&
+	       !open_stalls(dirs, account) && lacks_room())
+		;
+	message_send(OPENER_FD, &(struct opening){0}, sizeof(struct opening), dirs->stalls.fd);
 }
 
 /* A process, since a thread that is stuck on a disk would keep the agent from giving up root. */
@@ -189,6 +212,8 @@ static int start_opener(struct directories *dirs, const char *state_dir,
 		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state_lock);
 		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state.fd);
 		message_send(OPENER_FD, &opening, sizeof(opening), dirs->stalls.fd);
+		if (opening.waits_for_room)
+			open_stalls_once_there_is_room(dirs, account);
 		_exit(EXIT_SUCCESS);
 	}
 	close(ends[1]);
@@ -204,7 +229,10 @@ static struct opening hear_opener(struct directories *dirs)
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		heard &= message_receive(dirs->opener_socket, &opening, sizeof(opening), fds[i]) ==
 			 sizeof(opening);
-	waitpid(dirs->opener, NULL, heard ? 0 : WNOHANG);
+	if (heard && opening.waits_for_room)
+		dirs->late_opener = dirs->opener;
+	else
+		waitpid(dirs->opener, NULL, heard ? 0 : WNOHANG);
 	dirs->opener = 0;
 	if (!heard) {
 		opening.refused = true;
@@ -232,8 +260,18 @@ static int await_state(void *context)
 
 static int await_stalls(void *context)
 {
-	await_state(context);
-	return ((struct directories *)context)->stalls.fd;
+	struct directories *dirs = context;
+	struct opening opening;
+
+	await_state(dirs);
+	if (dirs->late_opener && poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, 0) > 0) {
+		bool heard = message_receive(dirs->opener_socket, &opening, sizeof(opening),
+					     &dirs->stalls.fd) == sizeof(opening);
+
+		waitpid(dirs->late_opener, NULL, heard ? 0 : WNOHANG);
+		dirs->late_opener = 0;
+	}
+	return dirs->stalls.fd;
 }
 
 /* In full, since the paths of traces are shown to commands that run elsewhere. */
@@ -258,11 +296,11 @@ int directories_open(struct directories *dirs, const char *state_dir, const char
 	if (start_opener(dirs, state_dir, account, err) < 0)
 		return -1;
 	umask(077);
+	dirs->stalls.await = await_stalls;
+	dirs->state.context = dirs->stalls.context = dirs;
 	if (poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, STATE_PATIENCE_MS) <= 0) {
 		log_line("%s does not answer, so starting without what is stored there", state_dir);
 		dirs->state.await = await_state;
-		dirs->stalls.await = await_stalls;
-		dirs->state.context = dirs->stalls.context = dirs;
 		return 0;
 	}
 	struct opening opening = hear_opener(dirs);

@@ -23,6 +23,7 @@ struct directories {
 	pthread_mutex_t lock;
 	pid_t opener;
 	int opener_socket;
+	pid_t late_opener; /* the same, while it waits for room to make the stalls' folder */
 };
 
 #define DIRECTORIES_CLOSED \

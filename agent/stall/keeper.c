@@ -151,8 +151,14 @@ static struct excerpt *dequeue(struct keeper *keeper)
 
 static int store_all(struct keeper *keeper, struct error *err)
 {
+	const struct state_dir *dir = keeper->files.dir;
+	/* It may come at any moment, if there was no room for it at the start. */
+	bool has_folder = state_dir_fd(dir) >= 0;
+
 	if (!logbook_is_loaded(keeper->files.logbook) && load(keeper, err) < 0)
 		return state_dir_fail(keeper->files.dir, err);
+	if (!has_folder && logbook_is_unsaved(keeper->files.logbook))
+		return fail(err, "%s could not be written when the agent started", dir->name);
 	for (;;) {
 		if (save(keeper, err) < 0)
 			return state_dir_fail(keeper->files.dir, err);

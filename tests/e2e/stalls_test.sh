@@ -72,6 +72,7 @@ test_a_freeze_is_listed_while_open_and_after_a_restart_with_its_trace() {
 	local before=$EPOCHREALTIME
 	hang
 	within 8 stalls_are 'length == 1 and .[0].open and .[0].worst_ns > 4e9'
+	holds '.[0].delayed >= 16 and .[0].lost_ns > 8 * .[0].worst_ns' stalls.json
 	disk_is '.stalled'
 	holds '.stalls[0].open' status.json
 	within 5 stalls_are '.[0].open' --state-dir state
@@ -236,6 +237,22 @@ test_stalls_are_told_while_the_state_directory_hangs_or_is_full_and_stored_after
 	exits 0 "only what happened since the agent started is shown" blkcast stalls --run-dir run
 	halt "$LEASE" || true
 	within 5 stalls_are '.[0].worst_ns > 2.9e9'
+	stop_agent
+}
+
+test_a_state_directory_that_is_full_at_the_first_start_is_used_once_it_has_room() {
+	needs_root
+	also_under_tsan
+	mount_at none state -t tmpfs -o nr_inodes=8
+	touch state/ballast{1..8} 2>/dev/null || true
+	make_freezable_disk
+	start_agent "$DISK" --rule-only
+	read_as reader
+	hang
+	within 5 store_is '.unsaved > 0 and .problem'
+	rm state/ballast*
+	within 10 stalls_are '.[0].open' --state-dir state
+	same "$(stat -c %a state/stalls state/stalls/stalls.db | xargs)" "2750 640"
 	stop_agent
 }
 

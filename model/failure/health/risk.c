@@ -132,8 +132,8 @@ void risk_assess_quickly(struct health *health, const struct risk_models *models
 	if (health->alarm) {
 		health_add(
 			health, HEALTH_WARNING,
-			"the model gives it a %.0f%% chance of failing within %d days; plan to drain it",
-			fmin(ceil(100 * health->risk), 99), FAILURE_HORIZON);
+			"the model gives it a %.1f%% chance of failing within %d days; plan to drain it",
+			fmin(100 * health->risk, 99.9), FAILURE_HORIZON);
 		explain(health, model, readings, count);
 	} else if (health->level == HEALTH_UNKNOWN) {
 		health_add(health, HEALTH_OK, "the model sees no sign of failure");

@@ -30,6 +30,8 @@ void slicer_advance(struct slicer *slicer, int64_t now_ns, const struct silence 
 		.has_gap = slicer->overdue || counts->lost != slicer->lost,
 	};
 	end.has_oldest = stream_oldest(slicer->stream, end.now_ns, &end.oldest);
+	if (end.has_oldest && io_time_ns(&end.oldest) >= SLICE_NS)
+		stream_tell_waiting(slicer->stream, end.now_ns);
 	/* Requests that were issued unseen are nobody's, and at least as old as the silence. */
 	if (silence->hung_ns > end.oldest.latency_ns) {
 		end.has_oldest = true;

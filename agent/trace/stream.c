@@ -414,6 +414,19 @@ bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldes
 	return true;
 }
 
+static void tell_waiting(struct stream *stream, const struct window_pending *first, int64_t now_ns)
+{
+	for (const struct request *request = first_sure(stream, first); request;
+	     request = first_sure(stream, TAILQ_NEXT(&request->pending, link)))
+		ledger_wait(&stream->ledger, &request->io, now_ns);
+}
+
+void stream_tell_waiting(struct stream *stream, int64_t now_ns)
+{
+	tell_waiting(stream, TAILQ_FIRST(&stream->window.transfers), now_ns);
+	tell_waiting(stream, TAILQ_FIRST(&stream->window.others), now_ns);
+}
+
 uint16_t stream_threads(struct stream *stream, int64_t now_ns)
 {
 	return threads_active(&stream->threads, now_ns);

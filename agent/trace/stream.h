@@ -66,6 +66,9 @@ struct ledger *stream_ledger(struct stream *stream);
 /* The read, write or flush that has been in flight for longest, of those that surely still are. */
 bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldest);
 
+/* Tells the ledger of all of those. */
+void stream_tell_waiting(struct stream *stream, int64_t now_ns);
+
 uint16_t stream_threads(struct stream *stream, int64_t now_ns);
 
 /* Unlike the rest, for any thread. */

@@ -240,7 +240,7 @@ struct victims {
 		uint32_t owner, pid;
 		int64_t pid_lost_ns;
 		struct tally tally;
-	} victims[2 * PARTIES_MOST + 1];
+	} victims[2 * PARTIES_MOST + SLICE_WAITERS];
 };
 
 static struct victim *victim_for(struct victims *all, uint32_t owner)
@@ -276,11 +276,40 @@ static int by_falling_loss(const void *a, const void *b)
 	return (first->lost_ns < second->lost_ns) - (first->lost_ns > second->lost_ns);
 }
 
+static void add_waiter(struct victims *all, struct slice_waiter waiter)
+{
+	struct victim *victim = victim_for(all, waiter.owner);
+
+	tally_add(&victim->tally, &(struct tally){.late = waiter.ios,
+						  .lost_ns = waiter.lost_ns,
+						  .worst_ns = waiter.worst_ns});
+	note_process(victim, waiter.pid, waiter.lost_ns);
+}
+
+/* The I/O that has not ended is in no party's tally yet. */
+static void add_waiters(struct victims *all, const struct scene *scene,
+			const struct suspect *culprits, size_t count)
+{
+	const struct slice_waiters *waiters = &scene->episode->waiters;
+	const struct io *stuck = &scene->episode->stuck;
+
+	if (!waiters->count)
+		add_waiter(all, (struct slice_waiter){stuck->owner, stuck->pid, stuck->op, 1,
+						      io_time_ns(stuck), io_time_ns(stuck)});
+	for (size_t i = 0; i < waiters->count; i++) {
+		struct slice_waiter waiter = waiters->each[i];
+		const struct party *process =
+			party_find(&scene->parties->processes, waiter.owner, waiter.pid, waiter.op);
+
+		if (!process || !is_blamed(process, culprits, count) ||
+		    is_steady_process(scene, process))
+			add_waiter(all, waiter);
+	}
+}
+
 static void find_victims(struct victims *all, const struct scene *scene,
 			 const struct suspect *culprits, size_t count)
 {
-	const struct io *stuck = &scene->episode->stuck;
-
 	FOR_EACH_PARTY (party, &scene->parties->owners)
 		if (party->during.late && !is_blamed(party, culprits, count))
 			tally_add(&victim_for(all, party->owner)->tally, &party->during);
@@ -294,14 +323,8 @@ static void find_victims(struct victims *all, const struct scene *scene,
 		if (blamed)
 			tally_add(&victim->tally, &process->during);
 	}
-	if (stuck->latency_ns) {
-		struct victim *victim = victim_for(all, stuck->owner);
-		int64_t age_ns = io_time_ns(stuck);
-
-		tally_add(&victim->tally,
-			  &(struct tally){.late = 1, .lost_ns = age_ns, .worst_ns = age_ns});
-		note_process(victim, stuck->pid, age_ns);
-	}
+	if (scene->episode->stuck.latency_ns)
+		add_waiters(all, scene, culprits, count);
 	qsort(all->victims, all->count, sizeof(all->victims[0]), by_falling_loss);
 }
 

@@ -85,6 +85,7 @@ void episode_add(struct episode *episode, struct parties *parties, const struct 
 	note_throughput(&now, moved.bytes, episode->moved.bytes, episode->usual.moved.bytes);
 	episode->moved = moved;
 	stretch_add(&episode->since, &now);
+	episode->waiters = slice->waiters;
 	episode->stuck = slice->end.oldest;
 	episode->stuck.latency_ns =
 		delay->stuck ? slice->end.now_ns - slice->end.oldest.issue_ns : 0;

@@ -29,8 +29,9 @@ struct episode {
 	struct disk_usual usual; /* as it began */
 	struct stretch during;	 /* up to the last slice that counts in it */
 	struct stretch since;
-	struct stall_load moved; /* each second, in the last slice */
-	struct io stuck;	 /* if still in flight; its latency is its age, or else 0 */
+	struct stall_load moved;      /* each second, in the last slice */
+	struct io stuck;	      /* if still in flight; its latency is its age, or else 0 */
+	struct slice_waiters waiters; /* while one is stuck; it is among them, if there are any */
 };
 
 /* After parties_follow_surges, for the slice that begins it. episode_add must follow. */

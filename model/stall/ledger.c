@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define ENTRIES_FOR_PROCESSES (SLICE_ENTRIES * 5 / 8)
+#define MOST_WAITED_NS (INT64_MAX / 4 / SLICE_WAITERS) /* so that their sum cannot overflow */
 #define ENTRIES_FOR_OWNERS (SLICE_ENTRIES - (IO_DISCARD + 1))
 
 void ledger_begin(struct ledger *ledger, int64_t now_ns)
@@ -115,6 +116,33 @@ void ledger_end(struct ledger *ledger, const struct io *io)
 	slice->held_back += !failed && io->latency_ns <= typical_late_ns(typical_ns);
 	if (ahead < slice->least_late_ahead)
 		slice->least_late_ahead = ahead;
+}
+
+static struct slice_waiter *waiter_for(struct slice_waiters *waiters, const struct io *io)
+{
+	for (struct slice_waiter *at = waiters->each; at < waiters->each + waiters->count; at++)
+		if (at->owner == io->owner && at->pid == io->pid && at->op == io->op)
+			return at;
+	if (waiters->count < SLICE_WAITERS - 1)
+		waiters->each[waiters->count] = (struct slice_waiter){io->owner, io->pid, io->op};
+	if (waiters->count < SLICE_WAITERS)
+		waiters->count++;
+	return &waiters->each[waiters->count - 1];
+}
+
+void ledger_wait(struct ledger *ledger, const struct io *io, int64_t now_ns)
+{
+	int64_t age_ns = now_ns - io->issue_ns + io->wait_us * NS_PER_US,
+		typical_ns = ledger->typical.time_ns[typical_class(io)];
+
+	if (age_ns < greater(SLICE_NS, typical_late_ns(typical_ns)))
+		return;
+	struct slice_waiter *waiter = waiter_for(&ledger->slice.waiters, io);
+	waiter->ios++;
+	if (__builtin_add_overflow(waiter->lost_ns, age_ns, &waiter->lost_ns) ||
+	    waiter->lost_ns > MOST_WAITED_NS)
+		waiter->lost_ns = MOST_WAITED_NS;
+	waiter->worst_ns = greater(waiter->worst_ns, age_ns);
 }
 
 const struct slice *ledger_close(struct ledger *ledger, struct slice_end end)

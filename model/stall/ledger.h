@@ -10,6 +10,7 @@
 
 #define SLICE_NS (250 * NS_PER_MS)
 #define SLICE_ENTRIES 128
+#define SLICE_WAITERS 16
 
 /*
  * When a slice has few entries left, further processes are summed by owner, with a `pid` of 0. When
@@ -43,9 +44,21 @@ struct slice_end {
 	bool has_gap;	  /* events were lost */
 };
 
+/* The I/Os in flight that are already late. The last place sums the rest, as owner 0. */
+struct slice_waiters {
+	size_t count;
+	struct slice_waiter {
+		uint32_t owner, pid;
+		uint8_t op;
+		uint32_t ios;
+		int64_t lost_ns, worst_ns; /* so far */
+	} each[SLICE_WAITERS];
+};
+
 struct slice {
 	int64_t start_ns;
 	struct slice_end end;
+	struct slice_waiters waiters;
 	uint64_t moved, moved_bytes; /* the reads and writes that ended well */
 	uint32_t failovers;
 	uint32_t held_back;	   /* I/Os that were late only by their wait before the driver */
@@ -76,6 +89,12 @@ void ledger_issue(struct ledger *ledger, const struct io *io);
 
 /* In the order of their ends. One whose outcome is IO_LOST or IO_UNFINISHED is ignored. */
 void ledger_end(struct ledger *ledger, const struct io *io);
+
+/*
+ * For each I/O that is still in flight, just before the slice is closed. It may be left out, and
+ * then only the oldest is known to wait.
+ */
+void ledger_wait(struct ledger *ledger, const struct io *io, int64_t now_ns);
 
 static inline bool ledger_is_due(const struct ledger *ledger, int64_t now_ns)
 {

@@ -21,7 +21,7 @@ struct replay {
 	struct stall_finder *finder;
 	struct ledger ledger;
 	bool has_gap;
-	int64_t last_event_ns;
+	int64_t last_event_ns, last_end_ns;
 
 	size_t issued, oldest;
 	struct pending *heap; /* of those in flight, by their ends */
@@ -100,6 +100,11 @@ static bool close_slice(struct replay *replay, int64_t now_ns)
 	end.has_oldest = replay->oldest < replay->issued;
 	if (end.has_oldest)
 		end.oldest = ios[replay->oldest];
+	/* Only the stall that is open at the end of the trace shows who still waits. */
+	if (now_ns >= replay->last_end_ns - SLICE_NS)
+		for (size_t row = replay->oldest; row < replay->issued; row++)
+			if (is_awaited(&ios[row], now_ns))
+				ledger_wait(&replay->ledger, &ios[row], now_ns);
 	bool ended = stall_finder_take(replay->finder, ledger_close(&replay->ledger, end), &stall);
 	replay->ledger.typical = *stall_finder_typical(replay->finder);
 	replay->has_gap = false;
@@ -168,6 +173,9 @@ int stalls_of_trace(struct stall_list *list, struct trace trace, struct owner_so
 	struct replay replay = {trace, list, stall_finder_new(owners),
 				.last_event_ns = trace.ios[0].issue_ns};
 
+	for (size_t row = 0; row < trace.count; row++)
+		if (end_of(&trace.ios[row]) > replay.last_end_ns)
+			replay.last_end_ns = end_of(&trace.ios[row]);
 	ledger_begin(&replay.ledger, replay.last_event_ns);
 	bool done = replay.finder && play(&replay);
 	stall_finder_free(replay.finder);

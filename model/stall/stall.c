@@ -35,6 +35,24 @@ static struct stall_text rate_text(struct stall_load load, const char *noun)
 	return text;
 }
 
+/* One that surged with two ops is listed for each. */
+static size_t count_culprits(const struct stall *stall)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < stall->culprit_count; i++) {
+		const struct owner *owner = &stall->culprits[i].owner;
+		bool is_new = true;
+
+		for (const struct stall_culprit *at = stall->culprits; at < stall->culprits + i;
+		     at++)
+			is_new &= strcmp(at->owner.name, owner->name) != 0 ||
+				  strcmp(at->owner.cgroup, owner->cgroup) != 0;
+		count += is_new;
+	}
+	return count;
+}
+
 static struct stall_text blame(const struct stall *stall)
 {
 	static const char *const nouns[] = {"reads", "writes", "flushes", "discards"};
@@ -51,8 +69,8 @@ static struct stall_text blame(const struct stall *stall)
 		snprintf(who, sizeof(who), "%s", culprit->owner.name);
 	if (times < NEW_BEYOND)
 		snprintf(change, sizeof(change), "%.*fx its usual", times < 3, times);
-	if (stall->culprit_count > 1)
-		snprintf(more, sizeof(more), ", and %zu more", stall->culprit_count - 1);
+	if (count_culprits(stall) > 1)
+		snprintf(more, sizeof(more), ", and %zu more", count_culprits(stall) - 1);
 	snprintf(text.text, sizeof(text.text), "%s: %s, %s, %s%s", stall_cause_name(stall->cause),
 		 who, rate_text(culprit->load, nouns[culprit->op]).text, change, more);
 	return text;

@@ -57,6 +57,18 @@ Test(slicer, the_ledger_gets_all_that_the_finder_has_learned)
 	cr_assert_arr_eq(&stream_ledger(stream)->typical, &typical, sizeof(typical));
 }
 
+Test(slicer, a_slice_counts_all_that_is_stuck_but_not_what_has_just_come)
+{
+	for (uint64_t i = 1; i <= 16; i++)
+		send(EVENT_ISSUE, 100 * (int64_t)i, 2 * i, IO_READ);
+	send(EVENT_ISSUE, 2000, 100, IO_FLUSH);
+	send(EVENT_ISSUE, 2 * NS_PER_S - 100, 102, IO_READ);
+	slicer_advance(&slicer, 2 * NS_PER_S, &answering);
+
+	const struct slice_waiters *waiters = &slicer_next(&slicer)->waiters;
+	cr_assert(waiters->count == 2 && waiters->each[0].ios == 16 && waiters->each[1].ios == 1);
+}
+
 Test(slicer, what_was_in_flight_at_a_loss_is_not_taken_for_a_stall)
 {
 	send(EVENT_ISSUE, 100, 2, IO_READ);

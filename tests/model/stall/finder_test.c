@@ -446,6 +446,41 @@ Test(stalls, a_hung_read_is_an_open_stall_with_its_victim)
 	stall_finder_free(finder);
 }
 
+Test(stalls, all_the_io_that_never_ended_counts_for_its_owner)
+{
+	struct io ios[16 + 2 * SLICE_WAITERS];
+	struct stall_list list;
+	struct error err;
+
+	for (uint32_t i = 0; i < COUNT_OF(ios); i++)
+		ios[i] = (struct io){i, 10 * NS_PER_S - i, .outcome = IO_UNFINISHED,
+				     .owner = i < 16 ? 7 : i, .pid = 70};
+	assert_ok(stalls_of_trace(&list, (struct trace){ios, COUNT_OF(ios)},
+				  (struct owner_source){numbered_owner}, &err));
+	cr_assert(list.count == 1 && list.stalls[0].open);
+	const struct stall *stall = list.stalls;
+	cr_assert_eq(stall->delayed, COUNT_OF(ios));
+	cr_assert_float_eq(seconds(stall->lost_ns), 480, 1);
+	/* Those for whom there was no place come to more. */
+	cr_assert_str_eq(stall->victims[1].owner.name, "7");
+	cr_assert(stall->victims[1].delayed == 16 && stall->victims[1].pid == 70);
+	free(list.stalls);
+}
+
+Test(stalls, a_culprit_with_two_ops_is_told_as_one)
+{
+	struct stall stall = {.cause = CAUSE_FLUSH,
+			      .culprit_count = 2,
+			      .culprits = {{{OWNER_PROCESS, "storm"}, 1, IO_FLUSH, {100}},
+					   {{OWNER_PROCESS, "storm"}, 1, IO_WRITE},
+					   {{OWNER_PROCESS, "storm", "/other"}, 2, IO_WRITE}}};
+
+	cr_assert_str_eq(stall_explanation(&stall).text,
+			 "flush: storm, 100 flushes/s, up from none");
+	stall.culprit_count = 3;
+	cr_assert(strstr(stall_explanation(&stall).text, ", and 1 more"));
+}
+
 Test(stalls, a_trace_with_a_gap_of_years_takes_no_time)
 {
 	struct io ios[] = {{0, 1000}, {NS_PER_S, INT64_C(1) << 59}, {INT64_C(1) << 62, 1000}};

@@ -32,6 +32,7 @@ test_the_metrics_are_sound_exact_and_safe_from_odd_names() {
 	load --number_ios=300 --rw=randwrite
 	within 5 disk_is '.completed == 1000'
 	within 5 drive_is /dev/sda .alarm
+	drive_is /dev/sda '(100 * .risk - (.reasons[] | capture("(?<n>[0-9]+[.][0-9])% chance").n | tonumber) | fabs) < 0.06'
 	scrape "$port" >metrics
 	promtool check metrics <./metrics
 	same "$(grep -v '^#' metrics | sed 's/ [^ ]*$//' | sort | uniq -d)" ""

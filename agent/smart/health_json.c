@@ -60,7 +60,8 @@ void attributes_put_json(json_object *object, const struct reading *reading)
 	json_object *attributes = json_object_new_object();
 
 	for (size_t i = 0; i < reading->count; i++)
-		if (!isnan(reading_decoded(reading, i)))
+		if (!isnan(reading_decoded(reading, i)) &&
+		    !reading_is_bookkeeping(reading->values[i].name))
 			json_put_count(
 				attributes, reading->values[i].name,
 				(uint64_t)fmin(fmax(reading_decoded(reading, i), 0), 0x1.fffffp63));

@@ -13,9 +13,11 @@ host_is() {
 	status && holds "$1" status.json
 }
 
-# raised KINDS: those are the events so far, apart from lasting slowness. They are left in events.json.
+# raised KINDS [PREFIX]: those are the events so far that begin so, apart from lasting slowness. They
+# are left in events.json.
 raised() {
-	blkcast events --run-dir run --once | jq -c 'select(.event | test("^slow_") | not)' >events.json &&
+	blkcast events --run-dir run --once |
+		jq -c --arg prefix "${2:-}" 'select(.event | startswith($prefix) and (test("^slow_") | not))' >events.json &&
 		[[ $(jq -r .event events.json | xargs) == "$1" ]]
 }
 

@@ -76,7 +76,8 @@ test_an_nvme_drive_that_is_pulled_out_vanishes_only_if_it_was_in_use() {
 	within 2 disk_is ".mounts == [\"$PWD/data\"]"
 	umount data
 	pull_out single
-	within 3 raised disk_detached
+	# A removal that takes over a second is also unresponsive meanwhile.
+	within 3 raised disk_detached disk_
 	host_is '.vanished == []'
 
 	plug_in single
@@ -87,7 +88,7 @@ test_an_nvme_drive_that_is_pulled_out_vanishes_only_if_it_was_in_use() {
 	within 3 host_is "[.vanished[] | .name, .why, .mounts] == [\"${DISK#/dev/}\", \"mounted\", [\"$PWD/data\"]]"
 	umount data
 	plug_in single
-	within 3 raised "disk_detached disk_vanished disk_returned"
+	within 3 raised "disk_detached disk_vanished disk_returned" disk_
 	host_is '.vanished == []'
 
 	nvme_with_serial single

@@ -11,7 +11,8 @@ counts_at_full_speed() {
 	set_scheduler "$1"
 	echo 2 >"$queue/nomerges"
 	defer sh -c "echo 0 >$queue/nomerges"
-	start_agent "$DISK" --rule-only
+	# A sanitized tracer is several times slower, and shares the cores with other tests.
+	start_agent "$DISK" --rule-only --ring-size 64M
 	load --ioengine=libaio --iodepth=32 --number_ios=200000
 	within 3 disk_is ".completed == 200000 and $SOUND"
 

@@ -26,6 +26,8 @@ struct slowness_state {
 	bool slow;    /* it is sick */
 	bool avoided; /* it is sick or unproven, so reads should go elsewhere */
 	bool suspect; /* it was slow just now, whether or not that has lasted */
+	bool paused;  /* the operator has paused judging and steering, so the rest is as it was */
+	bool loading; /* what an earlier run knew of it has not been read yet */
 	double ratio; /* finite while it is sick; NaN if there is no recent I/O to tell */
 };
 

@@ -21,7 +21,12 @@ static struct detector *detector_of(const struct slowness *slowness, const struc
 
 struct slowness_state slowness_of(const struct slowness *slowness, const struct traced_disk *disk)
 {
-	return detector_state(detector_of(slowness, disk));
+	struct disk_slowness *own = stage_state(&slowness->stage, disk);
+	bool loading = !own->loaded;
+	struct slowness_state state = detector_state(&own->detector);
+
+	state.loading = loading;
+	return state;
 }
 
 static int attach(void *context, struct traced_disk *disk, struct error *err)

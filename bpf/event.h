@@ -62,9 +62,20 @@ static inline __u32 event_wait_us(const struct event *event)
 #define SLOT_COUNT 4096
 #define SLOT_SEARCH 8
 
-struct slot {
-	__u64 diskseq; /* 0 when free */
-	__u32 ring;
-};
+/* A slot is one word, 0 when free, so that no probe can pair a disk with another disk's ring. */
+static inline __u64 slot_of(__u64 diskseq, __u32 ring)
+{
+	return diskseq * MAX_RINGS + ring;
+}
+
+static inline __u64 slot_diskseq(__u64 slot)
+{
+	return slot / MAX_RINGS;
+}
+
+static inline __u32 slot_ring(__u64 slot)
+{
+	return slot % MAX_RINGS;
+}
 
 #endif

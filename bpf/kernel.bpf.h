@@ -28,6 +28,15 @@ static __always_inline __u64 settled(__u64 value)
 	return value;
 }
 
+/*
+ * An atomic add that no earlier or later access can pass. Only one whose result is used is a
+ * barrier: the compiler gives any other an instruction that orders nothing on arm64.
+ */
+static __always_inline __u64 add_in_order(__u64 *total, __u64 amount)
+{
+	return settled(__sync_fetch_and_add(total, amount));
+}
+
 /* Older verifiers allow no sums on a pointer, but let the difference of two be a number. */
 static __always_inline __u64 number_of(const void *pointer)
 {

@@ -44,16 +44,16 @@ struct {
 
 bool counting; /* only while a reader is attached */
 
-struct slot slots[SLOT_COUNT];
+__u64 slots[SLOT_COUNT];
 
 /* MAX_RINGS if the disk is not traced. */
 static __always_inline __u32 ring_of(__u64 diskseq)
 {
 	for (__u32 i = 0; diskseq && i < SLOT_SEARCH; i++) {
-		const struct slot *slot = &slots[(diskseq + i) % SLOT_COUNT];
+		__u64 slot = *(volatile __u64 *)&slots[(diskseq + i) % SLOT_COUNT];
 
-		if (slot->diskseq == diskseq)
-			return slot->ring;
+		if (slot_diskseq(slot) == diskseq)
+			return slot_ring(slot);
 	}
 	return MAX_RINGS;
 }
@@ -99,12 +99,12 @@ static __always_inline void emit(__u32 index, union ring_event *event)
 	if (state->full) {
 		if (event->event.kind == EVENT_ISSUE)
 			state->lost_issue = event->event.request;
-		__sync_fetch_and_add(&state->lost_events, 1);
+		add_in_order(&state->lost_events, 1);
 		state->unannounced = 1;
 		wake_reader(index, state);
 		return;
 	}
-	__u64 position = __sync_fetch_and_add(&state->head, 1);
+	__u64 position = add_in_order(&state->head, 1);
 	__u32 at = position & (ring_slots - 1);
 	volatile struct ring_slot *slot = bpf_map_lookup_elem(ring, &at);
 	if (!slot)
@@ -134,12 +134,12 @@ static __always_inline void count(__u32 index, const struct event *event, __u32 
 		return;
 	if (event->kind == EVENT_ISSUE) {
 		*counters_next_issue(disk) = event->time_ns;
-		__sync_fetch_and_add(&disk->issued[op], counters_amount(1, length));
+		add_in_order(&disk->issued[op], counters_amount(1, length));
 	} else if (event->kind == EVENT_PARTIAL) {
-		__sync_fetch_and_add(&disk->ended[op], counters_amount(0, event->bytes));
+		add_in_order(&disk->ended[op], counters_amount(0, event->bytes));
 	} else {
 		*counters_next_completion(disk) = event->time_ns;
-		__sync_fetch_and_add(&disk->ended[op], counters_amount(1, length));
+		add_in_order(&disk->ended[op], counters_amount(1, length));
 	}
 }
 

@@ -172,10 +172,10 @@ int probes_open_doorbell(struct probes *probes, uint32_t ring, struct error *err
 }
 
 /* The slot near `diskseq` that holds `wanted`, which is that diskseq or 0 for a free one. */
-static struct slot *find_slot(struct slot *slots, uint64_t diskseq, uint64_t wanted)
+static __u64 *find_slot(__u64 *slots, uint64_t diskseq, uint64_t wanted)
 {
 	for (uint64_t i = 0; i < SLOT_SEARCH; i++)
-		if (slots[(diskseq + i) % SLOT_COUNT].diskseq == wanted)
+		if (slot_diskseq(slots[(diskseq + i) % SLOT_COUNT]) == wanted)
 			return &slots[(diskseq + i) % SLOT_COUNT];
 	return NULL;
 }
@@ -191,23 +191,22 @@ static bool has_path(const struct disk_paths *paths, uint64_t diskseq)
 int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err)
 {
-	struct slot *slots = probes->skeleton->bss->slots;
+	__u64 *slots = probes->skeleton->bss->slots;
 
 	if (check_ring(probes, ring, err) < 0)
 		return -1;
-	for (struct slot *slot = slots; slot < slots + SLOT_COUNT; slot++)
-		if (slot->ring == ring && !has_path(paths, slot->diskseq))
-			__atomic_store_n(&slot->diskseq, 0, __ATOMIC_RELEASE);
+	for (__u64 *slot = slots; slot < slots + SLOT_COUNT; slot++)
+		if (slot_ring(*slot) == ring && !has_path(paths, slot_diskseq(*slot)))
+			__atomic_store_n(slot, 0, __ATOMIC_RELEASE);
 	for (size_t i = 0; i < MAX_PATHS && paths->diskseqs[i]; i++) {
 		uint64_t diskseq = paths->diskseqs[i];
-		struct slot *slot = find_slot(slots, diskseq, diskseq);
+		__u64 *slot = find_slot(slots, diskseq, diskseq);
 
 		if (!slot)
 			slot = find_slot(slots, diskseq, 0);
 		if (!slot)
 			return fail(err, "the table of traced disks is full");
-		slot->ring = ring;
-		__atomic_store_n(&slot->diskseq, diskseq, __ATOMIC_RELEASE);
+		__atomic_store_n(slot, slot_of(diskseq, ring), __ATOMIC_RELEASE);
 	}
 	return 0;
 }

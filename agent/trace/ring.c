@@ -80,6 +80,8 @@ size_t ring_read(struct ring *ring, struct event *events, size_t most)
 
 	for (; count < most && read_event(ring, &events[count]); ring->position++)
 		count++;
+	/* Callers then read what a probe wrote before its event: an owner's text, or a loss. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (count)
 		__atomic_store_n(&state->tail, ring->position, __ATOMIC_RELEASE);
 	if (__atomic_load_n(&state->full, __ATOMIC_ACQUIRE) &&

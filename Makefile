@@ -65,7 +65,7 @@ SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
 FUZZ := tests/fuzz/parsers.c
 TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
 SOURCES := $(sort $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS))
-SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages tests/run tests/folder-cycles tests/vm/boot tests/vm/init \
+SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages packaging/sysroot tests/run tests/folder-cycles tests/vm/boot tests/vm/init \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
 	$(call find,bench tests,*.sh)
 

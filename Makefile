@@ -4,21 +4,30 @@ VERSION := 0.1.0
 
 # SANITIZE=address (with undefined behaviour) or SANITIZE=thread builds into its own folder.
 SANITIZE ?=
-BUILD := build$(if $(SANITIZE),/$(SANITIZE))
+# So does a build for another CPU, such as CROSS_COMPILE=aarch64-linux-gnu-. It first unpacks Debian's
+# libraries for that CPU into SYSROOT.
+CROSS_COMPILE ?=
+TARGET := $(notdir $(CROSS_COMPILE:-=))
+BUILD := build$(if $(TARGET),/$(TARGET))$(if $(SANITIZE),/$(SANITIZE))
 
-PREFIX ?= /usr/local
-LIBDIR ?= $(PREFIX)/lib
-UNITDIR ?= $(PREFIX)/lib/systemd/system
-DEB_DIR ?= build/deb
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+SYSROOT ?= build/$(TARGET)/sysroot
+override CPPFLAGS += --sysroot=$(abspath $(SYSROOT))
+override LDFLAGS += --sysroot=$(abspath $(SYSROOT)) -L$(abspath $(SYSROOT))/usr/lib/$(TARGET)
+endif
+OBJCOPY ?= $(CROSS_COMPILE)objcopy
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O3 -g
 # Not from the compiler, which `make deps` may be about to install.
-MACHINE := $(shell uname -m)
+HOST_MACHINE := $(shell uname -m)
+MACHINE := $(firstword $(subst -, ,$(TARGET)) $(HOST_MACHINE))
 
 PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-c-dev libcsv-dev \
 	libarchive-dev zlib1g-dev libcap-dev libfuse3-dev liburing-dev libsqlite3-dev \
-	libmicrohttpd-dev libncurses-dev smartmontools fio jq
+	libmicrohttpd-dev libncurses-dev libzstd-dev liblzma-dev libbz2-dev nettle-dev smartmontools fio jq
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
@@ -40,12 +49,16 @@ SANITIZER_thread := -Wno-tsan -O2 -fno-var-tracking -fsanitize=thread
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(ARITHMETIC) $(HARDENING) $(CPPFLAGS) $(CFLAGS) \
 	$(SANITIZER_$(SANITIZE)) -pthread
 LINK = $(COMPILE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-LIBS := -lbpf -lelf -ljson-c -lcsv -larchive -lz -lsqlite3 -lcap -lmicrohttpd -lncursesw -lm
+# As shared libraries, libarchive and libmicrohttpd load 17 more that blkcast never calls, among them
+# ICU, libxml2 and GnuTLS. So they are linked statically, unless SHARED_LIBS=yes.
+SHARED_LIBS ?=
+LIBS := -lbpf -lelf -ljson-c -lcsv -lsqlite3 -lcap -lncursesw \
+	$(if $(SHARED_LIBS),-larchive -lmicrohttpd,-l:libarchive.a -lnettle -llzma -lzstd -lbz2) -lz -lm
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu17 -O2 -g -Wall -Wextra -Werror -Wno-unused-parameter -I. \
-	-idirafter /usr/include/$(MACHINE)-linux-gnu
+	-idirafter /usr/include/$(HOST_MACHINE)-linux-gnu
 
 find = $(sort $(shell find $(1) -name '$(2)'))
-pkg_config = sed 's|@INCLUDEDIR@|$(1)|; s|@LIBDIR@|$(2)|; s|@VERSION@|$(VERSION)|' client/blkcast.pc.in
+fill_in = s|@INCLUDEDIR@|$(1)|; s|@LIBDIR@|$(2)|; s|@VERSION@|$(VERSION)|
 objects = $(1:%.c=$(BUILD)/%.o)
 
 X86_ONLY := $(call find,model,*_avx*.c)
@@ -62,26 +75,35 @@ PYTHON := $(call find,bench packaging,*.py)
 CLIENT := $(wildcard client/*.c)
 # Programs of one file, which use only the client library.
 SMALL := $(wildcard examples/*.c bench/*.c tests/programs/*.c)
+NO_TLS := packaging/no_tls.c
+PORTABLE := packaging/dist/portable.c
 FUZZ := tests/fuzz/parsers.c
 TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
-SOURCES := $(sort $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS))
+SOURCES := $(sort $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS) \
+	$(NO_TLS) $(PORTABLE))
 SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages packaging/sysroot tests/run tests/folder-cycles tests/vm/boot tests/vm/init \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
+	$(addprefix packaging/dist/,install link notices) \
 	$(call find,bench tests,*.sh)
 
 flags_of = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma)$(if $(filter %_avx512.c,$(1)),-mavx512f)
 
-.PHONY: all help deps demo check test test-programs bench-programs default-model install deb fuzz lint format clean $(SOURCES:%=tidy/%)
+.PHONY: all help deps demo check test test-programs bench-programs default-model fuzz lint format clean $(SOURCES:%=tidy/%)
 .DELETE_ON_ERROR:
 
 PROGRAMS := $(addprefix $(BUILD)/,blkcast blkcast-emussd blkcast-loadgen)
 SONAME := libblkcast.so.1
 
-all: $(PROGRAMS) $(addprefix $(BUILD)/,libblkcast.a libblkcast.so blkcast.pc blkcast.8)
+# The program prints its own manual, so a cross-build needs the one for this machine.
+MANUAL := $(if $(TARGET),build,$(BUILD))/blkcast.8
+
+all: $(PROGRAMS) $(addprefix $(BUILD)/,libblkcast.a libblkcast.so blkcast.pc) $(MANUAL)
 
 help:
 	@echo 'make             build the programs and libblkcast, in build/'
 	@echo 'sudo make install  copy blkcast, libblkcast and the systemd unit under PREFIX (/usr/local) and DESTDIR'
+	@echo 'sudo make uninstall  remove them again'
+	@echo 'make dist        build a tarball that needs no library from the host, in DIST_DIR (build/dist)'
 	@echo 'make deb         build the Debian packages, in build/deb/'
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
 	@echo 'sudo make demo   watch the agent learn an emulated SSD and explain two stalls'
@@ -94,7 +116,7 @@ help:
 
 deps:
 	@packaging/install-packages $(PACKAGES) $(if $(filter check test lint,$(MAKECMDGOALS))$(if \
-		$(filter demo install,$(MAKECMDGOALS)),,all),$(TEST_PACKAGES))
+		$(filter demo install dist image,$(MAKECMDGOALS)),,all),$(TEST_PACKAGES))
 
 # In `make -j deps test`, nothing may be compiled before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
@@ -102,6 +124,8 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 build/bpf/probes.bpf.o: bpf/probes.bpf.c $(wildcard bpf/*.h) vmlinux/vmlinux.h | $(AFTER_DEPS)
 	@command -v $(CLANG) >/dev/null && command -v $(BPFTOOL) >/dev/null || \
 		{ echo 'clang or bpftool is missing: run `sudo make deps`' >&2; exit 1; }
+	@pkg-config --atleast-version=1.0 libbpf || \
+		{ echo 'building needs libbpf 1.0 or later; on an older host, use the tarball of `make dist`' >&2; exit 1; }
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c $< -o $@.full
 	$(BPFTOOL) gen object $@ $@.full
@@ -133,7 +157,12 @@ $(BUILD)/bench/inference/runtime.o tidy/bench/inference/runtime.c: | $(ONNXRUNTI
 $(BUILD)/bench/inference/runtime.o tidy/bench/inference/runtime.c: private LANGUAGE += \
 	-isystem $(ONNXRUNTIME)/include/onnxruntime -isystem $(ONNXRUNTIME)/include/onnxruntime/core/session
 
-$(BUILD)/core.a: $(call objects,$(CORE))
+# See packaging/no_tls.c.
+$(BUILD)/microhttpd.o: $(call objects,$(NO_TLS))
+	@$(CC) -r -nostdlib $< $(LDFLAGS) -Wl,--whole-archive -l:libmicrohttpd.a -o $@
+	@$(OBJCOPY) --wildcard --weaken-symbol='gnutls_*' $@
+
+$(BUILD)/core.a: $(call objects,$(CORE)) $(if $(SHARED_LIBS),,$(BUILD)/microhttpd.o)
 $(BUILD)/libblkcast.a: $(call objects,$(CLIENT))
 
 $(BUILD)/core.a $(BUILD)/libblkcast.a:
@@ -149,7 +178,7 @@ $(BUILD)/libblkcast.so: $(call objects,$(CLIENT)) client/exports.map
 # This one is for using the library where it was built.
 $(BUILD)/blkcast.pc: client/blkcast.pc.in Makefile
 	@mkdir -p $(@D)
-	@$(call pkg_config,$(CURDIR)/client,$(CURDIR)/$(BUILD)) >$@
+	@sed '$(call fill_in,$(CURDIR)/client,$(CURDIR)/$(BUILD))' $< >$@
 
 $(BUILD)/blkcast: $(call objects,$(COMMAND)) $(BUILD)/core.a
 $(BUILD)/blkcast-emussd: $(call objects,$(EMUSSD) tools/options.c) $(BUILD)/core.a
@@ -180,36 +209,25 @@ $(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench
 	@echo 'LINK $@'
 	@$(LINK) $^ $(LIBS) -o $@
 
-$(BUILD)/blkcast.8: packaging/manual packaging/blkcast.8.in $(BUILD)/blkcast
+ifdef CROSS_COMPILE
+$(SOURCES:%.c=$(BUILD)/%.o): | sysroot
+
+.PHONY: sysroot $(MANUAL)
+sysroot: | $(AFTER_DEPS)
+	@packaging/sysroot $$(dpkg-architecture --host-type $(TARGET) --query DEB_HOST_ARCH 2>/dev/null) $(SYSROOT) \
+		libc6-dev $(filter %-dev,$(PACKAGES)) $(SYSROOT_PACKAGES)
+
+$(MANUAL): | build/bpf/probes.skel.h
+	@MAKEFLAGS= $(MAKE) --silent -j$$(nproc) CROSS_COMPILE= $@
+else
+$(MANUAL): packaging/manual packaging/blkcast.8.in $(BUILD)/blkcast
 	@$(if $(SANITIZE),touch $@,$< $(BUILD)/blkcast >$@)
+endif
 
 demo: all
 	@bench/demo
 
-install: all
-	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/blkcast
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include client/blkcast.h
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man3 client/libblkcast.3
-	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libblkcast.a $(BUILD)/$(SONAME)
-	ln -sf $(SONAME) $(DESTDIR)$(LIBDIR)/libblkcast.so
-	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
-	$(call pkg_config,$(PREFIX)/include,$(LIBDIR)) >$(DESTDIR)$(LIBDIR)/pkgconfig/blkcast.pc
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/blkcast.8
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/blkcast packaging/alerts.yml \
-		$(wildcard model/failure/built_in/*.safetensors)
-	install -D -m 755 packaging/prometheus_history.py $(DESTDIR)$(PREFIX)/share/blkcast/prometheus-history
-	install -D -m 644 packaging/completion.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/blkcast
-	install -D -m 644 packaging/blkcast.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/blkcast.conf
-	install -D -m 644 packaging/blkcast.service.in $(DESTDIR)$(UNITDIR)/blkcast.service
-	sed -i 's|@PREFIX@|$(PREFIX)|' $(DESTDIR)$(UNITDIR)/blkcast.service
-	$(if $(DESTDIR),,-ldconfig)
-
-# From a copy, since the build writes beside its source and cleans it first.
-deb: | $(AFTER_DEPS)
-	rm -rf $(DEB_DIR)/source && mkdir -p $(DEB_DIR)/source
-	tar --create --exclude=./build --exclude-vcs . | tar --extract --directory $(DEB_DIR)/source
-	cd $(DEB_DIR)/source && MAKEFLAGS= DEB_BUILD_OPTIONS=noautodbgsym dpkg-buildpackage --build=binary --no-sign
-	rm -rf $(DEB_DIR)/source
+include packaging/rules.mk
 
 FUZZ_SECONDS ?= 300
 
@@ -244,7 +262,7 @@ test: | $(AFTER_DEPS) $(if $(filter lint,$(SUITES)),$(ONNXRUNTIME))
 	+@$(call build_for_tests,address thread)
 	@MAKEFLAGS= tests/run $(SUITES)
 
-FORMATTED = $(call find,agent base bench bpf client examples model tests tools vmlinux,*.[ch])
+FORMATTED = $(call find,agent base bench bpf client examples model packaging tests tools vmlinux,*.[ch])
 
 lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 	clang-tidy --quiet bpf/probes.bpf.c -- $(BPF_FLAGS)

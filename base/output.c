@@ -16,10 +16,12 @@
 
 #define DRAFT_NAME(unique) ".blkcast-" unique ".part"
 
+typedef int add_filter_fn(struct archive *archive);
+
 struct output {
-	struct archive *archive; /* NULL between a mark and the next write */
-	int filter;
-	int failure; /* the errno of a write. Nothing is written after it */
+	struct archive *archive;   /* NULL between a mark and the next write */
+	add_filter_fn *add_filter; /* NULL for none */
+	int failure;		   /* the errno of a write. Nothing is written after it */
 	off_t written, marked;
 	int fd;
 	int folder;	/* -1 when writing in place */
@@ -83,17 +85,18 @@ static int open_target(struct output *out, struct error *err)
 	return out->fd < 0 ? fail(err, "%s: cannot write: %m", out->path) : 0;
 }
 
-static int filter_for(const char *path)
+/* Not by libarchive's numbers for them, which would link in every filter that it has. */
+static add_filter_fn *filter_for(const char *path)
 {
 	const char *suffix = strrchr(path, '.');
 
 	if (suffix && strcmp(suffix, ".gz") == 0)
-		return ARCHIVE_FILTER_GZIP;
+		return archive_write_add_filter_gzip;
 	if (suffix && strcmp(suffix, ".xz") == 0)
-		return ARCHIVE_FILTER_XZ;
+		return archive_write_add_filter_xz;
 	if (suffix && strcmp(suffix, ".zst") == 0)
-		return ARCHIVE_FILTER_ZSTD;
-	return ARCHIVE_FILTER_NONE;
+		return archive_write_add_filter_zstd;
+	return NULL;
 }
 
 /* A failure is noted here and not told to libarchive, which can lose one as it closes. */
@@ -116,7 +119,6 @@ static la_ssize_t write_block(struct archive *archive, void *context, const void
 
 static int start_stream(struct output *out, struct error *err)
 {
-	int filter = out->filter;
 	struct archive_entry *entry = archive_entry_new();
 	struct archive *archive = out->archive = archive_write_new();
 
@@ -126,14 +128,15 @@ static int start_stream(struct output *out, struct error *err)
 	}
 	archive_entry_set_filetype(entry, AE_IFREG);
 	/* The quickest level, because a recording is compressed as fast as a disk does I/O. */
-	bool failed = archive_write_add_filter(archive, filter) ||
-		      (filter != ARCHIVE_FILTER_NONE &&
-		       archive_write_set_filter_option(archive, NULL, "compression-level", "1")) ||
-		      archive_write_set_format_raw(archive) ||
-		      archive_write_set_bytes_per_block(archive, 1 << 16) ||
-		      archive_write_set_bytes_in_last_block(archive, 1) ||
-		      archive_write_open(archive, out, NULL, write_block, NULL) ||
-		      archive_write_header(archive, entry);
+	bool failed =
+		(out->add_filter &&
+		 (out->add_filter(archive) ||
+		  archive_write_set_filter_option(archive, NULL, "compression-level", "1"))) ||
+		archive_write_set_format_raw(archive) ||
+		archive_write_set_bytes_per_block(archive, 1 << 16) ||
+		archive_write_set_bytes_in_last_block(archive, 1) ||
+		archive_write_open(archive, out, NULL, write_block, NULL) ||
+		archive_write_header(archive, entry);
 	archive_entry_free(entry);
 	return failed ? fail_archive(out, err) : 0;
 }
@@ -151,7 +154,7 @@ struct output *output_open(const char *path, enum output_packing packing, struct
 	}
 	out->fd = out->folder = -1;
 	snprintf(out->path, sizeof(out->path), "%s", path);
-	out->filter = packing == OUTPUT_BY_NAME ? filter_for(path) : ARCHIVE_FILTER_NONE;
+	out->add_filter = packing == OUTPUT_BY_NAME ? filter_for(path) : NULL;
 	if (open_target(out, err) < 0 || start_stream(out, err) < 0) {
 		output_discard(out);
 		return NULL;

@@ -1,4 +1,8 @@
-/* A disk's recent I/Os, kept for the learner. One thread adds while another reads. */
+/*
+ * A disk's recent I/Os, kept for the learner. One thread adds while another reads. They outlast any
+ * idle spell, so they are packed, to about 8 bytes each. Only what the forecasts use is kept: not
+ * whose an I/O was, its wait, or the fields that only the live path has.
+ */
 #ifndef AGENT_LEARN_HISTORY_H
 #define AGENT_LEARN_HISTORY_H
 
@@ -11,7 +15,9 @@
 
 struct history {
 	pthread_mutex_t lock;
-	struct io *ios;
+	uint8_t *packed;
+	size_t packed_bytes, count;
+	struct io before_first, last; /* each is packed as its difference from the one before */
 	uint64_t added;
 	bool skipped; /* the adding thread's */
 	struct workload lately;

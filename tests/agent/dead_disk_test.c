@@ -137,7 +137,7 @@ Test(dead_disk, a_learner_that_is_kept_from_the_cpu_holds_up_no_io, .timeout = 6
 	history_add(&history, &io, 1);
 	pthread_mutex_unlock(&history.lock);
 	history_add(&history, &io, 1);
-	cr_assert(history_added(&history) == 1 && history.ios[0].lost);
+	cr_assert(history_added(&history) == 1 && history.last.lost);
 	history_free(&history);
 }
 

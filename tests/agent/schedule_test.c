@@ -83,3 +83,51 @@ Test(history, keeps_only_the_newest_in_order)
 	trace_free(&copy);
 	history_free(&history);
 }
+
+/* Returns the bytes that each took. */
+static double check_round_trip(const struct io *ios, size_t count)
+{
+	struct history history;
+	struct trace copy;
+	struct error err;
+	uint64_t added;
+	size_t different = 0;
+
+	cr_assert(history_init(&history));
+	history_add(&history, ios, count);
+	assert_ok(history_copy(&history, &copy, &added, &err));
+	cr_assert(added == count && copy.count == HISTORY_IOS);
+	for (size_t i = 0; i < copy.count; i++) {
+		const struct io *a = &ios[count - copy.count + i], *b = &copy.ios[i];
+
+		different += a->issue_ns != b->issue_ns || a->latency_ns != b->latency_ns ||
+			     a->bytes != b->bytes || a->op != b->op || a->outcome != b->outcome ||
+			     a->lost != b->lost || a->threads != b->threads || a->space != b->space;
+	}
+	cr_assert_eq(different, 0);
+	trace_free(&copy);
+	history_free(&history);
+	return (double)history.packed_bytes / (double)history.count;
+}
+
+Test(history, gives_back_any_values_exactly_and_packs_ordinary_ones)
+{
+	struct trace trace = made_up_trace(HISTORY_IOS * 5 / 4, 1, true);
+	struct random random = {1};
+
+	cr_assert_lt(check_round_trip(trace.ios, trace.count), 10);
+	for (struct io *io = trace.ios; io < trace.ios + trace.count; io++) {
+		uint64_t lot = random_next(&random), other = random_next(&random);
+
+		*io = (struct io){(int64_t)lot,
+				  (int64_t)(other >> lot % 64),
+				  (uint32_t)(other >> other % 64),
+				  .lost = (uint32_t)lot,
+				  .threads = (uint16_t)other,
+				  .space = (uint16_t)(lot >> 40),
+				  .op = lot >> 8 & 3,
+				  .outcome = (uint8_t)(other % 5)};
+	}
+	check_round_trip(trace.ios, trace.count);
+	trace_free(&trace);
+}

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -65,10 +66,10 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 	if (log_queue_open(&agent->log, err) < 0 ||
 	    helper_start(&agent->helper,
-			 (struct helper_settings){settings->ring_bytes,
-						  settings->steer.mode == STEER_ON,
-						  settings->smart_period_ns, agent->log.helper,
-						  settings->smart_choice.named},
+			 (struct helper_settings){
+				 settings->ring_bytes, settings->steer.mode == STEER_ON,
+				 settings->smart_period_ns, agent->log.helper,
+				 settings->smart_choice.named, settings->large_ring_bytes},
 			 err) < 0 ||
 	    account_find(account, settings->user, settings->group, err) < 0 ||
 	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
@@ -235,6 +236,7 @@ static void stop(struct agent *agent)
 	smart_free(&agent->smart);
 	presence_free(&agent->presence);
 	tracer_stop(agent->tracer);
+	tracing_free(&agent->tracing);
 	readers_close(&agent->readers);
 	events_free(&agent->events);
 	helper_stop(&agent->helper);
@@ -252,6 +254,8 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	/* Or glibc raises this after the first round of learning, and keeps its buffers for good.
 	 */
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+	/* A disk's tables are sized for the worst, and their first byte would take a huge page. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	agent->settings = settings;
 	agent->http.listener = -1;
 	agent->sources = (struct status_sources){&agent->table, &agent->events, &agent->readers,

@@ -13,7 +13,7 @@ struct agent_settings {
 	const char *state_dir, *run_dir;
 	const char *user, *group; /* see account_find */
 	struct http_address listen;
-	uint32_t ring_bytes;
+	uint32_t ring_bytes, large_ring_bytes; /* as in struct helper_settings */
 	uint64_t stall_space_bytes;
 	uint64_t tracer_threads;
 	struct learner_settings learner;

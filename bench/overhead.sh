@@ -3,6 +3,8 @@
 
 TRACERS=(untraced blkcast no-reader biolatency blktrace)
 PATH=$PATH:/usr/sbin
+# shellcheck source=bench/footprint.sh
+source "$ROOT/bench/footprint.sh"
 # shellcheck disable=SC2016 # the inner shell expands it
 BLKTRACE=(unshare --mount sh -c 'mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
 	exec blktrace --output - --dev "$@"' sh)
@@ -80,19 +82,14 @@ start_tracer() {
 	[[ $1 != blkcast ]] || start_reader
 }
 
-rss_kb() {
-	# shellcheck disable=SC2046 # process ids
-	for pid in "$1" $(pgrep -P "$1"); do cat "/proc/$pid/smaps_rollup"; done | awk '/^Pss:/ { sum += $2 } END { print sum }'
-}
-
 # measure TRACER DEPTH: the statistics slow every probe down, so they get a run of their own.
 measure() {
-	local cpu=0 rss=0 timed before after
+	local cpu=0 bytes=0 timed before after
 	fio_on "$2" 200ms
 	[[ -z $TRACER ]] || cpu=$(cpu_ns "$TRACER")
 	fio_on "$2" 1
 	timed=$JOB
-	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu)) rss=$(rss_kb "$TRACER")
+	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu)) bytes=$(footprint_bytes "$TRACER")
 	before='{}' after='{}'
 	if [[ $1 == blkcast || $1 == no-reader || $1 == biolatency ]]; then
 		start "$ROOT/build/bench/bpf_stats" >"$WORK/stats"
@@ -105,9 +102,9 @@ measure() {
 	fi
 	jq -nc --arg tracer "$1" --argjson depth "$2" --argjson timed "$timed" --argjson counted "$JOB" --argjson cpu "$cpu" \
 		--argjson before "$before" --argjson after "$after" --argjson others "$OTHERS" \
-		--argjson rss "$rss" \
+		--argjson bytes "$bytes" \
 		--argjson lost "$([[ $1 == blkcast || $1 == no-reader ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
-		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9 / ($timed.ios / $timed.iops)), megabytes: ($rss / 1024), probe_ns:
+		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9 / ($timed.ios / $timed.iops)), megabytes: ($bytes / 1e6), probe_ns:
 			([$after | keys[] | select($others[.] | not) | $after[.] - $before[.]] | if length > 0 then add / $counted.ios else null end)}'
 }
 
@@ -166,7 +163,7 @@ cores_during() {
 	jq -nc "[$(($(cpu_ns "$1") - all - own)), $own] | map(. / $(($(date +%s%N) - began)))"
 }
 
-# First no I/O. Then a burst that fills every ring, and 20,000 reads a second in all.
+# First no I/O. Then a burst that gives the learner work, and 20,000 reads a second in all.
 scale_to() {
 	local disks=() jobs=() idle busy
 	while ((${#disks[@]} < $1)); do
@@ -181,8 +178,7 @@ scale_to() {
 	local load=(fio --thread --direct=1 --rw=randread --bs=4k --norandommap --io_size=1T --output=/dev/null)
 	"${load[@]}" --number_ios=70000 --ioengine=libaio --iodepth=4 "${jobs[@]}"
 	busy=$(cores_during "$STARTED" "${load[@]}" --time_based --runtime=10 --rate_iops=$((20000 / $1)) "${jobs[@]}")
-	jq -nc "{disks: $1, idle_cores: ($idle | add), busy_cores: ${busy}[0], training_cores: ${busy}[1],
-		megabytes: ($(rss_kb "$STARTED") / 1024)}" >>"$WORK/scale"
+	jq -nc "{disks: $1, idle_cores: ($idle | add), busy_cores: ${busy}[0], training_cores: ${busy}[1]}" >>"$WORK/scale"
 	stop "$STARTED"
 }
 
@@ -217,9 +213,9 @@ print_tables() {
 	jq -r '"\nWith a reader, the probes take at most \(.probe_ns_vs_biolatency) of the time of those of biolatency.",
 		"At 20,000 reads a second the agent takes \(.cores_with_a_reader) of a core with a reader, and \(.cores_with_no_reader) with none.",
 		"\nLearning for itself, with no reader:"' "$1"
-	printf '%5s %12s %12s %12s %6s\n' DISKS "CORES, IDLE" "AT 20,000/s" "TRAINING" MB
-	jq -r '.by_disk_count[] | "\(.disks) \(.idle_cores) \(.busy_cores) \(.training_cores) \(.megabytes | round)"' "$1" |
-		xargs printf '%5s %12s %12s %12s %6s\n'
+	printf '%5s %12s %12s %12s\n' DISKS "CORES, IDLE" "AT 20,000/s" "TRAINING"
+	jq -r '.by_disk_count[] | "\(.disks) \(.idle_cores) \(.busy_cores) \(.training_cores)"' "$1" |
+		xargs printf '%5s %12s %12s %12s\n'
 	jq -r '"\nblkcast lost \(.lost) events. From a replay, its pipeline takes " +
 		(.pipeline_ios_per_core_second | map_values(. / 1e5 | round / 10) | "\(.median) million (\(.low)-\(.high))") +
 		" I/Os a second on one core."' "$1"

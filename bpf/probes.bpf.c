@@ -17,6 +17,7 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile __u64 ring_slots = 0;
+const volatile __u64 large_ring_slots = 0; /* 0 if there are no large rings */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -32,6 +33,22 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } rings SEC(".maps"), doorbells SEC(".maps");
+
+/* Apart from the others, since the kernel inlines a lookup only if all inner maps are alike. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_LARGE_RINGS);
+	__type(key, __u32);
+	__type(value, __u32);
+} large_rings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct ring_spares);
+} spares SEC(".maps");
 
 /* Frozen once loaded, so that those who are given it can only read it. */
 struct {
@@ -89,34 +106,83 @@ static __always_inline bool is_scattered(__u32 index, __u64 sector)
 	return true;
 }
 
+/*
+ * The caller has a place in the disk's own ring and has not filled it yet, so the reader is behind
+ * it and cannot be moving the head too. Whoever fails here leaves it to the next event.
+ */
+static __always_inline bool borrow_ring(struct ring_state *state)
+{
+	volatile struct ring_spares *queue = bpf_map_lookup_elem(&spares, &(__u32){0});
+
+	if (!queue)
+		return false;
+	__u64 taken = queue->taken;
+	if (taken >= queue->made || __sync_lock_test_and_set(&state->borrowing, 1))
+		return false;
+	__u64 number = ring_number(queue->numbers[taken % MAX_LARGE_RINGS]);
+	if (__sync_val_compare_and_swap(&queue->taken, taken, taken + 1) != taken) {
+		state->borrowing = 0;
+		return false;
+	}
+	state->moved = __sync_lock_test_and_set(&state->head, number) | number;
+	return true;
+}
+
+static __always_inline void put_event(void *ring, __u64 slots, __u64 position,
+				      const union ring_event *event)
+{
+	__u32 at = position & (slots - 1);
+	volatile struct ring_slot *slot = ring ? bpf_map_lookup_elem(ring, &at) : NULL;
+
+	for (int word = 0; slot && word < RING_WORDS; word++)
+		slot->words[word] = event->words[word] | ring_lap_mark(position, slots, word);
+}
+
+static __always_inline __u64 unread_before(__u64 cursor, const volatile __u64 *tail)
+{
+	return ring_position(cursor - *tail);
+}
+
+static __always_inline void add_event(__u32 index, struct ring_state *state,
+				      union ring_event *event)
+{
+	__u64 cursor = add_in_order(&state->head, RING_STEP);
+	__u32 number = ring_number(cursor);
+
+	if (state->unannounced) {
+		state->unannounced = 0;
+		event->event.after_loss = 1;
+	}
+	if (large_ring_slots && number) {
+		if (unread_before(cursor, &state->tails[1]) >= ring_limit(large_ring_slots))
+			state->full = 1;
+		put_event(bpf_map_lookup_elem(&large_rings, &number), large_ring_slots,
+			  ring_position(cursor), event);
+		return;
+	}
+	__u64 unread = unread_before(cursor, &state->tails[0]);
+	bool borrowed = large_ring_slots &&
+			(unread >= ring_borrow_limit(ring_slots) || state->wants_large) &&
+			borrow_ring(state);
+	if (!borrowed && unread >= ring_limit(ring_slots))
+		state->full = 1;
+	put_event(bpf_map_lookup_elem(&rings, &index), ring_slots, ring_position(cursor), event);
+}
+
 static __always_inline void emit(__u32 index, union ring_event *event)
 {
 	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
-	void *ring = bpf_map_lookup_elem(&rings, &index);
 
-	if (!ring || !state)
+	if (!state)
 		return;
 	if (state->full) {
 		if (event->event.kind == EVENT_ISSUE)
 			state->lost_issue = event->event.request;
 		add_in_order(&state->lost_events, 1);
 		state->unannounced = 1;
-		wake_reader(index, state);
-		return;
+	} else {
+		add_event(index, state, event);
 	}
-	__u64 position = add_in_order(&state->head, 1);
-	__u32 at = position & (ring_slots - 1);
-	volatile struct ring_slot *slot = bpf_map_lookup_elem(ring, &at);
-	if (!slot)
-		return;
-	if (position - *(volatile __u64 *)&state->tail >= ring_limit(ring_slots))
-		state->full = 1;
-	if (state->unannounced) {
-		state->unannounced = 0;
-		event->event.after_loss = 1;
-	}
-	for (int word = 0; word < RING_WORDS; word++)
-		slot->words[word] = event->words[word] | ring_lap_mark(position, ring_slots, word);
 	wake_reader(index, state);
 }
 

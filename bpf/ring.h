@@ -3,6 +3,10 @@
  * kernel's own ring buffer takes a lock and touches several shared cache lines for each event,
  * which was most of what the probes cost. One is still used as a doorbell, to wake a reader that
  * has gone to sleep.
+ *
+ * A disk's own ring may be small. When that is three quarters full, or sooner if the reader asks,
+ * a probe takes a spare large ring and moves the disk's head to it. The reader follows when it has
+ * read all that came before. It moves the head back, at a moment when it has read everything.
  */
 #ifndef BPF_RING_H
 #define BPF_RING_H
@@ -42,23 +46,54 @@ static inline __u64 ring_limit(__u64 slots)
 	return slots - slots / 8;
 }
 
+static inline __u64 ring_borrow_limit(__u64 slots)
+{
+	return slots - slots / 4;
+}
+
+/*
+ * A cursor holds a position above the number of a large ring, or above 0 in the disk's own ring.
+ * So one atomic add gives a probe both, and one exchange moves all later events to another ring.
+ */
+#define MAX_LARGE_RINGS 2048
+#define RING_STEP ((__u64)MAX_LARGE_RINGS)
+
+static inline __u64 ring_position(__u64 cursor)
+{
+	return cursor / RING_STEP;
+}
+
+static inline __u32 ring_number(__u64 cursor)
+{
+	return (__u32)(cursor % RING_STEP);
+}
+
+/* A queue of the large rings that no disk has. Only the agent adds to it. */
+struct ring_spares {
+	__u64 made, taken;
+	__u16 numbers[MAX_LARGE_RINGS];
+};
+
 #define RING_READ_PLACES 4
 
 /* One for each ring. The probes take the first cache line for every event, and only read the
  * second. */
 struct ring_state {
-	__u64 head;   /* events ever added */
-	__u64 tail;   /* events ever read */
-	__u64 asleep; /* set by the reader, to have the doorbell rung for the next event */
+	__u64 head;	/* the cursor of the next event to be added */
+	__u64 tails[2]; /* and of the next to be read, in its own ring and in a large one */
+	__u64 asleep;	/* set by the reader, to have the doorbell rung for the next event */
 	__u32 read_places[RING_READ_PLACES]; /* where the last few runs of reads were, in MiB */
 	__u64 flusher, flush_asked_ns;	     /* who last asked for a flush, and when */
-	__u64 unused;
 
 	__u64 full; /* set by the probes, and cleared by the reader */
 	__u64 lost_events;
 	__u64 unannounced; /* set until an event has carried after_loss */
 	__u64 lost_issue;  /* the request of the last issue that was dropped */
-	__u64 unused_too[4];
+	__u64 wants_large; /* set by the reader while the disk is busy */
+	__u64 borrowing; /* set by the one probe that moves the head, until the reader moves it back
+			  */
+	__u64 moved;	 /* where the head left its own ring, and the number that it went to */
+	__u64 unused;
 };
 
 #endif

@@ -61,7 +61,7 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		{"group", "GROUP",
 		 "who may read status and the board (default blkcast, or else root)", OPTION_TEXT,
 		 &settings->group},
-		RING_OPTION_ROW(given->ring_bytes, "4MiB"),
+		RING_OPTION_ROW(given->ring_bytes, "512KiB,\nand 4MiB more while the disk is busy"),
 		{"tracers", "N", "the most threads to trace with (default: half the cores)",
 		 OPTION_COUNT, &settings->tracer_threads, 1, TRACER_MAX_THREADS},
 		{"listen", "HOST:PORT|off", "where to serve /metrics (default " DEFAULT_LISTEN ")",
@@ -127,7 +127,9 @@ static int settle(const struct given *given, struct agent_settings *settings)
 					steer);
 	if (given->model_path && settings->learner.rule_only)
 		return options_complain(&usage, "--model and --rule-only contradict each other");
-	settings->ring_bytes = ring_size_round_up(given->ring_bytes);
+	settings->ring_bytes =
+		given->ring_bytes ? ring_size_round_up(given->ring_bytes) : SMALL_RING_BYTES;
+	settings->large_ring_bytes = given->ring_bytes ? 0 : LARGE_RING_BYTES;
 	return task_options_resolve(&usage, &given->task, given->model_path,
 				    &settings->learner.task, &settings->learner.method);
 }
@@ -156,7 +158,7 @@ static int run(struct agent_settings settings, const struct given *given, struct
 
 int command_run(int argc, char **argv)
 {
-	struct given given = {.steer = "off", .smart = "30m", .ring_bytes = 4 << 20};
+	struct given given = {.steer = "off", .smart = "30m"};
 	struct agent_settings settings = {
 		.devices = given.devices.items,
 		.excluded = given.excluded.items,

@@ -44,18 +44,16 @@ static int ask_for_fd(const struct helper *helper, enum helper_job job, uint32_t
 											     : fd;
 }
 
-static int map_owners(struct helper *helper, struct error *err)
+/* Takes over the descriptor, which is -1 after a failure. */
+static void *map_table(int fd, size_t bytes, int protection, struct error *err)
 {
-	int fd = ask_for_fd(helper, JOB_OWNERS, 0, err);
-
 	if (fd < 0)
-		return -1;
-	void *owners = mmap(NULL, sizeof(*helper->owners), PROT_READ, MAP_SHARED, fd, 0);
+		return NULL;
+	void *table = mmap(NULL, bytes, protection, MAP_SHARED, fd, 0);
+	if (table == MAP_FAILED)
+		error_format(err, "cannot map the probes' tables: %m");
 	close(fd);
-	if (owners == MAP_FAILED)
-		return fail(err, "cannot map the table of owners: %m");
-	helper->owners = owners;
-	return 0;
+	return table == MAP_FAILED ? NULL : table;
 }
 
 int helper_start(struct helper *helper, struct helper_settings settings, struct error *err)
@@ -66,7 +64,10 @@ int helper_start(struct helper *helper, struct helper_settings settings, struct 
 	while (settings.ring_bytes / sizeof(struct ring_slot) <
 	       RING_SLOTS_A_CPU * (size_t)sysconf(_SC_NPROCESSORS_CONF))
 		settings.ring_bytes *= 2;
-	*helper = (struct helper){.ring_bytes = settings.ring_bytes};
+	if (settings.large_ring_bytes <= settings.ring_bytes)
+		settings.large_ring_bytes = 0;
+	*helper = (struct helper){.ring_bytes = settings.ring_bytes,
+				  .large_ring_bytes = settings.large_ring_bytes};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(err, "cannot start the privileged helper: %m");
 	helper->socket = ends[0];
@@ -78,19 +79,23 @@ int helper_start(struct helper *helper, struct helper_settings settings, struct 
 		return fail(err, "cannot start the privileged helper: %m");
 	if (await_reply(helper->socket, &hello, &states_fd, err) < 0)
 		return -1;
-	void *states =
-		mmap(NULL, RING_STATES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, states_fd, 0);
-	close(states_fd);
-	if (states == MAP_FAILED)
-		return fail(err, "cannot map the rings' state: %m");
-	helper->ring_states = states;
-	return map_owners(helper, err);
+	helper->ring_states = map_table(states_fd, RING_STATES_BYTES, PROT_READ | PROT_WRITE, err);
+	if (helper->ring_states)
+		helper->ring_spares =
+			map_table(ask_for_fd(helper, JOB_SPARES, 0, err),
+				  sizeof(*helper->ring_spares), PROT_READ | PROT_WRITE, err);
+	if (helper->ring_spares)
+		helper->owners = map_table(ask_for_fd(helper, JOB_OWNERS, 0, err),
+					   sizeof(*helper->owners), PROT_READ, err);
+	return helper->owners ? 0 : -1;
 }
 
 void helper_stop(struct helper *helper)
 {
 	if (helper->ring_states)
 		munmap(helper->ring_states, RING_STATES_BYTES);
+	if (helper->ring_spares)
+		munmap(helper->ring_spares, sizeof(*helper->ring_spares));
 	if (helper->owners)
 		munmap((void *)helper->owners, sizeof(*helper->owners));
 	if (helper->pid != 0) {
@@ -130,21 +135,43 @@ static int command(const struct helper *helper, const struct helper_request *req
 	return helper_ask(helper, request, &reply, NULL, err);
 }
 
-int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err)
+static int open_ring(const struct helper *helper, enum helper_job job, uint32_t *ring,
+		     struct error *err)
 {
 	struct helper_reply reply;
 	int fd = -1;
 
-	if (helper_ask(helper, &(struct helper_request){.job = JOB_OPEN_RING}, &reply, &fd, err) <
-	    0)
+	if (helper_ask(helper, &(struct helper_request){job}, &reply, &fd, err) < 0)
 		return -1;
 	*ring = reply.ring;
 	return fd;
 }
 
-int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err)
+int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err)
 {
-	return command(helper, &(struct helper_request){.job = JOB_CLOSE_RING, .ring = ring}, err);
+	return open_ring(helper, JOB_OPEN_RING, ring, err);
+}
+
+int helper_close_ring(const struct helper *helper, uint32_t ring, uint32_t *large,
+		      struct error *err)
+{
+	struct helper_reply reply;
+
+	if (helper_ask(helper, &(struct helper_request){JOB_CLOSE_RING, ring}, &reply, NULL, err) <
+	    0)
+		return -1;
+	*large = reply.ring;
+	return 0;
+}
+
+int helper_open_large_ring(const struct helper *helper, uint32_t *number, struct error *err)
+{
+	return open_ring(helper, JOB_OPEN_LARGE_RING, number, err);
+}
+
+int helper_close_large_ring(const struct helper *helper, uint32_t number, struct error *err)
+{
+	return command(helper, &(struct helper_request){JOB_CLOSE_LARGE_RING, number}, err);
 }
 
 int helper_route(const struct helper *helper, uint32_t ring, const struct disk_paths *paths,

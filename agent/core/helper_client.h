@@ -11,8 +11,9 @@
 struct helper {
 	pid_t pid;
 	int socket; /* hangs up if the helper dies, which detaches the probes */
-	uint32_t ring_bytes;
+	uint32_t ring_bytes, large_ring_bytes;
 	struct ring_state *ring_states; /* by ring */
+	struct ring_spares *ring_spares;
 	const struct owner_table *owners;
 };
 
@@ -33,7 +34,10 @@ int helper_ask(const struct helper *helper, const struct helper_request *request
 /* As in probes.h. */
 int helper_open_ring(const struct helper *helper, uint32_t *ring, struct error *err);
 int helper_open_doorbell(const struct helper *helper, uint32_t ring, struct error *err);
-int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err);
+int helper_close_ring(const struct helper *helper, uint32_t ring, uint32_t *large,
+		      struct error *err);
+int helper_open_large_ring(const struct helper *helper, uint32_t *number, struct error *err);
+int helper_close_large_ring(const struct helper *helper, uint32_t number, struct error *err);
 int helper_route(const struct helper *helper, uint32_t ring, const struct disk_paths *paths,
 		 struct error *err);
 int helper_counters_fd(const struct helper *helper, struct error *err);

@@ -20,8 +20,8 @@ void destroy_skeleton(struct bpf_object_skeleton *skeleton);
 
 struct probes {
 	struct probes_bpf *skeleton;
-	uint32_t ring_bytes;
-	bool ring_used[MAX_RINGS];
+	uint32_t ring_bytes, large_ring_bytes;
+	bool ring_used[MAX_RINGS], large_ring_used[MAX_LARGE_RINGS];
 };
 
 static int print_warnings(enum libbpf_print_level level, const char *format, va_list args)
@@ -29,13 +29,12 @@ static int print_warnings(enum libbpf_print_level level, const char *format, va_
 	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
 }
 
-static int make_ring(const struct probes *probes)
+static int make_ring(uint32_t bytes)
 {
 	struct bpf_map_create_opts options = {.sz = sizeof(options), .map_flags = BPF_F_MMAPABLE};
 
 	return bpf_map_create(BPF_MAP_TYPE_ARRAY, "blkcast_ring", sizeof(uint32_t),
-			      sizeof(struct ring_slot),
-			      probes->ring_bytes / sizeof(struct ring_slot), &options);
+			      sizeof(struct ring_slot), bytes / sizeof(struct ring_slot), &options);
 }
 
 static int make_doorbell(void)
@@ -53,11 +52,15 @@ static int load(struct probes *probes, struct error *err)
 
 	skeleton->rodata->secret &= ~RING_LAP_BIT(1);
 	skeleton->rodata->ring_slots = probes->ring_bytes / sizeof(struct ring_slot);
+	skeleton->rodata->large_ring_slots = probes->large_ring_bytes / sizeof(struct ring_slot);
 	bpf_program__set_autoattach(skeleton->progs.list_openers, false);
 
 	/* The kernel checks each later ring and doorbell against these. */
-	int pattern = make_ring(probes), bell = make_doorbell();
-	bool loaded = pattern >= 0 && bell >= 0 &&
+	int pattern = make_ring(probes->ring_bytes), bell = make_doorbell(),
+	    large = make_ring(probes->large_ring_bytes ? probes->large_ring_bytes
+						       : sizeof(struct ring_slot));
+	bool loaded = pattern >= 0 && bell >= 0 && large >= 0 &&
+		      bpf_map__set_inner_map_fd(skeleton->maps.large_rings, large) == 0 &&
 		      bpf_map__set_inner_map_fd(skeleton->maps.doorbells, bell) == 0 &&
 		      bpf_map__set_inner_map_fd(skeleton->maps.rings, pattern) == 0 &&
 		      probes_bpf__load(skeleton) == 0 &&
@@ -66,6 +69,8 @@ static int load(struct probes *probes, struct error *err)
 		      probes_bpf__attach(skeleton) == 0;
 	if (pattern >= 0)
 		close(pattern);
+	if (large >= 0)
+		close(large);
 	if (bell >= 0)
 		close(bell);
 	if (!loaded)
@@ -77,7 +82,7 @@ static int load(struct probes *probes, struct error *err)
 	return 0;
 }
 
-struct probes *probes_attach(uint32_t ring_bytes, struct error *err)
+struct probes *probes_attach(uint32_t ring_bytes, uint32_t large_ring_bytes, struct error *err)
 {
 	struct probes *probes = calloc(1, sizeof(*probes));
 
@@ -86,6 +91,7 @@ struct probes *probes_attach(uint32_t ring_bytes, struct error *err)
 		return NULL;
 	}
 	probes->ring_bytes = ring_bytes;
+	probes->large_ring_bytes = large_ring_bytes;
 	if (host_check_privileges(err) < 0 || host_check_kernel(err) < 0 ||
 	    host_check_btf(err) < 0 || load(probes, err) < 0) {
 		probes_detach(probes);
@@ -123,32 +129,65 @@ int probes_owners_fd(const struct probes *probes, struct error *err)
 	return fd < 0 ? fail(err, "cannot share the table of owners: %m") : fd;
 }
 
+int probes_spares_fd(const struct probes *probes, struct error *err)
+{
+	int fd = dup(bpf_map__fd(probes->skeleton->maps.spares));
+
+	return fd < 0 ? fail(err, "cannot share the spare rings: %m") : fd;
+}
+
 void probes_set_counting(struct probes *probes, bool counting)
 {
 	__atomic_store_n(&probes->skeleton->bss->counting, counting, __ATOMIC_SEQ_CST);
 }
 
+/* Returns its descriptor. */
+static int add_ring(const struct bpf_map *rings, uint32_t place, uint32_t bytes, struct error *err)
+{
+	int fd = make_ring(bytes);
+
+	if (fd >= 0 && bpf_map_update_elem(bpf_map__fd(rings), &place, &fd, BPF_ANY) == 0)
+		return fd;
+	error_format(err, "cannot make a ring buffer: %m");
+	if (fd >= 0)
+		close(fd);
+	return -1;
+}
+
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err)
 {
 	const bool *unused = memchr(probes->ring_used, false, sizeof(probes->ring_used));
-	const struct ring_state none = {0};
 
 	if (!unused)
 		return fail(err, "over the limit of %d disks", MAX_RINGS);
 	*ring = (uint32_t)(unused - probes->ring_used);
-	int fd = make_ring(probes);
-	if (fd < 0 ||
-	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.ring_states), ring, &none,
-				BPF_ANY) < 0 ||
-	    bpf_map_update_elem(bpf_map__fd(probes->skeleton->maps.rings), ring, &fd, BPF_ANY) <
-		    0) {
-		error_format(err, "cannot make a ring buffer: %m");
-		if (fd >= 0)
-			close(fd);
-		return -1;
-	}
-	probes->ring_used[*ring] = true;
+	int fd = add_ring(probes->skeleton->maps.rings, *ring, probes->ring_bytes, err);
+	probes->ring_used[*ring] = fd >= 0;
 	return fd;
+}
+
+/* Number 0 stands for a disk's own ring. */
+int probes_open_large_ring(struct probes *probes, uint32_t *number, struct error *err)
+{
+	const bool *unused = memchr(probes->large_ring_used + 1, false, MAX_LARGE_RINGS - 1);
+
+	if (!unused || !probes->large_ring_bytes)
+		return fail(err, "there can be no more large rings");
+	*number = (uint32_t)(unused - probes->large_ring_used);
+	int fd = add_ring(probes->skeleton->maps.large_rings, *number, probes->large_ring_bytes,
+			  err);
+	probes->large_ring_used[*number] = fd >= 0;
+	return fd;
+}
+
+int probes_close_large_ring(struct probes *probes, uint32_t number, struct error *err)
+{
+	if (number >= MAX_LARGE_RINGS || !probes->large_ring_used[number])
+		return fail(err, "there is no large ring %u", number);
+	if (bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.large_rings), &number) < 0)
+		return fail(err, "cannot remove a ring buffer: %m");
+	probes->large_ring_used[number] = false;
+	return 0;
 }
 
 static int check_ring(const struct probes *probes, uint32_t ring, struct error *err)
@@ -211,13 +250,19 @@ int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *
 	return 0;
 }
 
-int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err)
+int probes_close_ring(struct probes *probes, uint32_t ring, uint32_t *large, struct error *err)
 {
+	int states = bpf_map__fd(probes->skeleton->maps.ring_states);
+	struct ring_state last;
+
 	if (probes_route(probes, ring, &(struct disk_paths){{0}}, err) < 0)
 		return -1;
-	/* This waits for probes that are still running, so the index is then safe to use again. */
-	if (bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.rings), &ring) < 0)
+	/* This waits for probes that are still running, so the ring's state then stands still. */
+	if (bpf_map_delete_elem(bpf_map__fd(probes->skeleton->maps.rings), &ring) < 0 ||
+	    bpf_map_lookup_elem(states, &ring, &last) < 0 ||
+	    bpf_map_update_elem(states, &ring, &(struct ring_state){0}, BPF_ANY) < 0)
 		return fail(err, "cannot remove a ring buffer: %m");
+	*large = ring_number(last.head);
 	probes->ring_used[ring] = false;
 	return 0;
 }

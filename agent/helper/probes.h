@@ -7,7 +7,7 @@
 struct probes;
 
 /* If the probes cannot run here, the message says what is missing and what to do. */
-struct probes *probes_attach(uint32_t ring_bytes, struct error *err);
+struct probes *probes_attach(uint32_t ring_bytes, uint32_t large_ring_bytes, struct error *err);
 void probes_detach(struct probes *probes);
 
 /* A descriptor that maps a struct ring_state for each ring. The caller closes it. */
@@ -20,12 +20,21 @@ void probes_set_counting(struct probes *probes, bool counting);
 /* The same for the struct owner_table. */
 int probes_owners_fd(const struct probes *probes, struct error *err);
 
+/* The same for the struct ring_spares. */
+int probes_spares_fd(const struct probes *probes, struct error *err);
+
 /* Makes a ring, which no disk feeds yet. Returns its descriptor, which the caller closes. */
 int probes_open_ring(struct probes *probes, uint32_t *ring, struct error *err);
-int probes_close_ring(struct probes *probes, uint32_t ring, struct error *err);
 
 /* The same for its doorbell, which stays until the ring's number is used again. */
 int probes_open_doorbell(struct probes *probes, uint32_t ring, struct error *err);
+
+/* `large` gets the number of the large ring that its disk had borrowed, which stays, or 0. */
+int probes_close_ring(struct probes *probes, uint32_t ring, uint32_t *large, struct error *err);
+
+/* As for a disk's own. It is lent only once the caller has put its number among the spares. */
+int probes_open_large_ring(struct probes *probes, uint32_t *number, struct error *err);
+int probes_close_large_ring(struct probes *probes, uint32_t number, struct error *err);
 
 /* From now on exactly these feed the ring. */
 int probes_route(struct probes *probes, uint32_t ring, const struct disk_paths *paths,

@@ -20,17 +20,21 @@ struct helper_settings {
 	int log_fd; /* to be its standard error, and smartctl's; 0 to share the caller's */
 	char *const
 		*smart_devices; /* that smartctl may read besides those it finds; see smartctl.h */
+	uint32_t large_ring_bytes; /* a greater power of two, or 0 if no disk is to borrow one */
 };
 
 enum helper_job {
-	JOB_OPEN_RING = 1, /* the reply has its index and descriptor */
-	JOB_OPEN_DOORBELL, /* ring. The reply has its descriptor */
-	JOB_CLOSE_RING,	   /* ring */
-	JOB_ROUTE,	   /* ring, paths */
-	JOB_AUDIT,	   /* ring, count, requests */
-	JOB_COUNTERS,	   /* the reply has their descriptor */
-	JOB_OWNERS,	   /* the reply has the descriptor of their table */
-	JOB_OPENERS,	   /* the reply has a descriptor to read them from */
+	JOB_OPEN_RING = 1,   /* the reply has its index and descriptor */
+	JOB_OPEN_DOORBELL,   /* ring. The reply has its descriptor */
+	JOB_CLOSE_RING,	     /* ring. The reply has the number of the large one that it had, or 0 */
+	JOB_OPEN_LARGE_RING, /* the reply has its number and descriptor */
+	JOB_CLOSE_LARGE_RING, /* ring: its number */
+	JOB_SPARES,	      /* the reply has the descriptor of their queue */
+	JOB_ROUTE,	      /* ring, paths */
+	JOB_AUDIT,	      /* ring, count, requests */
+	JOB_COUNTERS,	      /* the reply has their descriptor */
+	JOB_OWNERS,	      /* the reply has the descriptor of their table */
+	JOB_OPENERS,	      /* the reply has a descriptor to read them from */
 	JOB_START_COUNTING,
 	JOB_STOP_COUNTING,
 	JOB_SMARTCTL, /* name: a device, or none to scan; member: its type. The reply has a pipe */

@@ -140,7 +140,16 @@ static void do_job(struct server *server, const struct helper_request *request, 
 		result = probes_open_doorbell(server->probes, request->ring, err);
 		break;
 	case JOB_CLOSE_RING:
-		result = probes_close_ring(server->probes, request->ring, err);
+		result = probes_close_ring(server->probes, request->ring, &reply.ring, err);
+		break;
+	case JOB_OPEN_LARGE_RING:
+		result = probes_open_large_ring(server->probes, &reply.ring, err);
+		break;
+	case JOB_CLOSE_LARGE_RING:
+		result = probes_close_large_ring(server->probes, request->ring, err);
+		break;
+	case JOB_SPARES:
+		result = probes_spares_fd(server->probes, err);
 		break;
 	case JOB_ROUTE:
 		result = probes_route(server->probes, request->ring, &request->paths, err);
@@ -177,6 +186,7 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	}
 	answer(asker, &reply, result,
 	       request->job == JOB_OPEN_RING || request->job == JOB_OPEN_DOORBELL ||
+		       request->job == JOB_OPEN_LARGE_RING || request->job == JOB_SPARES ||
 		       request->job == JOB_COUNTERS || request->job == JOB_OWNERS ||
 		       request->job == JOB_OPENERS || request->job == JOB_SMARTCTL);
 }
@@ -211,7 +221,7 @@ static int serve(int socket, struct helper_settings settings)
 
 	server.smartctl = (struct smartctl){settings.may_read_smart ? smartctl_find() : NULL,
 					    settings.smart_devices, -1};
-	server.probes = probes_attach(settings.ring_bytes, &hello.error);
+	server.probes = probes_attach(settings.ring_bytes, settings.large_ring_bytes, &hello.error);
 	bool ready = server.probes && shed_capabilities(server.smartctl.program, &hello.error) == 0;
 	answer(socket, &hello, ready ? probes_ring_states_fd(server.probes, &hello.error) : -1,
 	       true);

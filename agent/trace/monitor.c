@@ -2,7 +2,9 @@
 
 #include "agent/disk/controller.h"
 #include "agent/trace/assessment.h"
+#include "agent/trace/pace.h"
 #include "agent/trace/queue.h"
+#include "agent/trace/renewable.h"
 #include "agent/trace/ring.h"
 #include "agent/trace/seqlock.h"
 #include "agent/trace/slicer.h"
@@ -18,6 +20,7 @@ _Static_assert((int)BLKCAST_FAST == VERDICT_FAST && (int)BLKCAST_SLOW == VERDICT
 #define MAX_AUDITS 1024
 #define RANKED_A_STEP 32 /* reads, for the live score; on a busy disk they are a sample */
 #define ALIGN_ATTEMPTS 4
+#define RENEWAL_EVENTS 1024 /* fewer touch too little memory to be worth giving back */
 
 #define SWEEP_NS (50 * NS_PER_MS)
 #define ENDING_NS (10 * NS_PER_MS)
@@ -38,6 +41,8 @@ struct monitor {
 	uint32_t rows_dropped;
 	int64_t next_sweep_ns;
 	struct silence silence;
+	struct pace pace;
+	uint64_t events, events_at_stream_renewal, events_at_outbox_renewal;
 
 	/* Shared with other threads. */
 	_Atomic(struct forecaster *) offered, retired;
@@ -46,6 +51,7 @@ struct monitor {
 	_Atomic(const char *) fault;
 	_Atomic int64_t audited_ns, empty_ns, unseen_ns; /* see struct silence_evidence */
 	struct queue outbox, audits;
+	struct renewable outbox_rows;
 	struct slicer slicer;
 	SEQLOCK_FOR(struct monitor_status, status);
 };
@@ -88,11 +94,14 @@ static int start(struct monitor *monitor, const struct disk_paths *paths,
 		 struct monitor_limits limits, struct error *err)
 {
 	monitor->stream = stream_new(limits.backlog, on_row, monitor);
-	if (!monitor->stream || !queue_init(&monitor->outbox, sizeof(struct io), limits.outbox) ||
+	if (!monitor->stream ||
+	    !renewable_init(&monitor->outbox_rows, limits.outbox * sizeof(struct io)) ||
 	    !queue_init(&monitor->audits, sizeof(uint64_t), MAX_AUDITS) ||
 	    !slicer_init(&monitor->slicer, monitor->stream))
 		return fail_no_memory(err);
-	if (ring_open(&monitor->ring, monitor->helper, err) < 0)
+	monitor->outbox =
+		(struct queue){monitor->outbox_rows.memory, sizeof(struct io), limits.outbox};
+	if (ring_open(&monitor->ring, monitor->helper, limits.large_rings, err) < 0)
 		return -1;
 	if (monitor->readers &&
 	    board_file_reserve(&monitor->readers->board, monitor->ring.index, err) < 0)
@@ -133,7 +142,7 @@ void monitor_free(struct monitor *monitor)
 	forecaster_free(monitor->forecaster);
 	forecaster_free(monitor->offered);
 	forecaster_free(monitor->retired);
-	queue_free(&monitor->outbox);
+	renewable_free(&monitor->outbox_rows);
 	queue_free(&monitor->audits);
 	slicer_free(&monitor->slicer);
 	free(monitor);
@@ -202,6 +211,7 @@ static bool drain(struct monitor *monitor)
 			stream_take(monitor->stream, event,
 				    event->kind == EVENT_ISSUE ? note_for(monitor, event).bits : 0);
 		}
+		monitor->events += count;
 		if (count == BATCH_EVENTS)
 			continue;
 		/* Drops that no later event has announced came after all that was in the ring. */
@@ -341,6 +351,21 @@ static bool queue_audit(void *context, uint64_t request)
 	return queue_push(context, &request);
 }
 
+static void fit_memory(struct monitor *monitor, int64_t now_ns)
+{
+	ring_want_large(&monitor->ring, pace_is_busy(&monitor->pace, now_ns));
+	if (!pace_is_idle(&monitor->pace, now_ns))
+		return;
+	if (monitor->events - monitor->events_at_stream_renewal >= RENEWAL_EVENTS &&
+	    stream_renew(monitor->stream))
+		monitor->events_at_stream_renewal = monitor->events;
+	if (monitor->events - monitor->events_at_outbox_renewal >= RENEWAL_EVENTS &&
+	    queue_is_empty(&monitor->outbox) && renewable_renew(&monitor->outbox_rows)) {
+		monitor->outbox.items = monitor->outbox_rows.memory;
+		monitor->events_at_outbox_renewal = monitor->events;
+	}
+}
+
 struct monitor_wakeup monitor_step(struct monitor *monitor)
 {
 	stream_set_space(monitor->stream,
@@ -349,7 +374,10 @@ struct monitor_wakeup monitor_step(struct monitor *monitor)
 		.now_ns = clock_now_ns(),
 		.lasting = monitor->lasting,
 	};
+	uint64_t events_before = monitor->events;
 	struct assessment assessment = look(monitor, &now);
+	pace_add(&monitor->pace, monitor->events - events_before, now.now_ns);
+	fit_memory(monitor, now.now_ns);
 	if (!now.caught_up)
 		return (struct monitor_wakeup){MONITOR_AT_ONCE, -1};
 
@@ -479,6 +507,8 @@ void monitor_audit(struct monitor *monitor, const char *name)
 	struct error ignored; /* a request that is not audited now is named again */
 
 	forecaster_free(atomic_exchange(&monitor->retired, NULL));
+	stream_sweep(monitor->stream);
+	renewable_sweep(&monitor->outbox_rows);
 	count_in_flight(monitor, name);
 	if (helper_audit(monitor->helper, monitor->ring.index, requests, count, &ignored) == 0 &&
 	    count)

@@ -11,15 +11,17 @@
 #include "agent/trace/live_dodging.h"
 #include "agent/trace/live_score.h"
 #include "agent/trace/readers.h"
+#include "agent/trace/ring_pool.h"
 #include "model/latency/net/forecaster.h"
 #include "model/stall/ledger.h"
 
 struct monitor;
 
-/* Both are powers of two, counted in I/Os. */
+/* The first two are powers of two, counted in I/Os. */
 struct monitor_limits {
 	size_t backlog; /* see stream_new */
 	size_t outbox;	/* for monitor_take_rows; beyond it, rows are dropped and counted */
+	struct ring_pool *large_rings; /* see ring_open */
 };
 
 /* Starts tracing those paths. The helper and `readers`, which may be NULL, must outlive it. */
@@ -100,7 +102,8 @@ size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most);
  * The chores that the tracer may not do. It has the kernel say which long-pending requests are
  * gone, which waits for the helper. After the start and after lost events, it asks how many
  * requests the disk of that name really holds: until then silence is not idleness. And it frees a
- * replaced forecaster. Call it a few times a second.
+ * replaced forecaster, and what a disk that has gone idle no longer needs. Call it a few times a
+ * second.
  */
 void monitor_audit(struct monitor *monitor, const char *name);
 

@@ -40,6 +40,13 @@ static inline void *queue_back(const struct queue *queue)
 	return queue_item(queue, pushed);
 }
 
+/* For the thread that pushes. While it is, that thread may change `items`. */
+static inline bool queue_is_empty(const struct queue *queue)
+{
+	return atomic_load_explicit(&queue->popped, memory_order_acquire) ==
+	       atomic_load_explicit(&queue->pushed, memory_order_relaxed);
+}
+
 static inline void queue_commit(struct queue *queue)
 {
 	size_t pushed = atomic_load_explicit(&queue->pushed, memory_order_relaxed);

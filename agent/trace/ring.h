@@ -5,26 +5,40 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "agent/core/helper_client.h"
+#include "agent/trace/ring_pool.h"
 
 struct ring {
 	const struct helper *helper; /* NULL until the helper has made the ring */
 	uint32_t index;
 	struct ring_state *state;
+	struct ring_pool *pool;
+	const struct ring_slot *own_slots;
+
+	/* The one that is being read: its own, or a large one. */
 	const struct ring_slot *slots;
-	uint64_t slot_count, position;
+	uint64_t slot_count, cursor;
 
 	int doorbell;
 	unsigned long *rings_heard;
 	const unsigned long *rings_made;
 };
 
-/* Has the helper make one, which no disk feeds yet. ring_close is safe after a failure. */
-int ring_open(struct ring *ring, const struct helper *helper, struct error *err);
+/*
+ * Has the helper make one, which no disk feeds yet. `pool` may be NULL if the helper makes no large
+ * rings. ring_close is safe after a failure.
+ */
+int ring_open(struct ring *ring, const struct helper *helper, struct ring_pool *pool,
+	      struct error *err);
 void ring_close(struct ring *ring);
 
 /* Copies out up to `most` events, and returns how many. */
 size_t ring_read(struct ring *ring, struct event *events, size_t most);
+
+/*
+ * While it is wanted, the probes borrow a large ring as soon as there is a spare. Otherwise one
+ * that was borrowed is returned, unless an event is waiting in it.
+ */
+void ring_want_large(struct ring *ring, bool wanted);
 
 /* Ever, for want of room. */
 uint64_t ring_lost_events(const struct ring *ring);

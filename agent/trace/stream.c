@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/trace/renewable.h"
 #include "model/trace/threads.h"
 
 #define BUCKET_BITS 12
@@ -34,6 +35,12 @@ struct row {
 	uint32_t note;
 };
 
+/* What grows with the load. All of it is free while nothing is in flight. */
+struct tables {
+	struct request pool[STREAM_MAX_PENDING];
+	struct row rows[];
+};
+
 struct stream {
 	struct stream_counts counts;
 	uint64_t breaks;
@@ -43,7 +50,7 @@ struct stream {
 
 	stream_row_fn *on_row;
 	void *context;
-	struct row *rows;
+	struct renewable tables;
 	size_t backlog;
 	uint64_t first_row, next_row;
 
@@ -56,20 +63,17 @@ struct stream {
 	struct request *spare;
 	size_t pool_used;
 	struct request *buckets[1 << BUCKET_BITS];
-	struct request pool[STREAM_MAX_PENDING];
 };
 
 struct stream *stream_new(size_t backlog, stream_row_fn *on_row, void *context)
 {
 	struct stream *stream = calloc(1, sizeof(*stream));
-	struct row *rows = calloc(backlog, sizeof(*rows));
 
-	if (!stream || !rows) {
+	if (!stream || !renewable_init(&stream->tables,
+				       sizeof(struct tables) + backlog * sizeof(struct row))) {
 		free(stream);
-		free(rows);
 		return NULL;
 	}
-	stream->rows = rows;
 	stream->backlog = backlog;
 	stream->on_row = on_row;
 	stream->context = context;
@@ -83,7 +87,7 @@ struct stream *stream_new(size_t backlog, stream_row_fn *on_row, void *context)
 void stream_free(struct stream *stream)
 {
 	if (stream)
-		free(stream->rows);
+		renewable_free(&stream->tables);
 	free(stream);
 }
 
@@ -106,7 +110,9 @@ static struct request **find(struct stream *stream, uint64_t id)
 
 static struct row *row_at(const struct stream *stream, uint64_t number)
 {
-	return &stream->rows[number & (stream->backlog - 1)];
+	struct tables *tables = stream->tables.memory;
+
+	return &tables->rows[number & (stream->backlog - 1)];
 }
 
 static void hand_on_oldest(struct stream *stream, int64_t now_ns)
@@ -176,10 +182,11 @@ static void count_lost(struct stream *stream, uint64_t events)
 
 static struct request *new_request(struct stream *stream)
 {
+	struct tables *tables = stream->tables.memory;
 	struct request *request = stream->spare;
 
 	if (!request)
-		return stream->pool_used < STREAM_MAX_PENDING ? &stream->pool[stream->pool_used++]
+		return stream->pool_used < STREAM_MAX_PENDING ? &tables->pool[stream->pool_used++]
 							      : NULL;
 	stream->spare = request->chain;
 	return request;
@@ -337,6 +344,20 @@ void stream_break(struct stream *stream, uint64_t dropped, uint64_t lost_issue, 
 void stream_set_space(struct stream *stream, uint16_t space)
 {
 	stream->space = space;
+}
+
+bool stream_renew(struct stream *stream)
+{
+	if (stream->window.pending || !renewable_renew(&stream->tables))
+		return false;
+	stream->spare = NULL;
+	stream->pool_used = 0;
+	return true;
+}
+
+void stream_sweep(struct stream *stream)
+{
+	renewable_sweep(&stream->tables);
 }
 
 void stream_flush(struct stream *stream, int64_t now_ns)

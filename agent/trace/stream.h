@@ -39,6 +39,13 @@ void stream_break(struct stream *stream, uint64_t dropped, uint64_t lost_issue, 
 
 void stream_set_space(struct stream *stream, uint16_t space);
 
+/*
+ * Lets go of the memory that past I/Os have touched. Returns false if it cannot yet, as while any
+ * is in flight. stream_sweep, which is for one other thread, then gives it back to the kernel.
+ */
+bool stream_renew(struct stream *stream);
+void stream_sweep(struct stream *stream);
+
 /* Hands on all that is left, with what is in flight as unfinished. */
 void stream_flush(struct stream *stream, int64_t now_ns);
 

@@ -37,10 +37,14 @@ uint64_t tracing_routes(const struct tracing *tracing, const struct traced_disk 
 
 static int attach(void *context, struct traced_disk *disk, struct error *err)
 {
-	static const struct monitor_limits limits = {TRACING_BACKLOG_IOS, TRACING_OUTBOX_IOS};
 	struct tracing *tracing = context;
+	struct monitor_limits limits = {TRACING_BACKLOG_IOS, TRACING_OUTBOX_IOS,
+					&tracing->large_rings};
 	struct disk_tracing *state = stage_state(&tracing->stage, disk);
+	struct error ignored; /* the auditor tries again, and reports it */
 
+	/* The disk may be at full speed already. */
+	ring_pool_supply(&tracing->large_rings, disk->table->count + 1, &ignored);
 	state->paths = disk->info.paths;
 	state->monitor = monitor_new(tracing->helper, tracing->readers, &state->paths, limits, err);
 	if (!state->monitor)
@@ -106,6 +110,19 @@ static void report_losses(struct disk_tracing *state, const char *name, uint64_t
 	state->next_loss_report = ticks + TICKS_A_LOSS_REPORT;
 }
 
+/* Returns whether there may be more to do. */
+static bool supply_rings(struct tracing *tracing, size_t disks)
+{
+	struct error err;
+	int result = ring_pool_supply(&tracing->large_rings, disks, &err);
+
+	if (result < 0 && !tracing->lacks_rings)
+		log_line("a burst of I/O may lose events: %s", err.text);
+	if (result != 0)
+		tracing->lacks_rings = result < 0;
+	return result > 0;
+}
+
 static int64_t audit(void *context)
 {
 	struct tracing *tracing = context;
@@ -116,8 +133,9 @@ static int64_t audit(void *context)
 	disk_view_open(&view, tracing->stage.table);
 	for (size_t i = 0; i < view.count && !tracing->auditor.stopping; i++)
 		monitor_audit(tracing_monitor(tracing, view.disks[i]), view.disks[i]->info.name);
+	size_t disks = view.count;
 	disk_view_close(&view);
-	return STAGE_TICK_NS;
+	return supply_rings(tracing, disks) ? 0 : STAGE_TICK_NS;
 }
 
 static void hand_on_slices(const struct tracing *tracing, struct traced_disk *disk)
@@ -179,5 +197,11 @@ void tracing_init(struct tracing *tracing, struct disk_table *table, const struc
 	tracing->helper = helper;
 	tracing->tracer = tracer;
 	tracing->readers = readers;
+	ring_pool_init(&tracing->large_rings, helper);
 	disk_table_add_stage(table, &tracing->stage, &ops, tracing);
+}
+
+void tracing_free(struct tracing *tracing)
+{
+	ring_pool_free(&tracing->large_rings);
 }

@@ -23,11 +23,16 @@ struct tracing {
 	const struct helper *helper;
 	struct tracer *tracer;
 	struct readers *readers;
+	struct ring_pool large_rings;
+	bool lacks_rings; /* the auditor's */
 	struct io rows[TRACING_OUTBOX_IOS];
 };
 
 void tracing_init(struct tracing *tracing, struct disk_table *table, const struct helper *helper,
 		  struct tracer *tracer, struct readers *readers);
+
+/* After the last disk has gone. It is safe on one that is zeroed. */
+void tracing_free(struct tracing *tracing);
 
 struct monitor *tracing_monitor(const struct tracing *tracing, const struct traced_disk *disk);
 

@@ -36,8 +36,10 @@ int helper_open_doorbell(const struct helper *helper, uint32_t ring, struct erro
 	return dup(ring_fd);
 }
 
-int helper_close_ring(const struct helper *helper, uint32_t ring, struct error *err)
+int helper_close_ring(const struct helper *helper, uint32_t ring, uint32_t *large,
+		      struct error *err)
 {
+	*large = 0;
 	return 0;
 }
 
@@ -63,9 +65,10 @@ struct drive {
 
 static void emit(struct drive *drive, struct event event)
 {
-	uint64_t position = drive->state->head++;
+	uint64_t position = ring_position(drive->state->head);
 	union ring_event out = {event};
 
+	drive->state->head += RING_STEP;
 	out.event.time_ns = drive->now_ns += GAP_NS / 2;
 	for (int word = 0; word < RING_WORDS; word++)
 		drive->slots[position % RING_SLOTS].words[word] =

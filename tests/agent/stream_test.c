@@ -228,3 +228,19 @@ Test(stream, more_in_flight_than_it_can_hold_is_a_loss)
 		SEND(ISSUE, i, i * 384, .bytes = 512);
 	cr_assert(window->pending == STREAM_MAX_PENDING && counts->lost == 3);
 }
+
+Test(stream, its_memory_is_renewed_only_with_nothing_in_flight_and_it_goes_on)
+{
+	for (uint64_t at_ns = 0; at_ns < 3000; at_ns += 1000) {
+		row_count = 0;
+		SEND(ISSUE, at_ns + 100, 2, .bytes = 4096);
+		SEND(ISSUE, at_ns + 200, 4, .bytes = 512);
+		SEND(COMPLETE, at_ns + 300, 4, .bytes = 512);
+		stream_sweep(stream);
+		cr_assert_not(stream_renew(stream));
+		SEND(COMPLETE, at_ns + 900, 2, .bytes = 4096);
+		cr_assert(row_count == 2 && rows[0].latency_ns == 800 && rows[1].latency_ns == 100);
+		cr_assert(stream_renew(stream));
+	}
+	cr_assert(counts->completed == 6 && counts->lost == 0);
+}

@@ -291,4 +291,17 @@ test_a_ring_overflow_is_recovered_from() {
 	stop_agent
 }
 
+test_a_burst_that_overflows_the_small_ring_goes_on_in_a_large_one() {
+	on_one_kernel
+	DISK=/dev/vdc
+	local before
+	start_agent "$DISK" --rule-only
+	before=$(kernel_count)
+	kill -STOP "$AGENT"
+	load --ioengine=libaio --iodepth=32 --number_ios=9000
+	kill -CONT "$AGENT"
+	within 3 disk_is ".completed == $(($(kernel_count) - before)) and .completed > 8192 and $SOUND"
+	stop_agent
+}
+
 run_tests "$@"

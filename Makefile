@@ -31,7 +31,7 @@ PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
-	libclang-rt-dev libfaketime postgresql
+	libclang-rt-dev libfaketime postgresql haproxy
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -197,7 +197,7 @@ $(BUILD)/bench-stalls: $(call objects,$(wildcard bench/stalls/*.c) tools/options
 $(BUILD)/bench-stalls: LIBS += -luring
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) \
+$(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) tools/notes.c \
 	$(addprefix bench/emussd/,control.c gc.c timing.c) \
 	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c) \
 	$(addprefix bench/stalls/,judge.c plan.c record.c rival.c truth.c)) \

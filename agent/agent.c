@@ -12,6 +12,8 @@
 #include "agent/hotplug/hotplug.h"
 #include "agent/peers/peers.h"
 #include "agent/processes/processes.h"
+#include "agent/serve/agent_check.h"
+#include "agent/serve/control_address.h"
 #include "agent/serve/hook.h"
 #include "agent/serve/requests.h"
 #include "agent/smart/smart.h"
@@ -43,6 +45,7 @@ struct agent {
 	struct space_stage space;
 	struct processes processes;
 	struct stalls stalls;
+	struct pauses pauses;
 	struct slowness slowness;
 	struct peers_stage peers;
 	struct learner learner;
@@ -52,6 +55,7 @@ struct agent {
 	struct status_sources sources;
 	struct control *control;
 	struct http http;
+	struct agent_check agent_check;
 	struct hook hook;
 };
 
@@ -77,7 +81,9 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 		    0 ||
 	    readers_open(&agent->readers, &agent->helper, agent->dirs.run, account->readers, err) <
 		    0 ||
-	    http_listen(&agent->http, &settings->listen, err) < 0)
+	    http_listen(&agent->http, &settings->listen, err) < 0 ||
+	    agent_check_listen(&agent->agent_check, &settings->agent_check, &agent->sources, err) <
+		    0)
 		return -1;
 	/* Or it would keep busy whichever filesystem it was started from. */
 	if (chdir("/") < 0)
@@ -85,8 +91,10 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 	agent->signals = signals_open(err);
 	if (agent->signals < 0)
 		return -1;
-	agent->control = control_open(agent->dirs.run, account->readers, requests_answer,
-				      &agent->sources, err);
+	agent->control = control_open(
+		agent->dirs.run, account->readers,
+		(struct control_service){requests_answer, &agent->sources, CONTROL_LONGEST_REQUEST},
+		err);
 	if (!agent->control)
 		return -1;
 	int nice = tracer_raise_priority();
@@ -111,8 +119,8 @@ static void create_stages(struct agent *agent)
 		    (struct stall_services){&agent->tracing, &agent->presence, &agent->events,
 					    &agent->dirs.stalls},
 		    settings->stall_space_bytes);
-	slowness_init(&agent->slowness, table, &agent->tracing, &agent->events, state_dir);
-	peers_stage_init(&agent->peers, table, &agent->tracing, &agent->events, state_dir);
+	slowness_init(&agent->slowness, table, &agent->response, &agent->pauses, state_dir);
+	peers_stage_init(&agent->peers, table, &agent->slowness);
 	learner_init(&agent->learner, table, &agent->tracing, &agent->slowness, state_dir,
 		     &settings->learner);
 	smart_init(&agent->smart, table,
@@ -166,6 +174,8 @@ static int start(struct agent *agent, struct error *err)
 	int64_t deadline_ns = clock_now_ns() + LOADING_TIMEOUT_NS;
 	while (disk_table_is_loading(&agent->table) && clock_now_ns() < deadline_ns)
 		usleep(1000);
+	if (agent_check_start(&agent->agent_check, err) < 0)
+		return -1;
 	return http_start(&agent->http, &agent->sources, err);
 }
 
@@ -205,8 +215,6 @@ static bool stop_workers(struct agent *agent)
 	stopped &= worker_stop(&agent->smart.worker);
 	stopped &= worker_stop(&agent->hotplug.worker);
 	stopped &= worker_stop(&agent->response.worker);
-	if (agent->slowness.stage.table)
-		slowness_end_events(&agent->slowness);
 	stalls_finish(&agent->stalls);
 	control_close(agent->control);
 	stopped &= worker_stop(&agent->hook.worker);
@@ -224,6 +232,7 @@ static bool stop_workers(struct agent *agent)
 static void stop(struct agent *agent)
 {
 	http_stop(&agent->http);
+	agent_check_stop(&agent->agent_check);
 	directories_give_up(&agent->dirs);
 	if (!stop_workers(agent)) {
 		log_line("a thread is stuck on a disk, so stopping without it");
@@ -238,6 +247,7 @@ static void stop(struct agent *agent)
 	tracer_stop(agent->tracer);
 	tracing_free(&agent->tracing);
 	readers_close(&agent->readers);
+	pauses_free(&agent->pauses);
 	events_free(&agent->events);
 	helper_stop(&agent->helper);
 	directories_close(&agent->dirs);
@@ -256,11 +266,14 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	mallopt(M_MMAP_THRESHOLD, 128 << 10);
 	/* A disk's tables are sized for the worst, and their first byte would take a huge page. */
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+	signals_ignore_hangup();
 	agent->settings = settings;
 	agent->http.listener = -1;
-	agent->sources = (struct status_sources){&agent->table, &agent->events, &agent->readers,
-						 &agent->stalls.logbook, clock_now_ns()};
+	agent->sources = (struct status_sources){
+		&agent->table,	  &agent->events,   &agent->readers, &agent->stalls.logbook,
+		&agent->slowness, &agent->presence, clock_now_ns()};
 	agent->events = (struct events)EVENTS_INITIALIZER;
+	pauses_init(&agent->pauses, &agent->events);
 	disk_table_init(&agent->table);
 	agent->signals = -1;
 	agent->dirs = DIRECTORIES_CLOSED;

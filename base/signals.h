@@ -7,7 +7,13 @@
 
 #include "base/error.h"
 
-/* Call it before starting any thread. Under nohup, SIGHUP stays ignored. */
+/* For a daemon, which a closed terminal or a request to reload must not end. */
+static inline void signals_ignore_hangup(void)
+{
+	signal(SIGHUP, SIG_IGN);
+}
+
+/* Call it before starting any thread. After that call, or under nohup, SIGHUP stays ignored. */
 static inline int signals_open(struct error *err)
 {
 	struct sigaction hangup;

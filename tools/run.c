@@ -22,7 +22,7 @@ static const struct usage_text usage = {
 struct given {
 	struct text_list devices, excluded, smart_models, smart_devices, smart_excluded;
 	struct task_options task;
-	const char *model_path, *hook, *steer, *listen, *smart;
+	const char *model_path, *hook, *steer, *listen, *agent_check, *smart;
 	uint64_t ring_bytes;
 };
 
@@ -64,8 +64,12 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		RING_OPTION_ROW(given->ring_bytes, "512KiB,\nand 4MiB more while the disk is busy"),
 		{"tracers", "N", "the most threads to trace with (default: half the cores)",
 		 OPTION_COUNT, &settings->tracer_threads, 1, TRACER_MAX_THREADS},
-		{"listen", "HOST:PORT|off", "where to serve /metrics (default " DEFAULT_LISTEN ")",
-		 OPTION_TEXT, &given->listen},
+		{"listen", "HOST:PORT|off",
+		 "where to serve /metrics and /check\n(default " DEFAULT_LISTEN ")", OPTION_TEXT,
+		 &given->listen},
+		{"agent-check", "HOST:PORT",
+		 "tell HAProxy's agent checks there the weight of the disk\nor mount point that each one names",
+		 OPTION_TEXT, &given->agent_check},
 		{"smart", "TIME|off", "how often to read every drive's health (default 30m)",
 		 OPTION_TEXT, &given->smart},
 		{"smart-device", "DEVICE:TYPE",
@@ -101,8 +105,11 @@ static int settle(const struct given *given, struct agent_settings *settings)
 	const char *listen = given->listen ? given->listen : DEFAULT_LISTEN;
 	struct error err;
 
-	if (strcmp(listen, "off") != 0 && http_resolve(&settings->listen, listen, &err) < 0)
+	if (strcmp(listen, "off") != 0 && tcp_resolve(&settings->listen, listen, &err) < 0)
 		return options_complain(&usage, "--listen is \"%s\": %s", listen, err.text);
+	if (given->agent_check && tcp_resolve(&settings->agent_check, given->agent_check, &err) < 0)
+		return options_complain(&usage, "--agent-check is \"%s\": %s", given->agent_check,
+					err.text);
 	settings->listen.optional = !given->listen;
 	if (strcmp(given->smart, "off") != 0 &&
 	    (!parse_duration(given->smart, &settings->smart_period_ns) ||

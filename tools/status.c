@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "model/trace/io.h"
 #include "tools/command.h"
+#include "tools/notes.h"
 
 static const struct usage_text usage = {
 	"blkcast status",
@@ -100,8 +101,10 @@ static void print_loads(json_object *devices)
 	}
 }
 
-static void print_peer_note(json_object *device)
+static void print_notes(json_object *device)
 {
+	for (size_t i = 0; *note_of_disk(device, i).text; i++)
+		printf("%s is %s\n", text_in(device, "name"), note_of_disk(device, i).text);
 	if (json_object_get_boolean(json_at(device, "/slower_than_peers")))
 		printf("%s has been %.2f times slower than its peers\n", text_in(device, "name"),
 		       json_number_at(device, "/peer_ratio"));
@@ -142,7 +145,14 @@ static void print_table(json_object *status, json_object *devices)
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
 		print_device(json_object_array_get_idx(devices, i));
 	for (size_t i = 0; i < json_object_array_length(devices); i++)
-		print_peer_note(json_object_array_get_idx(devices, i));
+		print_notes(json_object_array_get_idx(devices, i));
+	for (size_t i = 0; i < json_length(json_at(status, "/pauses")); i++) {
+		json_object *pause = json_object_array_get_idx(json_at(status, "/pauses"), i);
+
+		printf("%s is %s\n", note_pause_subject(pause), note_of_pause(pause).text);
+	}
+	if (json_at(status, "/steer_problem"))
+		printf("%s\n", text_in(status, "steer_problem"));
 	for (size_t i = 0; i < json_length(json_at(status, "/vanished")); i++)
 		print_vanished(json_object_array_get_idx(json_at(status, "/vanished"), i));
 	print_loads(devices);

@@ -60,6 +60,7 @@ struct mount_search {
 	struct disk_usage *const *usages;
 	size_t count;
 	char point[USAGE_POINT_BYTES]; /* of the mount in hand */
+	bool serving;		       /* of the walk in hand */
 
 	struct shown_folder {
 		dev_t device;
@@ -69,13 +70,20 @@ struct mount_search {
 	bool out_of_memory;
 };
 
-static void add_point(struct mount_points *mounts, const char point[USAGE_POINT_BYTES])
+static void add_point(struct mount_points *mounts, const char point[USAGE_POINT_BYTES],
+		      bool serving)
 {
-	for (size_t i = 0; i < mounts->count; i++)
-		if (strcmp(mounts->points[i], point) == 0)
-			return;
-	if (mounts->count < USAGE_MAX_MOUNTS)
+	size_t i = 0;
+
+	while (i < mounts->count && strcmp(mounts->points[i], point) != 0)
+		i++;
+	if (i == USAGE_MAX_MOUNTS)
+		return;
+	if (i == mounts->count) {
 		memcpy(mounts->points[mounts->count++], point, USAGE_POINT_BYTES);
+		mounts->serving[i] = false;
+	}
+	mounts->serving[i] |= serving;
 }
 
 static void add_to_disk(void *context, const char *name)
@@ -84,12 +92,17 @@ static void add_to_disk(void *context, const char *name)
 
 	for (size_t i = 0; i < search->count; i++)
 		if (usage_is_part_of(name, search->usages[i]->name))
-			add_point(&search->usages[i]->mounts, search->point);
+			add_point(&search->usages[i]->mounts, search->point, search->serving);
 }
 
 static void add_to_device(void *context, const char *name)
 {
-	stack_each_leaf_of(name, STACK_GONE_TOO, add_to_disk, context);
+	struct mount_search *search = context;
+
+	search->serving = false;
+	stack_each_leaf_of(name, STACK_GONE_TOO, add_to_disk, search);
+	search->serving = true;
+	stack_each_leaf_of(name, STACK_GONE_TOO | STACK_SERVING, add_to_disk, search);
 }
 
 /* Containers and systemd's sandbox make such mounts by the thousand. */
@@ -123,7 +136,7 @@ static void add_mount(void *context, const struct mount *mount)
 	text_copy_printable(search->point, sizeof(search->point), mount->point);
 	for (size_t i = 0; i < search->count; i++)
 		if (usage_has_number(search->usages[i], mount->device))
-			add_point(&search->usages[i]->mounts, search->point);
+			add_point(&search->usages[i]->mounts, search->point, true);
 	stack_each_device_of(mount, add_to_device, search);
 }
 

@@ -17,6 +17,7 @@
 struct mount_points {
 	size_t count;
 	char points[USAGE_MAX_MOUNTS][USAGE_POINT_BYTES]; /* printable UTF-8 */
+	bool serving[USAGE_MAX_MOUNTS]; /* false if it gets none of its I/O, as md has failed it */
 };
 
 /* Set the name, and zero the rest. */

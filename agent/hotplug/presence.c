@@ -184,6 +184,19 @@ json_object *presence_mounts(struct presence *presence, const struct traced_disk
 	return mounts;
 }
 
+bool presence_has_mount(struct presence *presence, const struct traced_disk *disk,
+			const char *point, bool serving)
+{
+	const struct mount_points *mounts = &state_of(presence, disk)->shown;
+	bool found = false;
+
+	pthread_mutex_lock(&presence->lock);
+	for (size_t i = 0; i < mounts->count; i++)
+		found |= (mounts->serving[i] || !serving) && strcmp(mounts->points[i], point) == 0;
+	pthread_mutex_unlock(&presence->lock);
+	return found;
+}
+
 static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
 			  enum status_detail detail)
 {

@@ -23,6 +23,10 @@ void presence_free(struct presence *presence);
 /* The disk's mount points, as a new array. For any thread. */
 json_object *presence_mounts(struct presence *presence, const struct traced_disk *disk);
 
+/* Whether that is one of them; if `serving`, one whose I/O the disk still gets. For any thread. */
+bool presence_has_mount(struct presence *presence, const struct traced_disk *disk,
+			const char *point, bool serving);
+
 /* After a change to the devices or the mounts. */
 void presence_refresh(struct presence *presence);
 

@@ -18,6 +18,7 @@ struct disk_peers {
 	struct peer peer;
 	bool announced; /* its last event says that it is slow */
 	bool resumed;	/* it is slow by its stored record */
+	bool accepted;	/* the operator has taken it out of the comparison */
 	bool gone;
 
 	/* The worker's. */
@@ -55,7 +56,10 @@ static void announce(struct peers_stage *peers, const struct traced_disk *disk)
 	if (slow)
 		json_put_flag(event, "resumed", state->resumed);
 	else
-		json_put_text(event, "reason", state->gone ? "the disk has gone" : "recovered");
+		json_put_text(event, "reason",
+			      state->gone	? "the disk has gone"
+			      : state->accepted ? "accepted"
+						: "recovered");
 	events_add(peers->events, event);
 	state->announced = slow;
 	state->resumed = false;
@@ -77,17 +81,39 @@ static void detach(void *context, struct traced_disk *disk)
 
 static void take_ios(void *context, struct traced_disk *disk, const struct io *ios, size_t count)
 {
-	if (may_have_peers(disk))
-		sampler_add(&state_of(context, disk)->sampler, ios, count);
+	const struct peers_stage *peers = context;
+
+	if (!may_have_peers(disk))
+		return;
+	size_t paused = slowness_count_paused(slowness_of(peers->slowness, disk).judged_from_ns,
+					      ios, count);
+	if (paused < count)
+		sampler_add(&state_of(peers, disk)->sampler, ios + paused, count - paused);
 }
 
 static void take_sample(struct peers_stage *peers, const struct traced_disk *disk)
 {
 	struct disk_peers *state = state_of(peers, disk);
 	struct monitor_status status = monitor_status(tracing_monitor(peers->tracing, disk));
+	struct slowness_state slowness = slowness_of(peers->slowness, disk);
+	bool met_pause = slowness.paused || state->sampler.since_ns < slowness.judged_from_ns;
+	struct peer_sample sample = sampler_take(&state->sampler, &status, clock_now_ns());
 
-	peer_add(&state->peer, peers->now_s,
-		 sampler_take(&state->sampler, &status, clock_now_ns()));
+	if (!met_pause && !state->accepted)
+		peer_add(&state->peer, peers->now_s, sample);
+}
+
+/* Under the lock. An accepted disk has no record, and a paused one is judged on nothing. */
+static void obey_operator(struct peers_stage *peers, const struct traced_disk *disk)
+{
+	struct disk_peers *state = state_of(peers, disk);
+	struct slowness_state slowness = slowness_of(peers->slowness, disk);
+
+	state->accepted = slowness.accepted;
+	if (slowness.accepted)
+		state->peer = (struct peer){0};
+	else if (slowness.paused)
+		memset(state->peer.slots, 0, sizeof(state->peer.slots));
 }
 
 static int by_model(const void *left, const void *right)
@@ -128,6 +154,9 @@ static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 
 	pthread_mutex_lock(&peers->lock);
 	peers->now_s = now_s;
+	for (size_t i = 0; i < view->count; i++)
+		if (may_have_peers(view->disks[i]))
+			obey_operator(peers, view->disks[i]);
 	if (now_s > peers_step_end(before_s))
 		judge(peers, view, peers_step_end(before_s));
 	for (size_t i = 0; now_s > before_s && i < view->count; i++)
@@ -229,8 +258,7 @@ static void store_all(void *context)
 }
 
 void peers_stage_init(struct peers_stage *peers, struct disk_table *table,
-		      const struct tracing *tracing, struct events *events,
-		      const struct state_dir *state_dir)
+		      const struct slowness *slowness)
 {
 	static const struct stage_ops ops = {
 		.state_bytes = sizeof(struct disk_peers),
@@ -244,9 +272,10 @@ void peers_stage_init(struct peers_stage *peers, struct disk_table *table,
 
 	*peers = (struct peers_stage){
 		.worker = {"blkcast-peers", 0, -1, load_and_store, peers, store_all},
-		.tracing = tracing,
-		.events = events,
-		.state_dir = state_dir,
+		.slowness = slowness,
+		.tracing = slowness->tracing,
+		.events = slowness->events,
+		.state_dir = slowness->state_dir,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	disk_table_add_stage(table, &peers->stage, &ops, peers);

@@ -5,15 +5,13 @@
 #ifndef AGENT_PEERS_PEERS_H
 #define AGENT_PEERS_PEERS_H
 
-#include "agent/core/events.h"
-#include "agent/core/state_dir.h"
-#include "agent/core/worker.h"
-#include "agent/trace/tracing.h"
+#include "agent/slowness/slowness.h"
 
 /* Start and stop it through its worker, whose clock it keeps and whose last act is to store. */
 struct peers_stage {
 	struct stage stage;
 	struct worker worker;
+	const struct slowness *slowness; /* for which disks are paused or accepted */
 	const struct tracing *tracing;
 	struct events *events;
 	const struct state_dir *state_dir;
@@ -25,7 +23,6 @@ struct peers_stage {
 };
 
 void peers_stage_init(struct peers_stage *peers, struct disk_table *table,
-		      const struct tracing *tracing, struct events *events,
-		      const struct state_dir *state_dir);
+		      const struct slowness *slowness);
 
 #endif

@@ -9,6 +9,7 @@
 #include "agent/core/directories.h"
 
 #define CONTROL_TIMEOUT_S 5
+#define CONTROL_LONGEST_REQUEST (64 << 10) /* with its newline */
 
 /* Through a descriptor, because a socket's path may not be much over 100 bytes. */
 static inline struct sockaddr_un control_address(int run_dir)

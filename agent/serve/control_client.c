@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agent/serve/control_address.h"
@@ -34,14 +35,20 @@ static int connect_to(const char *run_dir, struct error *err)
 FILE *control_request(const char *run_dir, const char *request, bool time_limit, struct error *err)
 {
 	struct timeval timeout = {.tv_sec = time_limit ? CONTROL_TIMEOUT_S : 0};
-	int fd = connect_to(run_dir, err);
-	char line[64];
+	size_t length = strlen(request);
 
+	if (length >= CONTROL_LONGEST_REQUEST) {
+		error_format(err, "the request is over the limit of %d bytes",
+			     CONTROL_LONGEST_REQUEST);
+		return NULL;
+	}
+	int fd = connect_to(run_dir, err);
 	if (fd < 0)
 		return NULL;
-	int length = snprintf(line, sizeof(line), "%s\n", request);
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-	FILE *stream = send(fd, line, (size_t)length, MSG_NOSIGNAL) < 0 ? NULL : fdopen(fd, "r");
+	bool sent = send(fd, request, length, MSG_NOSIGNAL) == (ssize_t)length &&
+		    send(fd, "\n", 1, MSG_NOSIGNAL) == 1;
+	FILE *stream = sent ? fdopen(fd, "r") : NULL;
 	if (!stream) {
 		error_format(err, "cannot ask the agent in %s: %m", run_dir);
 		close(fd);

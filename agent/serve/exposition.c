@@ -69,6 +69,12 @@ static const struct metric disk_metrics[] = {
 	ONE_OF("condition", NULL, "/condition", "condition", "unknown"),
 	{"slowness_ratio", "How many times slower it is than it should be at its load.",
 	 "/slowness"},
+	{"weight_ratio", "The share of its usual load that a balancer is told to give it.",
+	 "/weight", .unit = 0.01},
+	{"paused", "1 while judging and steering are paused for it, or for the host.", "/paused"},
+	{"pause_remaining_seconds", "Until that ends.", "/pause/remaining_s"},
+	{"speed_accepted", "1 if the operator has accepted its speed, so that it has no peers.",
+	 "/accepted"},
 	{"slower_than_peers", "1 while it has been slower than like disks for hours.",
 	 "/slower_than_peers"},
 	{"peer_ratio", "Its latency over hours, as a multiple of that of like disks.",
@@ -357,6 +363,9 @@ char *exposition_of(json_object *status)
 	put_labels(to, (struct subjects){"disk", json_at(status, "/vanished")}, "vanished",
 		   "1 for each disk that went while it was in use, and has not come back.",
 		   (const char *const[]){"/name", "/mounts", "/why", NULL});
+	put_labels(to, (struct subjects){"disk", json_at(status, "/pauses")}, "pause_info",
+		   "1 for each pause, with its reason. One for the whole host has no disk.",
+		   (const char *const[]){"/name", "/reason", NULL});
 	put_metrics(to, disks, disk_metrics);
 	put_histograms(to, disks);
 	put_cgroups(to, disks);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "agent/serve/orders.h"
+
 static char *status_text(const struct status_sources *sources, enum status_detail detail)
 {
 	json_object *status = status_object(sources, detail);
@@ -30,6 +32,8 @@ char *requests_answer(void *context, const char *request, struct control_progres
 	struct events *events = sources->events;
 	bool first = progress->calls == 0, for_top = strcmp(request, "top") == 0;
 
+	if (request[0] == '{')
+		return orders_answer(sources, request, progress);
 	if (for_top || strcmp(request, "status") == 0)
 		return first ? status_text(sources, for_top ? STATUS_PROCESSES : STATUS_BRIEF)
 			     : NULL;

@@ -1,6 +1,6 @@
 /*
  * What the agent answers on its socket: "status", "top", "stalls", "events", "events new",
- * "events once", "events stored" and "counters".
+ * "events once", "events stored" and "counters"; and those of agent/serve/orders.h.
  */
 #ifndef AGENT_SERVE_REQUESTS_H
 #define AGENT_SERVE_REQUESTS_H

@@ -4,6 +4,8 @@
 
 #include "agent/core/disk_table.h"
 #include "agent/core/events.h"
+#include "agent/hotplug/presence.h"
+#include "agent/slowness/slowness.h"
 #include "agent/stall/logbook.h"
 #include "agent/trace/readers.h"
 
@@ -12,7 +14,10 @@ struct status_sources {
 	struct events *events;
 	const struct readers *readers;
 	struct logbook *logbook;
+	struct slowness *slowness;
+	struct presence *presence;
 	int64_t started_ns;
+	_Atomic int64_t complained_ns; /* when the log last had a name that matches no disk */
 };
 
 json_object *status_object(const struct status_sources *sources, enum status_detail detail);

@@ -7,7 +7,7 @@
 #include "agent/core/events.h"
 #include "agent/disk/inventory.h"
 #include "agent/trace/monitor.h"
-#include "model/slowness/lasting.h"
+#include "model/slowness/baseline_file.h"
 
 struct detector {
 	pthread_mutex_t lock;
@@ -15,21 +15,29 @@ struct detector {
 	struct events *events;
 	struct lasting lasting;
 	struct monitor_status before;
-	int64_t since_ns;
-	bool ended;
+	int64_t since_ns;	/* on the wall clock, when it was called sick; 0 if not known */
+	int64_t judged_from_ns; /* see struct slowness_state */
+	unsigned acceptances;	/* in this run */
+	bool accepted, ended;
 	bool has_peers;
 	struct baseline peers;
 };
 
 struct slowness_state {
 	enum condition condition;
-	bool slow;    /* it is sick */
-	bool avoided; /* it is sick or unproven, so reads should go elsewhere */
-	bool suspect; /* it was slow just now, whether or not that has lasted */
-	bool paused;  /* the operator has paused judging and steering, so the rest is as it was */
-	bool loading; /* what an earlier run knew of it has not been read yet */
-	double ratio; /* finite while it is sick; NaN if there is no recent I/O to tell */
+	bool slow;     /* it is sick */
+	bool avoided;  /* it is sick or unproven, so reads should go elsewhere */
+	bool suspect;  /* it was slow just now, whether or not that has lasted */
+	bool paused;   /* the operator has paused judging and steering, so the rest is as it was */
+	bool loading;  /* what an earlier run knew of it has not been read yet */
+	bool accepted; /* the operator has accepted its speed, so it has no peers and is none */
+	double ratio;  /* finite while it is sick; NaN if there is no recent I/O to tell */
+	/* I/O that was issued before this may belong to a pause. INT64_MAX while one lasts. */
+	int64_t judged_from_ns;
 };
+
+/* How many of these, from the first, must teach nothing because of that. */
+size_t slowness_count_paused(int64_t judged_from_ns, const struct io *ios, size_t count);
 
 void detector_init(struct detector *detector, const struct disk *disk, struct events *events);
 
@@ -38,17 +46,25 @@ struct lasting_tick detector_tick(const struct monitor_status *before,
 				  const struct monitor_status *now, const struct io *ios,
 				  size_t count);
 
-/* About once a second, with the I/Os that have ended since. */
-struct slowness_state detector_update(struct detector *detector, const struct io *ios, size_t count,
-				      const struct monitor_status *now, unsigned time_scale);
+/* About once a second, with the I/Os that have ended since. Returns whether it raised an event. */
+bool detector_update(struct detector *detector, const struct io *ios, size_t count,
+		     const struct monitor_status *now, unsigned time_scale, bool paused);
 struct slowness_state detector_state(struct detector *detector);
 
-/* No more will be known of the disk, so an open event is closed with that reason. */
-void detector_end(struct detector *detector, const char *reason);
+/* The disk has gone, so an open event is closed. */
+void detector_end(struct detector *detector);
+
+/* Forgets the baseline and any sickness, so that the next I/O sets what is normal. */
+void detector_accept(struct detector *detector, bool keep_peers);
 
 void detector_get_baseline(struct detector *detector, struct baseline *usual);
-/* Takes up a stored baseline, and closes an event that a crash left open. */
-void detector_resume(struct detector *detector, const struct baseline *usual, bool event_open);
+
+/* Fills in all but `unresponsive`. Returns false once the disk has gone. */
+bool detector_get_record(struct detector *detector, struct baseline_file *record);
+unsigned detector_acceptances(struct detector *detector);
+
+/* Takes up what was stored, and announces a sickness that goes on. */
+void detector_resume(struct detector *detector, const struct baseline_file *stored);
 
 /* NULL if it has none. */
 void detector_set_peers(struct detector *detector, const struct baseline *typical);

@@ -26,7 +26,19 @@ struct slowness_state slowness_of(const struct slowness *slowness, const struct 
 	struct slowness_state state = detector_state(&own->detector);
 
 	state.loading = loading;
+	state.paused = pauses_find(slowness->pauses, disk->info.id.text, NULL);
 	return state;
+}
+
+unsigned slowness_weight(struct slowness_state state)
+{
+	return state.slow ? (unsigned)fmax(round(FULL_WEIGHT / state.ratio), LEAST_WEIGHT)
+			  : FULL_WEIGHT;
+}
+
+void slowness_accept(struct slowness *slowness, const struct traced_disk *disk, bool keep_peers)
+{
+	detector_accept(detector_of(slowness, disk), keep_peers);
 }
 
 static int attach(void *context, struct traced_disk *disk, struct error *err)
@@ -42,30 +54,33 @@ static void added(void *context)
 	worker_wake(&((struct slowness *)context)->worker);
 }
 
+/* Sickness outlasts the agent, so stopping ends nothing. */
 static void detach(void *context, struct traced_disk *disk)
 {
-	detector_end(detector_of(context, disk), "the disk has gone");
-}
+	const struct slowness *slowness = context;
 
-void slowness_end_events(struct slowness *slowness)
-{
-	struct disk_view view;
-
-	disk_view_open(&view, slowness->stage.table);
-	for (size_t i = 0; i < view.count; i++)
-		detector_end(detector_of(slowness, view.disks[i]), "the agent is stopping");
-	disk_view_close(&view);
+	if (!slowness->worker.stopping)
+		detector_end(detector_of(slowness, disk));
 }
 
 static void take_ios(void *context, struct traced_disk *disk, const struct io *ios, size_t count)
 {
-	const struct slowness *slowness = context;
+	struct slowness *slowness = context;
+	struct detector *detector = detector_of(slowness, disk);
 	struct monitor *monitor = tracing_monitor(slowness->tracing, disk);
 	struct monitor_status status = monitor_status(monitor);
-	struct slowness_state state = detector_update(detector_of(slowness, disk), ios, count,
-						      &status, slowness->worker.time_scale);
 
-	monitor_set_lasting(monitor, state.avoided);
+	if (detector_update(detector, ios, count, &status, slowness->worker.time_scale,
+			    pauses_find(slowness->pauses, disk->info.id.text, NULL)))
+		worker_wake(&slowness->worker);
+	monitor_set_lasting(monitor, detector_state(detector).avoided);
+}
+
+static bool may_be_peer(const struct slowness *slowness, const struct traced_disk *disk)
+{
+	struct slowness_state state = detector_state(detector_of(slowness, disk));
+
+	return !state.avoided && !state.accepted;
 }
 
 /* Peers are the other disks of the same model and size that are not slow themselves. */
@@ -81,7 +96,7 @@ static void find_peers(struct slowness *slowness, const struct disk_view *view,
 		const struct traced_disk *other = view->disks[i];
 
 		if (other == disk || strcmp(other->info.model.text, model) != 0 ||
-		    slowness_of(slowness, other).avoided)
+		    !may_be_peer(slowness, other))
 			continue;
 		detector_get_baseline(detector_of(slowness, other), &slowness->peers[count]);
 		peers[count] = &slowness->peers[count];
@@ -94,6 +109,7 @@ static void find_peers(struct slowness *slowness, const struct disk_view *view,
 
 static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 {
+	pauses_expire(((struct slowness *)context)->pauses);
 	for (size_t i = 0; i < view->count; i++)
 		if ((ticks + i) % TICKS_A_COMPARISON == 0)
 			find_peers(context, view, view->disks[i]);
@@ -110,33 +126,85 @@ static bool is_loading(void *context, struct traced_disk *disk)
 static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
 			  enum status_detail detail)
 {
-	struct slowness_state state = slowness_of(context, disk);
+	const struct slowness *slowness = context;
+	struct slowness_state state = slowness_of(slowness, disk);
+	struct pause pause;
+	bool paused = pauses_find(slowness->pauses, disk->info.id.text, &pause);
 
 	json_put_text(object, "condition", condition_name(state.condition));
 	json_put_flag(object, "lasting_slow", state.slow);
 	json_put_figure(object, "slowness", state.ratio);
+	json_put_count(object, "weight", slowness_weight(state));
+	json_put_flag(object, "accepted", state.accepted);
+	json_put_flag(object, "paused", paused);
+	json_object_object_add(object, "pause", paused ? pause_json(&pause) : NULL);
 }
 
+static void describe_host(void *context, json_object *object, enum status_detail detail)
+{
+	json_object_object_add(object, "pauses", pauses_json(((struct slowness *)context)->pauses));
+}
+
+static void load(struct slowness *slowness, const struct traced_disk *disk)
+{
+	struct disk_slowness *state = stage_state(&slowness->stage, disk);
+
+	if (baseline_store_load(&state->store, slowness->state_dir, &state->detector))
+		response_inherit_event(slowness->response, disk);
+	monitor_set_lasting(tracing_monitor(slowness->tracing, disk),
+			    detector_state(&state->detector).avoided);
+	state->loaded = true;
+}
+
+static int store(struct slowness *slowness, const struct traced_disk *disk, struct error *err)
+{
+	struct disk_slowness *state = stage_state(&slowness->stage, disk);
+	struct baseline_news news = {
+		monitor_status(tracing_monitor(slowness->tracing, disk)).completed,
+		response_event_is_open(slowness->response, disk), slowness->worker.stopping};
+
+	return baseline_store_save(&state->store, slowness->state_dir, &state->detector, news, err);
+}
+
+uint64_t slowness_store_soon(struct slowness *slowness)
+{
+	uint64_t ticket = ++slowness->tickets;
+
+	worker_wake(&slowness->worker);
+	return ticket;
+}
+
+bool slowness_has_stored(struct slowness *slowness, uint64_t ticket, struct error *problem)
+{
+	pthread_mutex_lock(&slowness->lock);
+	bool stored = slowness->stored_ticket >= ticket;
+	*problem = slowness->problem;
+	pthread_mutex_unlock(&slowness->lock);
+	return stored;
+}
+
+/* The pauses come first, so that no disk counts as loaded before they are known. */
 static int64_t load_and_store(void *context)
 {
 	struct slowness *slowness = context;
+	uint64_t ticket = slowness->tickets;
+	struct error problem = {""};
 	struct disk_view view;
 
+	pause_store_sync(&slowness->pause_store, slowness->state_dir, slowness->pauses, &problem);
 	disk_view_open(&view, slowness->stage.table);
-	for (size_t i = 0; i < view.count; i++) {
-		struct disk_slowness *state = stage_state(&slowness->stage, view.disks[i]);
-		const struct monitor *monitor = tracing_monitor(slowness->tracing, view.disks[i]);
-
-		if (state->loaded) {
-			baseline_store_save(&state->store, slowness->state_dir, &state->detector,
-					    monitor_status(monitor).completed,
-					    slowness->worker.stopping);
-		} else if (!slowness->worker.stopping) {
-			baseline_store_load(&state->store, slowness->state_dir, &state->detector);
-			state->loaded = true;
-		}
-	}
+	for (size_t i = 0; i < view.count && !slowness->worker.stopping; i++)
+		if (is_loading(slowness, view.disks[i]))
+			load(slowness, view.disks[i]);
+	for (size_t i = 0; i < view.count; i++)
+		if (!is_loading(slowness, view.disks[i]))
+			store(slowness, view.disks[i], &problem);
 	disk_view_close(&view);
+	pthread_mutex_lock(&slowness->lock);
+	if (ticket > slowness->stored_ticket)
+		slowness->problem = problem;
+	slowness->stored_ticket = ticket;
+	pthread_mutex_unlock(&slowness->lock);
 	return NS_PER_S;
 }
 
@@ -146,7 +214,7 @@ static void store_all(void *context)
 }
 
 void slowness_init(struct slowness *slowness, struct disk_table *table,
-		   const struct tracing *tracing, struct events *events,
+		   const struct response_stage *response, struct pauses *pauses,
 		   const struct state_dir *state_dir)
 {
 	static const struct stage_ops ops = {
@@ -158,12 +226,16 @@ void slowness_init(struct slowness *slowness, struct disk_table *table,
 		.take_ios = take_ios,
 		.is_loading = is_loading,
 		.describe_disk = describe_disk,
+		.describe_host = describe_host,
 	};
 
 	slowness->worker =
 		(struct worker){"blkcast-store", 0, -1, load_and_store, slowness, store_all};
-	slowness->tracing = tracing;
-	slowness->events = events;
+	slowness->tracing = response->tracing;
+	slowness->events = response->events;
+	slowness->response = response;
+	slowness->pauses = pauses;
+	pthread_mutex_init(&slowness->lock, NULL);
 	slowness->state_dir = state_dir;
 	disk_table_add_stage(table, &slowness->stage, &ops, slowness);
 }

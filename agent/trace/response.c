@@ -9,6 +9,7 @@
 
 #define ANSWERING_NS (10 * NS_PER_MS) /* a disk that has just done an I/O is not asked about */
 #define EVENT_AFTER_NS NS_PER_S	      /* SCSI error handlers often run for a moment */
+#define PROOF_NS (3 * NS_PER_S) /* after the start, by which a hang that goes on has been seen */
 
 /* The worker's, once the disk is added. */
 struct disk_response {
@@ -19,6 +20,8 @@ struct disk_response {
 	pthread_mutex_t lock; /* for the event */
 	bool ended;
 	int64_t announced_since_ns; /* 0 unless an event is open */
+	bool from_the_start;	    /* of this run */
+	int64_t inherited_until_ns; /* not 0 while the last run's event is open */
 };
 
 static int attach(void *context, struct traced_disk *disk, struct error *err)
@@ -27,6 +30,7 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	struct disk_response *state = stage_state(&response->stage, disk);
 
 	pthread_mutex_init(&state->lock, NULL);
+	state->from_the_start = !response->worker.started;
 	controller_open(&state->controller, disk->info.name);
 	state->fault = controller_fault(&state->controller);
 	monitor_set_fault(tracing_monitor(response->tracing, disk), state->fault);
@@ -40,14 +44,16 @@ static void announce_end(const struct response_stage *response, const struct tra
 {
 	struct disk_response *state = stage_state(&response->stage, disk);
 
-	if (!state->announced_since_ns)
+	if (!state->announced_since_ns && !state->inherited_until_ns)
 		return;
 	json_object *event = event_new("unresponsive_end", disk->info.name, disk->info.id.text);
 	json_put_text(event, "reason", reason);
 	json_put_figure(event, "duration_s",
-			(double)(clock_now_ns() - state->announced_since_ns) / NS_PER_S);
+			state->announced_since_ns
+				? (double)(clock_now_ns() - state->announced_since_ns) / NS_PER_S
+				: NAN);
 	events_add(response->events, event);
-	state->announced_since_ns = 0;
+	state->announced_since_ns = state->inherited_until_ns = 0;
 }
 
 static void announce(const struct response_stage *response, const struct traced_disk *disk,
@@ -57,7 +63,8 @@ static void announce(const struct response_stage *response, const struct traced_
 
 	pthread_mutex_lock(&state->lock);
 	if (!status->unresponsive) {
-		announce_end(response, disk, "recovered");
+		if (clock_now_ns() >= state->inherited_until_ns)
+			announce_end(response, disk, "recovered");
 	} else if (!state->announced_since_ns && !state->ended &&
 		   status->unresponsive_ns >= EVENT_AFTER_NS) {
 		json_object *event =
@@ -66,24 +73,43 @@ static void announce(const struct response_stage *response, const struct traced_
 		json_put_text(event, "reason", status->unresponsive);
 		events_add(response->events, event);
 		state->announced_since_ns = status->verdict_ns - status->unresponsive_ns;
+		state->inherited_until_ns = 0;
 	}
 	pthread_mutex_unlock(&state->lock);
 }
 
-static void end_event(const struct response_stage *response, const struct traced_disk *disk,
-		      const char *reason)
+/* That the agent stops is no news of the disk. */
+static void detach(void *context, struct traced_disk *disk)
 {
+	const struct response_stage *response = context;
 	struct disk_response *state = stage_state(&response->stage, disk);
 
 	pthread_mutex_lock(&state->lock);
-	announce_end(response, disk, reason);
+	if (!response->worker.stopping)
+		announce_end(response, disk, "the disk has gone");
 	state->ended = true;
 	pthread_mutex_unlock(&state->lock);
 }
 
-static void detach(void *context, struct traced_disk *disk)
+bool response_event_is_open(const struct response_stage *response, const struct traced_disk *disk)
 {
-	end_event(context, disk, "the disk has gone");
+	struct disk_response *state = stage_state(&response->stage, disk);
+
+	pthread_mutex_lock(&state->lock);
+	bool open = state->announced_since_ns || state->inherited_until_ns;
+	pthread_mutex_unlock(&state->lock);
+	return open;
+}
+
+void response_inherit_event(const struct response_stage *response, const struct traced_disk *disk)
+{
+	struct disk_response *state = stage_state(&response->stage, disk);
+
+	pthread_mutex_lock(&state->lock);
+	/* A disk that came later had its event closed when it went. */
+	if (state->from_the_start && !state->announced_since_ns && !state->ended)
+		state->inherited_until_ns = clock_now_ns() + PROOF_NS;
+	pthread_mutex_unlock(&state->lock);
 }
 
 static void release(void *state)
@@ -131,17 +157,6 @@ static int64_t look(void *context)
 	return can_tell && response->tracing->readers->attached ? LOOK_FOR_READERS_NS : LOOK_NS;
 }
 
-static void end_events(void *context)
-{
-	const struct response_stage *response = context;
-	struct disk_view view;
-
-	disk_view_open(&view, response->stage.table);
-	for (size_t i = 0; i < view.count; i++)
-		end_event(response, view.disks[i], "the agent is stopping");
-	disk_view_close(&view);
-}
-
 void response_init(struct response_stage *response, struct disk_table *table,
 		   const struct tracing *tracing, struct events *events)
 {
@@ -152,9 +167,8 @@ void response_init(struct response_stage *response, struct disk_table *table,
 		.release = release,
 	};
 
-	*response = (struct response_stage){
-		.worker = {"blkcast-watch", 0, -1, look, response, end_events},
-		.tracing = tracing,
-		.events = events};
+	*response = (struct response_stage){.worker = {"blkcast-watch", 0, -1, look, response},
+					    .tracing = tracing,
+					    .events = events};
 	disk_table_add_stage(table, &response->stage, &ops, response);
 }

@@ -19,4 +19,11 @@ struct response_stage {
 void response_init(struct response_stage *response, struct disk_table *table,
 		   const struct tracing *tracing, struct events *events);
 
+/*
+ * An event stays open when the agent stops, so another stage stores whether it is, and hands it to
+ * the next run. That ends it once the disk is seen to answer. For any thread.
+ */
+bool response_event_is_open(const struct response_stage *response, const struct traced_disk *disk);
+void response_inherit_event(const struct response_stage *response, const struct traced_disk *disk);
+
 #endif

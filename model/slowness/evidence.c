@@ -35,6 +35,13 @@ void evidence_doubt(struct evidence *evidence)
 	evidence->bouts += evidence->bouts == 0;
 }
 
+void evidence_convict(struct evidence *evidence, double bouts)
+{
+	*evidence = (struct evidence){STANDING_SICK,
+				      .bouts = (unsigned)fmin(fmax(bouts, 1), MOST_DOUBLINGS + 1)};
+	evidence->slow_s = bout_s(evidence);
+}
+
 static void add(struct evidence *evidence, double slow_s)
 {
 	evidence->slow_s += slow_s;

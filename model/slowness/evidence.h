@@ -28,6 +28,9 @@ void evidence_age(struct evidence *evidence, double seconds);
 /* Makes it unproven. */
 void evidence_doubt(struct evidence *evidence);
 
+/* Makes it sick, as it was after so many bouts. */
+void evidence_convict(struct evidence *evidence, double bouts);
+
 void evidence_acquit(struct evidence *evidence);
 
 #endif

@@ -115,7 +115,7 @@ static void note_ratio(struct lasting_side *side, double ratio, double seconds)
 
 struct finding {
 	double ratio, despite_load, slow_share;
-	const char *basis;
+	enum basis basis;
 };
 
 static struct finding find_by(const struct lasting *lasting, const struct spell *spell,
@@ -127,9 +127,9 @@ static struct finding find_by(const struct lasting *lasting, const struct spell 
 	return (struct finding){
 		ratio, failing ? ratio : ratio / load_allowance(&usual->load, &lasting->load),
 		spell_slow_share(spell, standard),
-		failing		       ? "errors"
-		: standard == BY_PEERS ? "peers"
-				       : "baseline"};
+		failing		       ? BASIS_ERRORS
+		: standard == BY_PEERS ? BASIS_PEERS
+				       : BASIS_BASELINE};
 }
 
 static struct finding worse(struct finding one, struct finding other)
@@ -240,7 +240,7 @@ static void weigh_stall(struct lasting_side *side, double ratio, double seconds)
 {
 	side->slow = true;
 	side->calm = false;
-	side->basis = "stall";
+	side->basis = BASIS_STALL;
 	note_ratio(side, ratio, seconds);
 	evidence_weigh(&side->evidence, STALL_WEIGHT * seconds, 0, 0);
 }
@@ -305,6 +305,7 @@ static void acquit_unused_sides(struct lasting *lasting, const bool recovered[LA
 
 static void sum_up(struct lasting *lasting)
 {
+	static const char *const bases[] = {"baseline", "peers", "stall", "errors"};
 	const struct lasting_side *worst =
 		lasting->response.evidence.standing == STANDING_SICK ? &lasting->response : NULL;
 	bool unproven = false, judged = false;
@@ -323,7 +324,7 @@ static void sum_up(struct lasting *lasting)
 		ratio = is_in_use(side) ? fmax(ratio, fmax(side->ratio, 1)) : ratio;
 		lasting->suspect |= side->slow && side->evidence.unseen_s <= 2 * LONGEST_SPELL_S;
 	}
-	lasting->basis = worst ? worst->basis : NULL;
+	lasting->basis = worst ? bases[worst->basis] : NULL;
 	lasting->ratio = worst ? fmax(worst->ratio, 1) : unproven ? 0 : ratio;
 	lasting->condition = worst		 ? CONDITION_SICK
 			     : unproven		 ? CONDITION_UNPROVEN
@@ -340,12 +341,50 @@ static void note_cap(struct lasting *lasting, bool capped, double seconds)
 		lasting->at_limit = lasting->capped_s > 0;
 }
 
-void lasting_resume(struct lasting *lasting, const struct baseline *usual)
+struct sickness lasting_sickness(const struct lasting *lasting)
+{
+	struct sickness sickness = {0};
+
+	for (int i = 0; i <= LASTING_SIDES; i++) {
+		const struct lasting_side *side =
+			i < LASTING_SIDES ? &lasting->sides[i] : &lasting->response;
+
+		if (side->evidence.standing != STANDING_SICK)
+			continue;
+		sickness.ratio[i] = (float)fmax(side->ratio, 1);
+		sickness.basis[i] = (float)side->basis;
+		sickness.bouts[i] = (float)side->evidence.bouts;
+	}
+	for (int r = 0; r < RATES && !is_well(lasting); r++)
+		sickness.well_rate[r] = (float)lasting->load.well_rate[r];
+	return sickness;
+}
+
+void lasting_resume(struct lasting *lasting, const struct baseline *usual,
+		    const struct sickness *sickness)
 {
 	lasting->usual = *usual;
-	for (int op = 0; op < LASTING_SIDES; op++)
-		if (usual->unwell[op] > 0 && lasting->sides[op].evidence.standing == STANDING_WELL)
-			evidence_doubt(&lasting->sides[op].evidence);
+	for (int i = 0; i <= LASTING_SIDES; i++) {
+		struct lasting_side *side =
+			i < LASTING_SIDES ? &lasting->sides[i] : &lasting->response;
+
+		if (side->evidence.standing != STANDING_WELL)
+			continue;
+		if (sickness->ratio[i] > 0) {
+			evidence_convict(&side->evidence, sickness->bouts[i]);
+			side->ratio = sickness->ratio[i];
+			side->ratio_s = RATIO_MEMORY_S;
+			side->basis = (enum basis)fminf(fmaxf(sickness->basis[i], 0), BASIS_ERRORS);
+		} else if (i < LASTING_SIDES && usual->unwell[i] > 0) {
+			evidence_doubt(&side->evidence);
+		}
+	}
+	/* Without it, the queue that a parallel drive's slowness builds would pass for its excuse.
+	 */
+	for (int r = 0; r < RATES; r++)
+		if (sickness->well_rate[r] > 0)
+			lasting->load.well_rate[r] = sickness->well_rate[r];
+	sum_up(lasting);
 }
 
 void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)

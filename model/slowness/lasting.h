@@ -19,6 +19,9 @@ enum condition {
 
 const char *condition_name(enum condition condition);
 
+/* What showed a disk to be sick. The numbers are stored. */
+enum basis { BASIS_BASELINE, BASIS_PEERS, BASIS_STALL, BASIS_ERRORS };
+
 /* Reads, writes and flushes are judged apart, since a disk may be sick in only one. */
 #define LASTING_SIDES (IO_FLUSH + 1)
 
@@ -26,7 +29,7 @@ struct lasting_side {
 	struct spell spell;
 	struct evidence evidence;
 	double ratio, ratio_s; /* a mean over that many seconds; 0 before the first spell */
-	const char *basis;     /* of the last slow spell */
+	enum basis basis;      /* of the last slow spell */
 	bool slow;	       /* the last spell was, unless the load explains it */
 	bool slow_awake;       /* the last I/O that followed no rest was slow */
 	bool calm;	       /* the last spell was not slow, with nothing allowed for the load */
@@ -63,8 +66,18 @@ struct lasting_tick {
 	double time_scale;	      /* 1, or more for a test that is in a hurry */
 };
 
-/* Takes up a stored baseline. A disk that was left sick or unproven starts as unproven. */
-void lasting_resume(struct lasting *lasting, const struct baseline *usual);
+/* What a restart needs, besides the baseline, to go on with a sickness. Zero if there is none. */
+struct sickness {
+	/* For each side, and last for the response. The ratio is 0 unless that one is sick. */
+	float ratio[LASTING_SIDES + 1], basis[LASTING_SIDES + 1], bouts[LASTING_SIDES + 1];
+	float well_rate[RATES]; /* the load before it turned slow */
+};
+
+struct sickness lasting_sickness(const struct lasting *lasting);
+
+/* Takes up what was stored. A disk that was left sick or unproven is so again. */
+void lasting_resume(struct lasting *lasting, const struct baseline *usual,
+		    const struct sickness *sickness);
 
 /* About once a second. */
 void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick);

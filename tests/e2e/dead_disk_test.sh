@@ -91,9 +91,17 @@ hang_unseen() {
 	disk_is '.state != "fast"'
 	within 2 disk_is '.state == "slow" and .unresponsive == "hung" and .pending == 0 and .share == 0'
 	library_says "$DISK" "$spare" "$AVOIDED"
-	wait "$STARTED"
+	local writer=$STARTED
+	within 2 raised unresponsive_start
+	grep -q 'CRITICAL.*is unresponsive (hung)' <(blkcast check "$DISK" --run-dir run)
+	# A stop does not say that it answers. If it does so meanwhile, the next agent says that.
+	[[ $1 == 1 ]] || stop_agent
+	if grep -q unresponsive_end agent.log; then fail "it was called responsive while it hung"; fi
+	wait "$writer"
+	[[ $1 == 1 ]] || start_agent "$DISK" "$spare"
 	within 30 disk_is '.unresponsive == null and .state == "fast" or .lasting_slow'
-	within 2 raised "unresponsive_start unresponsive_end"
+	within 5 grep -q unresponsive_end agent.log
+	same "$(grep -o 'unresponsive_[a-z]*' agent.log | xargs)" "unresponsive_start unresponsive_end"
 	stop_agent
 }
 

@@ -310,6 +310,12 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 
 	watch_drives
 	disk_is '.slower_than_peers == false and has("peer_ratio")'
+	# While it is paused, the others are compared and it is not.
+	blkcast pause "$DISK" --for 1h --run-dir run
+	DISK=${DRIVES[4]} within 10 disk_is '.peer_ratio | numbers'
+	sleep 2
+	disk_is '.peer_ratio == null'
+	blkcast resume --run-dir run
 	within 30 evidence_is_over 0.3
 	stop_agent
 	watch_drives
@@ -342,6 +348,17 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 	if grep 'cannot use the stored' agent.log; then fail "the load did not hang"; fi
 	echo damaged >"$record"
 	within 5 grep -q "$name: cannot use the stored .*peers" agent.log
+	stop_agent
+
+	cp -p flagged "$record"
+	watch_drives
+	within 5 peer_events_are "$name" slower_than_peers_start true
+	blkcast accept "$DISK" --run-dir run
+	within 5 peer_events_are "$name" slower_than_peers_start true "$name" slower_than_peers_end accepted
+	sleep 3
+	disk_is '.accepted and .peer_ratio == null'
+	blkcast accept "$DISK" --keep-peers --run-dir run
+	within 10 disk_is '(.peer_ratio | numbers) > 1.2'
 	stop_agent
 
 	cp -p flagged "$record"

@@ -61,13 +61,15 @@ slow_end ${DISK#/dev/} loop:/emulated-ssd-$SSD_SEED $user slow_end"
 	[[ -s hooked/slow_start && ! -e /proc/$(<hooked/slow_start)/fd/1 ]] || fail "what the hook started outlived its time"
 	stop_agent
 
-	# A restart while it is sick does not make that its normal, and stopping closes the event.
+	# A restart while it is sick does not make that its normal, and stopping ends nothing.
 	kill -USR1 "$DRIVE"
 	start_agent "$DISK"
 	start blkcast events --run-dir run >followed
 	within 30 grep -q slow_start followed
 	stop_agent
-	within 2 grep -q 'slow_end.*the agent is stopping' followed
+	wait "$STARTED"
+	same "$(jq -r .event followed)" slow_start
+	same "$(grep -c slow_end agent.log)" 1
 }
 
 test_a_sick_disk_that_readers_avoid_is_still_found_and_cleared() {
@@ -86,12 +88,13 @@ test_a_sick_disk_that_readers_avoid_is_still_found_and_cleared() {
 	within 30 events_are slow_start
 	sleep 2
 
-	# The next agent closes what a killed one left open, and finds it again.
+	# The next agent takes up what a killed one left open.
 	kill -KILL "$AGENT"
 	start_agent "$DISK" "$spare"
-	within 30 events_are "slow_end slow_start"
+	disk_is .lasting_slow
+	events_are slow_start
 	kill -USR2 "$drive"
-	within 30 events_are "slow_end slow_start slow_end"
+	within 30 events_are "slow_start slow_end"
 	stop_agent
 }
 

@@ -269,6 +269,29 @@ Test(top, ops_processes_and_stalls_all_fit_80_by_24_beside_many_disks)
 	view_free(&view);
 }
 
+Test(top, what_is_paused_or_steered_shows_with_its_reason_at_80_by_24)
+{
+	struct view view = view_of(3);
+
+	json_object_object_add(
+		view.disks[0].status, "pause",
+		json_tokener_parse("{'id':null,'reason':'monthly scrub','remaining_s':7190}"));
+	json_object_object_add(view.disks[1].status, "steered",
+			       json_tokener_parse("[{'target':'md0','action':'write-mostly',"
+						  "'reason':'lastingly slow','dry_run':false}]"));
+	char *screen = screen_at(&view, 80, 24, 0, NULL);
+	assert_shows(screen, " unknown paused unknown \n");
+	assert_shows(screen, " fast steered ok \n");
+	assert_shows(screen, " slow warning \n");
+	assert_shows(screen, " the host is paused for another 2h 0m: monthly scrub \n");
+	free(screen);
+	screen = screen_at(&view, 80, 24, 1, NULL);
+	assert_shows(screen, " it is steered in md0: write-mostly (lastingly slow) \n");
+	cr_assert_null(strstr(screen, "scrub"));
+	free(screen);
+	view_free(&view);
+}
+
 Test(top, an_agent_with_no_disk_or_that_started_again_shows_no_figures)
 {
 	struct view view = view_of(0);

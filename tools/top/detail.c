@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "tools/notes.h"
 #include "tools/top/sections.h"
 
 #define MOST_USERS 64
@@ -58,6 +59,35 @@ void put_facts(int line, int lines, const struct view_disk *disk)
 	facts[0][0].style = A_BOLD;
 	for (int i = 0; i < lines && i < FACT_LINES; i++)
 		put_line(line + i, facts[i][0], facts[i][1]);
+}
+
+/* Its pause, what steers it, and what keeps the host from steering. Empty after the last. */
+static struct cell note_at(const struct view *view, const struct view_disk *disk, size_t number)
+{
+	json_object *pause = json_at(disk->status, "/pause");
+
+	if (pause && number-- == 0)
+		return cell_of("%s is %s", json_at(pause, "/id") ? "it" : "the host",
+			       note_of_pause(pause).text);
+	if (json_at(view->status, "/steer_problem") && number-- == 0)
+		return cell_of("%s", json_text_at(view->status, "/steer_problem"));
+	struct note note = note_of_disk(disk->status, number);
+	return *note.text ? cell_of("it is %s", note.text) : (struct cell){""};
+}
+
+int note_lines(const struct view *view, const struct view_disk *disk)
+{
+	int count = 0;
+
+	while (*note_at(view, disk, (size_t)count).text)
+		count++;
+	return count;
+}
+
+void put_notes(int line, int lines, const struct view *view, const struct view_disk *disk)
+{
+	for (int i = 0; i < lines; i++)
+		put_line(line + i, note_at(view, disk, (size_t)i), (struct cell){""});
 }
 
 /* Reads and writes always have a row, and the other two once the disk has done any. */

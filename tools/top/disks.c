@@ -18,6 +18,7 @@ enum {
 	USED,
 	LATENCY,
 	VERDICT,
+	ACTION,
 	FORECASTER,
 	SCORE,
 	EXPECT,
@@ -39,6 +40,7 @@ static const struct column columns[] = {
 	[USED] = {"USED", 14},
 	[LATENCY] = {"LATENCY", 7, 7, true, 7},
 	[VERDICT] = {"VERDICT", 1, 8, true},
+	[ACTION] = {"", 2, 0, true}, /* with no heading, it takes no room while it is empty */
 	[FORECASTER] = {"FORECASTER", 11, 0, true},
 	[SCORE] = {"P/R %", 12, 7},
 	[EXPECT] = {"EXPECT", 16},
@@ -102,6 +104,19 @@ static struct cell verdict_of(json_object *status)
 					   : cell_of_word(json_text_at(status, "/state"));
 }
 
+static struct cell action_of(json_object *status)
+{
+	json_object *steered = json_at(status, "/steered");
+
+	if (json_at(status, "/pause"))
+		return cell_of_word("paused");
+	for (size_t i = 0; i < json_length(steered); i++)
+		if (!json_object_get_boolean(
+			    json_at(json_object_array_get_idx(steered, i), "/dry_run")))
+			return cell_of_word("steered");
+	return cell_of("%s", json_length(steered) ? "dry run" : "");
+}
+
 static struct cell disk_cell(const void *context, size_t row, size_t column, int width)
 {
 	const struct choice *choice = context;
@@ -140,6 +155,8 @@ static struct cell disk_cell(const void *context, size_t row, size_t column, int
 		return sparkline(disk->past_p99_ns, width ? width : VIEW_SECONDS);
 	case VERDICT:
 		return verdict_of(status);
+	case ACTION:
+		return action_of(status);
 	case FORECASTER:
 		return cell_of("%s", json_text_at(status, "/forecaster"));
 	case SCORE:

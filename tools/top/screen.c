@@ -6,7 +6,7 @@
 #include "tools/top/sections.h"
 
 /* In the order in which they are drawn. */
-enum { DISKS, FACTS, OPS, USERS, STALLS, SECTIONS };
+enum { DISKS, FACTS, NOTES, OPS, USERS, STALLS, SECTIONS };
 
 bool screen_start(void)
 {
@@ -34,12 +34,15 @@ bool screen_start(void)
  */
 static int share_lines(const struct view *view, size_t chosen, int lines[SECTIONS])
 {
-	static const int by_importance[] = {DISKS, STALLS, FACTS, USERS, OPS};
+	static const int by_importance[] = {DISKS, STALLS, FACTS, NOTES, USERS, OPS};
 	const struct view_disk *disk = view->count ? &view->disks[chosen] : NULL;
-	const int wanted[SECTIONS] = {1 + (int)view->count, disk ? FACT_LINES : 0,
-				      disk ? op_lines(disk) : 0, disk ? user_lines(disk) : 0,
+	const int wanted[SECTIONS] = {1 + (int)view->count,
+				      disk ? FACT_LINES : 0,
+				      disk ? note_lines(view, disk) : 0,
+				      disk ? op_lines(disk) : 0,
+				      disk ? user_lines(disk) : 0,
 				      stall_lines(view)};
-	const int least[SECTIONS] = {2 + LINES / 5, FACT_LINES, wanted[OPS], 3, 2};
+	const int least[SECTIONS] = {2 + LINES / 5, FACT_LINES, 2, wanted[OPS], 3, 2};
 	int spare = LINES - 1;
 
 	for (size_t i = 0; i < SECTIONS; i++) {
@@ -87,6 +90,8 @@ void screen_draw(const struct view *view, size_t chosen, const char *problem)
 			put_disks(line, view, first, end, chosen);
 		else if (section == FACTS)
 			put_facts(line, lines[section], &view->disks[chosen]);
+		else if (section == NOTES)
+			put_notes(line, lines[section], view, &view->disks[chosen]);
 		else if (section == OPS)
 			put_ops(line, lines[section], &view->disks[chosen]);
 		else if (section == USERS)

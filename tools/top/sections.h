@@ -14,6 +14,8 @@ struct cell cell_of_score(json_object *object);
 /* Of the chosen disk. */
 #define FACT_LINES 4
 void put_facts(int line, int lines, const struct view_disk *disk);
+int note_lines(const struct view *view, const struct view_disk *disk);
+void put_notes(int line, int lines, const struct view *view, const struct view_disk *disk);
 int op_lines(const struct view_disk *disk);
 void put_ops(int line, int lines, const struct view_disk *disk);
 int user_lines(const struct view_disk *disk);

@@ -28,10 +28,11 @@ struct cell cell_of_word(const char *word)
 	static const struct {
 		const char *word;
 		int pair;
-	} colours[] = {{"slow", PAIR_BAD},	   {"sick", PAIR_BAD},
-		       {"failing", PAIR_BAD},	   {"stalled", PAIR_BAD},
-		       {"warning", PAIR_DOUBTFUL}, {"unproven", PAIR_DOUBTFUL},
-		       {"at_limit", PAIR_DOUBTFUL}};
+	} colours[] = {{"slow", PAIR_BAD},	    {"sick", PAIR_BAD},
+		       {"failing", PAIR_BAD},	    {"stalled", PAIR_BAD},
+		       {"warning", PAIR_DOUBTFUL},  {"unproven", PAIR_DOUBTFUL},
+		       {"at_limit", PAIR_DOUBTFUL}, {"paused", PAIR_DOUBTFUL},
+		       {"steered", PAIR_DOUBTFUL}};
 	struct cell cell = cell_of("%s", word);
 
 	for (size_t i = 0; i < COUNT_OF(colours); i++)

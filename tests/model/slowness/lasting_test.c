@@ -1,6 +1,7 @@
 /* Each case follows 40 s of health at 1 ms and 100 reads a second, unless it says otherwise. */
 #include <math.h>
 
+#include "agent/slowness/slowness.h"
 #include "bench/slowness/kinds.h"
 #include "model/slowness/baseline_file.h"
 #include "tests/support/support.h"
@@ -706,7 +707,7 @@ Test(lasting, a_stored_baseline_comes_back_whole_and_knows_a_disk_that_starts_si
 	settle();
 	const struct baseline *learned = &watcher_lasting(sim.watcher)->usual;
 	enter_scratch();
-	assert_ok(baseline_save(learned, true, "b", &err));
+	assert_ok(baseline_save(&(struct baseline_file){*learned, .event_open = true}, "b", &err));
 	assert_ok(baseline_load(&stored, "b", &err));
 	leave_scratch();
 	baseline_migrate(&stored);
@@ -720,31 +721,137 @@ Test(lasting, a_stored_baseline_comes_back_whole_and_knows_a_disk_that_starts_si
 
 static void restart(void)
 {
-	struct baseline_file stored;
+	struct lasting *lasting = watcher_lasting(sim.watcher);
+	struct baseline_file stored = {lasting->usual, lasting_sickness(lasting)};
 	struct error err;
 
-	assert_ok(baseline_save(&watcher_lasting(sim.watcher)->usual, false, "b", &err));
+	assert_ok(baseline_save(&stored, "b", &err));
 	assert_ok(baseline_load(&stored, "b", &err));
-	*watcher_lasting(sim.watcher) = (struct lasting){0};
-	lasting_resume(watcher_lasting(sim.watcher), &stored.usual);
+	*lasting = (struct lasting){0};
+	lasting_resume(lasting, &stored.usual, &stored.sickness);
 }
 
 Test(lasting, a_restart_clears_no_drained_disk_and_accuses_no_well_one)
 {
+	enter_scratch();
 	begin(2);
 	settle();
 	next.disk.slower = 8;
 	expect_sick(8);
-	go(idle, 5);
-	enter_scratch();
-	for (int i = 0; i < 2; i++) {
-		restart();
-		expect(go(idle, 100), 0, CONDITION_UNPROVEN);
-	}
+	restart();
+	expect(go(idle, 50), 0, CONDITION_SICK);
+	expect(go(idle, 50), 0, CONDITION_UNPROVEN);
+	restart();
+	expect(go(idle, 100), 0, CONDITION_UNPROVEN);
 	expect(go(usual, 10), 0, CONDITION_HEALTHY);
 	restart();
-	leave_scratch();
 	expect(go(idle, 10), 0, CONDITION_UNKNOWN);
+	leave_scratch();
+}
+
+Test(lasting, a_sick_disk_is_as_sick_after_a_restart_and_recovers_only_on_evidence)
+{
+	enter_scratch();
+	in_every_way
+	{
+		const struct lasting *lasting = watcher_lasting(sim.watcher);
+
+		settle();
+		next.disk.slower = 8;
+		double slowness = expect_sick(8);
+		restart();
+		cr_assert_eq(lasting->condition, CONDITION_SICK);
+		cr_assert_float_eq(lasting->ratio, slowness, 1e-3);
+		cr_assert_str_eq(basis(), "baseline");
+		expect(go(next, 60), 0, CONDITION_SICK);
+		restart();
+		expect(go(usual, 8), 0, CONDITION_SICK);
+		expect(go(usual, 12), 0, CONDITION_HEALTHY);
+	}
+	leave_scratch();
+}
+
+Test(lasting, a_parallel_drive_cannot_hide_behind_its_queue_after_a_restart)
+{
+	enter_scratch();
+	begin(1);
+	usual.jobs[0] = (struct sim_job){IO_READ, 4096, 256, 2000};
+	settle();
+	next.disk.slower = 6;
+	expect(go(next, 15), 1, CONDITION_SICK);
+	restart();
+	expect(go(next, 60), 0, CONDITION_SICK);
+	leave_scratch();
+}
+
+Test(lasting, a_disk_that_was_left_unresponsive_is_sick_until_it_has_answered_for_a_while)
+{
+	enter_scratch();
+	begin(0);
+	settle();
+	expect(go(resetting, 20), 1, CONDITION_SICK);
+	restart();
+	cr_assert_str_eq(basis(), "stall");
+	expect(go(resetting, 100), 0, CONDITION_SICK);
+	restart();
+	expect(go(idle, 5), 0, CONDITION_SICK);
+	expect(go(idle, 15), 0, CONDITION_UNKNOWN);
+	leave_scratch();
+}
+
+Test(lasting, a_disk_that_the_release_left_sick_is_sick_until_it_recovers)
+{
+	struct baseline_file stored;
+	struct error err;
+
+	assert_ok(baseline_load(&stored, RELEASED, &err));
+	stored.event_open = true;
+	baseline_migrate(&stored);
+	begin(3);
+	lasting_resume(watcher_lasting(sim.watcher), &stored.usual, &stored.sickness);
+	cr_assert_eq(watcher_lasting(sim.watcher)->condition, CONDITION_SICK);
+	usual.disk = (struct sim_disk){50e-6};
+	cr_assert_eq(go(usual, 20).last.condition, CONDITION_HEALTHY);
+}
+
+/* One second of a pool's reads, shared by weight between this disk and a healthy one. */
+static unsigned balance(struct sim_phase phase, double pool_rate)
+{
+	const struct lasting *lasting = watcher_lasting(sim.watcher);
+	unsigned weight = slowness_weight((struct slowness_state){
+		.slow = lasting->condition == CONDITION_SICK, .ratio = lasting->ratio});
+
+	phase.jobs[0].rate = pool_rate * weight / (weight + FULL_WEIGHT);
+	go(phase, 1);
+	return weight;
+}
+
+Test(lasting, a_disk_at_the_least_weight_stays_lightly_loaded_and_is_seen_to_recover)
+{
+	static const double pool_rates[] = {20, 200, 2000};
+
+	for (size_t i = 0; i < COUNT_OF(pool_rates); i++) {
+		unsigned least = FULL_WEIGHT, sum = 0;
+		int seconds = 0;
+
+		begin(3);
+		usual.jobs[0] = (struct sim_job){IO_READ, 4096, 256, pool_rates[i] / 2};
+		settle();
+		next.disk.slower = 300;
+		for (int s = 0; s < 600; s++) {
+			unsigned weight = balance(next, pool_rates[i]);
+
+			least = weight < least ? weight : least;
+			sum += weight;
+		}
+		cr_assert_eq(least, LEAST_WEIGHT);
+		cr_assert_lt(sum / 600.0, 5, "%g reads a second", pool_rates[i]);
+		for (;
+		     watcher_lasting(sim.watcher)->condition != CONDITION_HEALTHY && seconds < 999;
+		     seconds++)
+			balance(usual, pool_rates[i]);
+		cr_assert_lt(seconds, 120, "%g reads a second", pool_rates[i]);
+	}
 }
 
 /* The disk of that file took about 50 us, and 1.5 ms more in its frequent stalls. */

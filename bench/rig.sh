@@ -7,10 +7,12 @@ PATH=$ROOT/build:$PATH
 started=()
 scratch_files=()
 loops=()
+mounts=()
 
 # Last started, first stopped: loads and agents let go of a disk before it goes.
 clean_up() {
 	trap '' INT TERM HUP
+	((${#mounts[@]} == 0)) || umount --lazy "${mounts[@]}" || true
 	for ((i = ${#started[@]} - 1; i >= 0; i--)); do
 		kill "${started[i]}" 2>/dev/null || true
 		wait "${started[i]}" 2>/dev/null || true

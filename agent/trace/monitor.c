@@ -65,11 +65,17 @@ union note {
 	uint32_t bits;
 };
 
+static uint32_t at_most_32_bits(uint64_t count)
+{
+	return count < UINT32_MAX ? (uint32_t)count : UINT32_MAX;
+}
+
 static void on_row(void *context, const struct io *io, uint32_t bits)
 {
 	struct monitor *monitor = context;
 	union note note = {.bits = bits};
-	struct io row = *io;
+	struct io *row = queue_back(&monitor->outbox);
+	uint64_t lost = (uint64_t)io->lost + monitor->rows_dropped;
 
 	if (note.ranks.published && io->outcome == IO_OK)
 		live_dodging_count(
@@ -81,13 +87,13 @@ static void on_row(void *context, const struct io *io, uint32_t bits)
 	if (monitor->forecaster)
 		live_scorer_count(&monitor->scorer, forecaster_model(monitor->forecaster), io,
 				  note.said);
-	if (__builtin_add_overflow(row.lost, monitor->rows_dropped, &row.lost))
-		row.lost = UINT32_MAX;
+	if (row) {
+		*row = *io;
+		row->lost = at_most_32_bits(lost);
+		queue_commit(&monitor->outbox);
+	}
 	/* A dropped row is two events. */
-	if (queue_push(&monitor->outbox, &row))
-		monitor->rows_dropped = 0;
-	else if (__builtin_add_overflow(row.lost, 2, &monitor->rows_dropped))
-		monitor->rows_dropped = UINT32_MAX;
+	monitor->rows_dropped = row ? 0 : at_most_32_bits(lost + 2);
 }
 
 static int start(struct monitor *monitor, const struct disk_paths *paths,
@@ -202,6 +208,7 @@ static bool drain(struct monitor *monitor)
 	for (int batch = 0; batch < BATCHES_A_STEP; batch++) {
 		size_t count = ring_read(&monitor->ring, events, BATCH_EVENTS);
 
+		stream_prefetch(monitor->stream, events, count);
 		for (const struct event *event = events; event < events + count; event++) {
 			if (event->after_loss)
 				note_drops(monitor, ring_lost_events(&monitor->ring));
@@ -406,13 +413,9 @@ int64_t monitor_last_event_ns(const struct monitor *monitor)
 
 uint32_t monitor_flush(struct monitor *monitor)
 {
-	uint32_t lost;
-
 	stream_flush(monitor->stream, clock_now_ns());
-	if (__builtin_add_overflow(stream_counts(monitor->stream)->unreported,
-				   monitor->rows_dropped, &lost))
-		return UINT32_MAX;
-	return lost;
+	return at_most_32_bits((uint64_t)stream_counts(monitor->stream)->unreported +
+			       monitor->rows_dropped);
 }
 
 struct monitor_status monitor_status(const struct monitor *monitor)

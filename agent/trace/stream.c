@@ -6,6 +6,7 @@
 #include "model/trace/threads.h"
 
 #define BUCKET_BITS 12
+#define ROWS_AHEAD 8
 #define DOZE_NS (100 * NS_PER_MS) /* when Linux first lets an NVMe drive save power */
 #define OTHER_PAGES 1024	  /* the work that a flush or a large discard is taken to be */
 #define SMALL_DISCARD_PAGES 8
@@ -97,11 +98,21 @@ void stream_begin(struct stream *stream, int64_t now_ns)
 	ledger_begin(&stream->ledger, now_ns);
 }
 
+static size_t bucket_of(uint64_t id)
+{
+	return id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS);
+}
+
+void stream_prefetch(const struct stream *stream, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&stream->buckets[bucket_of(events[i].request)]);
+}
+
 /* The link that points to the request, or the empty link that ends its bucket. */
 static struct request **find(struct stream *stream, uint64_t id)
 {
-	struct request **link =
-		&stream->buckets[id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+	struct request **link = &stream->buckets[bucket_of(id)];
 
 	while (*link && (*link)->id != id)
 		link = &(*link)->chain;
@@ -160,8 +171,12 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 	request->io.latency_ns = now_ns - request->io.issue_ns;
 	request->io.outcome = (uint8_t)outcome;
 	ledger_end(&stream->ledger, &request->io);
-	if (request->row >= stream->first_row)
-		row_at(stream, request->row)->io = request->io;
+	if (request->row >= stream->first_row) {
+		struct io *row = &row_at(stream, request->row)->io;
+
+		row->latency_ns = request->io.latency_ns;
+		row->outcome = request->io.outcome;
+	}
 	*link = request->chain;
 	request->chain = stream->spare;
 	stream->spare = request;
@@ -234,16 +249,13 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	}
 	if (stream->next_row - stream->first_row == stream->backlog)
 		hand_on_oldest(stream, now_ns);
-	*request = (struct request){
-		.id = event->request,
-		.row = stream->next_row++,
-		.breaks = stream->breaks,
-		.audit_ns = now_ns + first_audit_after_ns(&stream->window),
-		.audited_breaks = stream->breaks,
-	};
-	struct row *row = row_at(stream, request->row);
-	row->note = note;
-	row->io = request->io = (struct io){
+	request->chain = NULL;
+	request->id = event->request;
+	request->row = stream->next_row++;
+	request->breaks = request->audited_breaks = stream->breaks;
+	request->audit_ns = now_ns + first_audit_after_ns(&stream->window);
+	request->requeued = request->failed = false;
+	request->io = (struct io){
 		.issue_ns = now_ns,
 		.bytes = event->bytes,
 		.tid = event->tid,
@@ -261,10 +273,15 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 	stream->counts.unreported = 0;
 	stream->counts.bytes[event->op] += event->bytes;
 	stream->counts.discards += event->op == IO_DISCARD;
-	window_issue(&stream->window, &request->pending, &row->io);
-	histogram_add(&stream->histograms.wait[event->op], row->io.wait_us * NS_PER_US);
-	ledger_issue(&stream->ledger, &row->io);
+	window_issue(&stream->window, &request->pending, &request->io);
+	histogram_add(&stream->histograms.wait[event->op], request->io.wait_us * NS_PER_US);
+	ledger_issue(&stream->ledger, &request->io);
 	stream->other_pages += other_pages(&request->pending);
+	/* Last, since a copy of fields that were only just written stalls the CPU. */
+	struct row *row = row_at(stream, request->row);
+	row->io = request->io;
+	row->note = note;
+	__builtin_prefetch(row_at(stream, request->row + ROWS_AHEAD), 1);
 }
 
 /*

@@ -28,6 +28,9 @@ void stream_free(struct stream *stream);
 /* Says when the tracing began. What was issued earlier is as unseen as after a break. */
 void stream_begin(struct stream *stream, int64_t now_ns);
 
+/* Optional, before they are taken: the load leaves little of the stream in the CPU's caches. */
+void stream_prefetch(const struct stream *stream, const struct event *events, size_t count);
+
 void stream_take(struct stream *stream, const struct event *event, uint32_t note);
 
 /*

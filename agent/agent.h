@@ -11,7 +11,7 @@
 struct agent_settings {
 	char *const *devices, *const *excluded; /* each ends in NULL */
 	const char *state_dir, *run_dir;
-	const char *user, *group; /* see account_find */
+	const char *user, *group;	       /* see account_find */
 	uint32_t ring_bytes, large_ring_bytes; /* as in struct helper_settings */
 	struct tcp_address listen, agent_check;
 	uint64_t stall_space_bytes;

@@ -5,12 +5,13 @@
 #include "agent/slowness/detector.h"
 #include "agent/trace/assessment.h"
 #include "agent/trace/tracing.h"
+#include "model/trace/flights.h"
 
 #define BOOTED_NS (1000 * NS_PER_S) /* the kernel's clock when the watching starts */
 #define STARVED_S 8
 
-struct flight {
-	int64_t end_ns, latency_ns;
+struct issued {
+	int64_t latency_ns;
 	uint64_t request;
 	uint32_t bytes;
 	uint8_t op, source;
@@ -24,9 +25,9 @@ struct watcher {
 	struct monitor_status before;
 	uint64_t requests, dropped;
 	struct second open;
-	size_t row_count, flying, second_count;
+	size_t row_count, second_count;
 	struct io rows[TRACING_OUTBOX_IOS];
-	struct flight flights[STREAM_MAX_PENDING]; /* a heap, by when they end */
+	struct flights flights;
 	struct second seconds[WATCHER_MAX_SECONDS];
 };
 
@@ -45,12 +46,14 @@ struct watcher *watcher_new(void)
 	if (!watcher || !(watcher->stream = stream_new(TRACING_BACKLOG_IOS, on_row, watcher)))
 		abort();
 	watcher->before.verdict_ns = BOOTED_NS;
+	watcher->flights.note_bytes = sizeof(struct issued);
 	return watcher;
 }
 
 void watcher_free(struct watcher *watcher)
 {
 	stream_free(watcher->stream);
+	flights_free(&watcher->flights);
 	free(watcher);
 }
 
@@ -130,22 +133,14 @@ static void send(struct watcher *watcher, int64_t now_ns, struct event event)
 
 void watcher_issue(struct watcher *watcher, const struct io *io, unsigned source)
 {
-	struct flight flight = {io->issue_ns + io->latency_ns,
-				io->latency_ns,
-				watcher->requests += 2,
-				io->bytes,
-				io->op,
-				(uint8_t)source,
-				io->outcome == IO_ERROR};
-	size_t at = watcher->flying++;
+	struct issued *issued = flights_add(&watcher->flights, io->issue_ns + io->latency_ns);
 
-	if (at == COUNT_OF(watcher->flights))
+	if (!issued || watcher->flights.count > STREAM_MAX_PENDING)
 		abort();
-	for (; at && watcher->flights[(at - 1) / 2].end_ns > flight.end_ns; at = (at - 1) / 2)
-		watcher->flights[at] = watcher->flights[(at - 1) / 2];
-	watcher->flights[at] = flight;
+	*issued = (struct issued){io->latency_ns, watcher->requests += 2, io->bytes,
+				  io->op,	  (uint8_t)source,	  io->outcome == IO_ERROR};
 	send(watcher, io->issue_ns,
-	     (struct event){.request = flight.request,
+	     (struct event){.request = issued->request,
 			    .bytes = io->bytes,
 			    .op = io->op & 3U,
 			    .kind = EVENT_ISSUE,
@@ -154,22 +149,15 @@ void watcher_issue(struct watcher *watcher, const struct io *io, unsigned source
 
 int64_t watcher_next_end_ns(const struct watcher *watcher)
 {
-	return watcher->flying ? watcher->flights[0].end_ns : INT64_MAX;
+	return flights_next_end_ns(&watcher->flights);
 }
 
 unsigned watcher_end_next(struct watcher *watcher)
 {
-	struct flight *heap = watcher->flights, ended = heap[0], last = heap[--watcher->flying];
-	size_t at = 0;
+	struct flight flight = flights_take(&watcher->flights);
+	struct issued ended = *(const struct issued *)flight.note;
 
-	for (size_t child = 1; child < watcher->flying; at = child, child = 2 * at + 1) {
-		child += child + 1 < watcher->flying && heap[child + 1].end_ns < heap[child].end_ns;
-		if (heap[child].end_ns >= last.end_ns)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	send(watcher, ended.end_ns,
+	send(watcher, flight.end_ns,
 	     (struct event){.request = ended.request,
 			    .bytes = ended.bytes,
 			    .op = ended.op & 3U,

@@ -2,18 +2,12 @@
 
 #include <stdlib.h>
 
-/* The I/Os in flight form a binary heap, soonest end first. Beyond it lie nodes to use again. */
-struct flight {
-	int64_t end_ns;
-	size_t index;
-	struct window_pending *pending;
-};
+#include "model/trace/flights.h"
 
 struct replay {
 	struct trace trace;
 	size_t next;
-	struct flight *heap;
-	size_t in_flight, nodes, room;
+	struct flights flights;
 	struct window window;
 };
 
@@ -23,6 +17,7 @@ struct replay *replay_new(struct trace trace)
 
 	if (replay) {
 		replay->trace = trace;
+		replay->flights.note_bytes = sizeof(struct window_pending);
 		window_init(&replay->window);
 	}
 	return replay;
@@ -32,64 +27,29 @@ void replay_free(struct replay *replay)
 {
 	if (!replay)
 		return;
-	for (size_t i = 0; i < replay->nodes; i++)
-		free(replay->heap[i].pending);
-	free(replay->heap);
+	flights_free(&replay->flights);
 	free(replay);
-}
-
-static bool sooner(const struct flight *a, const struct flight *b)
-{
-	return a->end_ns < b->end_ns || (a->end_ns == b->end_ns && a->index < b->index);
-}
-
-static bool add_node(struct replay *replay)
-{
-	if (replay->nodes == replay->room) {
-		size_t room = 2 * replay->room + 64;
-		struct flight *heap = reallocarray(replay->heap, room, sizeof(*heap));
-
-		if (!heap)
-			return false;
-		replay->heap = heap;
-		replay->room = room;
-	}
-	replay->heap[replay->nodes].pending = malloc(sizeof(struct window_pending));
-	return replay->heap[replay->nodes++].pending;
 }
 
 static bool issue_next(struct replay *replay)
 {
-	if (replay->in_flight == replay->nodes && !add_node(replay))
-		return false;
 	const struct io *io = &replay->trace.ios[replay->next];
-	struct flight *heap = replay->heap;
-	size_t at = replay->in_flight++;
-	struct flight flight = {io->issue_ns + io->latency_ns, replay->next++, heap[at].pending};
+	struct window_pending *pending =
+		flights_add(&replay->flights, io->issue_ns + io->latency_ns);
 
-	window_issue(&replay->window, flight.pending, io);
-	for (; at && sooner(&flight, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = flight;
+	if (!pending)
+		return false;
+	window_issue(&replay->window, pending, io);
+	replay->next++;
 	return true;
 }
 
 static void end_soonest(struct replay *replay)
 {
-	struct flight *heap = replay->heap;
-	size_t count = --replay->in_flight, at = 0;
-	struct flight ended = heap[0], last = heap[count];
+	struct flight ended = flights_take(&replay->flights);
 
-	window_end(&replay->window, ended.pending, ended.end_ns,
+	window_end(&replay->window, ended.note, ended.end_ns,
 		   replay->trace.ios[ended.index].outcome);
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && sooner(&heap[child + 1], &heap[child]);
-		if (!sooner(&heap[child], &last))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	heap[count] = ended;
 }
 
 const struct window *replay_until(struct replay *replay, int64_t now_ns)
@@ -98,7 +58,7 @@ const struct window *replay_until(struct replay *replay, int64_t now_ns)
 		int64_t issue_ns = replay->next < replay->trace.count
 					   ? replay->trace.ios[replay->next].issue_ns
 					   : INT64_MAX;
-		int64_t end_ns = replay->in_flight ? replay->heap[0].end_ns : INT64_MAX;
+		int64_t end_ns = flights_next_end_ns(&replay->flights);
 
 		if (end_ns <= issue_ns && end_ns < now_ns)
 			end_soonest(replay);

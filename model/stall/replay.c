@@ -3,17 +3,12 @@
 #include <stdlib.h>
 
 #include "model/stall/finder.h"
+#include "model/trace/flights.h"
 
 /* After this much idle time every stall has closed, and the rest of it is one slice. */
 #define IDLE_NS (30 * NS_PER_S)
 /* A slice in which nothing happens grows with the silence, so that one of years takes no time. */
 #define SILENCE_A_SLICE 16
-
-struct pending {
-	int64_t end_ns;
-	size_t row;
-	uint16_t ahead;
-};
 
 struct replay {
 	struct trace trace;
@@ -24,8 +19,7 @@ struct replay {
 	int64_t last_event_ns, last_end_ns;
 
 	size_t issued, oldest;
-	struct pending *heap; /* of those in flight, by their ends */
-	size_t pending, room;
+	struct flights flights; /* each notes the `ahead` of its issue */
 	uint64_t pages;
 };
 
@@ -37,37 +31,6 @@ static int64_t end_of(const struct io *io)
 static uint64_t pages_of(const struct io *io)
 {
 	return io->bytes > 4096 && io_moves_data(io) ? io->bytes / 4096 : 1;
-}
-
-static bool push(struct replay *replay, struct pending pending)
-{
-	if (replay->pending == replay->room) {
-		replay->room = 2 * replay->room + 64;
-		struct pending *heap = reallocarray(replay->heap, replay->room, sizeof(*heap));
-		if (!heap)
-			return false;
-		replay->heap = heap;
-	}
-	size_t at = replay->pending++;
-	for (; at && replay->heap[(at - 1) / 2].end_ns > pending.end_ns; at = (at - 1) / 2)
-		replay->heap[at] = replay->heap[(at - 1) / 2];
-	replay->heap[at] = pending;
-	return true;
-}
-
-static struct pending pop(struct replay *replay)
-{
-	struct pending *heap = replay->heap, first = heap[0], last = heap[--replay->pending];
-	size_t at = 0;
-
-	for (size_t child = 1; child < replay->pending; at = child, child = 2 * at + 1) {
-		child += child + 1 < replay->pending && heap[child + 1].end_ns < heap[child].end_ns;
-		if (heap[child].end_ns >= last.end_ns)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	return first;
 }
 
 static bool keep(struct stall_list *list, const struct stall *stall)
@@ -130,13 +93,13 @@ static bool advance(struct replay *replay, int64_t now_ns)
 
 static bool end_until(struct replay *replay, int64_t now_ns)
 {
-	while (replay->pending && replay->heap[0].end_ns <= now_ns) {
-		struct pending pending = pop(replay);
-		struct io io = replay->trace.ios[pending.row];
+	while (replay->flights.count && flights_next_end_ns(&replay->flights) <= now_ns) {
+		struct flight ended = flights_take(&replay->flights);
+		struct io io = replay->trace.ios[ended.index];
 
-		if (!advance(replay, pending.end_ns))
+		if (!advance(replay, ended.end_ns))
 			return false;
-		io.ahead = pending.ahead;
+		io.ahead = *(const uint16_t *)ended.note;
 		replay->pages -= pages_of(&io);
 		ledger_end(&replay->ledger, &io);
 	}
@@ -152,10 +115,11 @@ static bool play(struct replay *replay)
 
 		if (!end_until(replay, io->issue_ns) || !advance(replay, io->issue_ns))
 			return false;
-		uint16_t ahead = replay->pages < IO_AHEAD_ASLEEP ? (uint16_t)replay->pages
-								 : IO_AHEAD_ASLEEP - 1;
-		if (!push(replay, (struct pending){end_of(io), replay->issued, ahead}))
+		uint16_t *ahead = flights_add(&replay->flights, end_of(io));
+		if (!ahead)
 			return false;
+		*ahead = replay->pages < IO_AHEAD_ASLEEP ? (uint16_t)replay->pages
+							 : IO_AHEAD_ASLEEP - 1;
 		replay->has_gap |= io->lost > 0;
 		replay->pages += pages_of(io);
 		ledger_issue(&replay->ledger, io);
@@ -171,7 +135,8 @@ int stalls_of_trace(struct stall_list *list, struct trace trace, struct owner_so
 	if (!trace.count)
 		return 0;
 	struct replay replay = {trace, list, stall_finder_new(owners),
-				.last_event_ns = trace.ios[0].issue_ns};
+				.last_event_ns = trace.ios[0].issue_ns,
+				.flights = {sizeof(uint16_t)}};
 
 	for (size_t row = 0; row < trace.count; row++)
 		if (end_of(&trace.ios[row]) > replay.last_end_ns)
@@ -179,7 +144,7 @@ int stalls_of_trace(struct stall_list *list, struct trace trace, struct owner_so
 	ledger_begin(&replay.ledger, replay.last_event_ns);
 	bool done = replay.finder && play(&replay);
 	stall_finder_free(replay.finder);
-	free(replay.heap);
+	flights_free(&replay.flights);
 	if (done)
 		return 0;
 	free(list->stalls);

@@ -11,6 +11,16 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+static inline int64_t max_i64(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline int64_t min_i64(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
 /* Each parser takes the whole text or returns false. None accepts a negative value. */
 bool parse_count(const char *text, uint64_t max, uint64_t *value); /* 42 */
 bool parse_number(const char *text, double *value);		   /* 0.6 */

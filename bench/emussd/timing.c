@@ -4,11 +4,6 @@
 
 #define CREDIT_NS (100 * NS_PER_MS) /* of unused cap that can be saved up */
 
-static int64_t later(int64_t a_ns, int64_t b_ns)
-{
-	return a_ns > b_ns ? a_ns : b_ns;
-}
-
 static int64_t vary(int64_t ns, double share, struct random *random)
 {
 	return (int64_t)((double)ns * (1 + share * (2 * random_unit(random) - 1)));
@@ -36,7 +31,7 @@ int64_t timing_service_ns(const struct timing_settings *settings, struct timed_i
 	int64_t latency_ns = io.sick ? settings->sick_latency_ns : settings->latency_ns;
 
 	if (random_unit(&random) < settings->tail_share)
-		latency_ns = later(latency_ns, settings->tail_latency_ns);
+		latency_ns = max_i64(latency_ns, settings->tail_latency_ns);
 	return vary(latency_ns + transfer_ns(io.bytes, settings->channel_speed), settings->spread,
 		    &random);
 }
@@ -59,7 +54,7 @@ static int64_t end_of_service_ns(struct freeze freeze, const struct freeze_setti
 		skip_freezes(&freeze, settings, start_ns);
 		if (start_ns + left_ns < freeze.starts_ns)
 			return start_ns + left_ns;
-		left_ns -= later(freeze.starts_ns - start_ns, 0);
+		left_ns -= max_i64(freeze.starts_ns - start_ns, 0);
 		start_ns = freeze.starts_ns + settings->lasts_ns;
 	}
 }
@@ -67,8 +62,8 @@ static int64_t end_of_service_ns(struct freeze freeze, const struct freeze_setti
 /* Returns how long from now until those bytes have crossed, behind all that came before. */
 static int64_t occupy_bus(struct timing *timing, uint64_t bytes, int64_t now_ns)
 {
-	timing->bus_free_ns =
-		later(timing->bus_free_ns, now_ns) + transfer_ns(bytes, timing->settings.bandwidth);
+	timing->bus_free_ns = max_i64(timing->bus_free_ns, now_ns) +
+			      transfer_ns(bytes, timing->settings.bandwidth);
 	return timing->bus_free_ns - now_ns;
 }
 
@@ -80,15 +75,15 @@ int64_t timing_due_ns(struct timing *timing, struct timed_io io, int64_t now_ns)
 	for (size_t i = 1; i < settings->channels; i++)
 		if (timing->channel_free_ns[i] < *free_ns)
 			free_ns = &timing->channel_free_ns[i];
-	int64_t start_ns = settings->channels ? later(*free_ns, now_ns) : now_ns;
+	int64_t start_ns = settings->channels ? max_i64(*free_ns, now_ns) : now_ns;
 	int64_t service_ns = timing_service_ns(settings, io);
 
-	start_ns = later(start_ns, timing->closed_until_ns);
+	start_ns = max_i64(start_ns, timing->closed_until_ns);
 	if (start_ns < timing->slow_until_ns)
 		service_ns += timing->slow_ns;
 	if (settings->iops) {
-		start_ns = later(start_ns, timing->token_ns);
-		timing->token_ns = later(timing->token_ns, start_ns - CREDIT_NS) +
+		start_ns = max_i64(start_ns, timing->token_ns);
+		timing->token_ns = max_i64(timing->token_ns, start_ns - CREDIT_NS) +
 				   NS_PER_S / (int64_t)settings->iops;
 	}
 	*free_ns = start_ns + service_ns;
@@ -111,12 +106,12 @@ bool timing_fails(struct timing *timing, bool sick, int64_t now_ns)
 /* Waits for what is in service, and keeps all else waiting. Returns when it is done. */
 static int64_t occupy_drive(struct timing *timing, int64_t takes_ns, int64_t now_ns)
 {
-	int64_t start_ns = later(timing->closed_until_ns, now_ns);
+	int64_t start_ns = max_i64(timing->closed_until_ns, now_ns);
 
 	if (!takes_ns)
 		return start_ns;
 	for (size_t i = 0; i < timing->settings.channels; i++)
-		start_ns = later(start_ns, timing->channel_free_ns[i]);
+		start_ns = max_i64(start_ns, timing->channel_free_ns[i]);
 	return timing->closed_until_ns = start_ns + takes_ns;
 }
 
@@ -147,7 +142,7 @@ int64_t timing_start_fault(struct timing *timing, struct fault fault, int64_t no
 	case FAULT_FREEZE:
 		break;
 	}
-	timing->closed_until_ns = later(timing->closed_until_ns, now_ns) + fault.lasts_ns;
+	timing->closed_until_ns = max_i64(timing->closed_until_ns, now_ns) + fault.lasts_ns;
 	for (size_t i = 0; i < timing->settings.channels; i++)
 		timing->channel_free_ns[i] += fault.lasts_ns;
 	return fault.lasts_ns;

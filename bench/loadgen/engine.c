@@ -266,11 +266,6 @@ static void send_read(struct engine *engine, int64_t now_ns)
 		outcome->verdict_ages_ns[outcome->ages++] = verdict.age_ns;
 }
 
-static int64_t sooner(int64_t a_ns, int64_t b_ns)
-{
-	return a_ns < b_ns ? a_ns : b_ns;
-}
-
 /* This and the next two return when they next have something to send. */
 static int64_t send_reads(struct engine *engine, int64_t now_ns)
 {
@@ -307,7 +302,7 @@ static int64_t send_hedges(struct engine *engine, int64_t now_ns)
 
 	for (struct read *read = LIST_FIRST(&engine->busy); read; read = LIST_NEXT(read, link)) {
 		if (read->hedge_ns > now_ns) {
-			next_ns = sooner(read->hedge_ns, next_ns);
+			next_ns = min_i64(read->hedge_ns, next_ns);
 			continue;
 		}
 		size_t second = router_hedge(engine->router, read->first);
@@ -401,10 +396,10 @@ int engine_run(struct engine *engine, struct router *router, struct run run,
 	for (;; now_ns = clock_now_ns()) {
 		int64_t next_ns = send_reads(engine, now_ns);
 
-		next_ns = sooner(next_ns, send_hedges(engine, now_ns));
+		next_ns = min_i64(next_ns, send_hedges(engine, now_ns));
 		for (size_t i = 0; i < REPLICAS; i++) {
-			next_ns = sooner(next_ns, send_tenant_ios(engine, i, false, now_ns));
-			next_ns = sooner(next_ns, send_tenant_ios(engine, i, true, now_ns));
+			next_ns = min_i64(next_ns, send_tenant_ios(engine, i, false, now_ns));
+			next_ns = min_i64(next_ns, send_tenant_ios(engine, i, true, now_ns));
 		}
 		if (next_ns == NEVER && engine->host[0].ios + engine->host[1].ios == 0)
 			break;

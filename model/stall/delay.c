@@ -16,11 +16,6 @@
  * loss. */
 #define MOST_SPREAD 20
 
-static int64_t greater(int64_t a, int64_t b)
-{
-	return a > b ? a : b;
-}
-
 /* The I/Os that the owner had in flight while it was waiting. */
 static double own_queue(const struct party_table *owners, uint32_t owner)
 {
@@ -30,7 +25,7 @@ static double own_queue(const struct party_table *owners, uint32_t owner)
 	FOR_EACH_PARTY (party, owners) {
 		if (party->owner == owner) {
 			time_ns += party->now.time_ns;
-			late_ns = greater(late_ns, party->late_ns);
+			late_ns = max_i64(late_ns, party->late_ns);
 			ended += party->now.ended;
 		}
 	}
@@ -62,8 +57,8 @@ static void cover(struct delay *delay, int64_t first_ns, int64_t last_ns, int64_
 {
 	if (!delay->stalled_ns || first_ns < delay->first_ns)
 		delay->first_ns = first_ns;
-	delay->last_ns = greater(delay->last_ns, last_ns);
-	delay->stalled_ns = greater(delay->stalled_ns, greater(stalled_ns, 1));
+	delay->last_ns = max_i64(delay->last_ns, last_ns);
+	delay->stalled_ns = max_i64(delay->stalled_ns, max_i64(stalled_ns, 1));
 }
 
 static void take_ended(struct delay *delay, const struct slice *slice,
@@ -100,7 +95,7 @@ static void take_ended(struct delay *delay, const struct slice *slice,
 		delay->lost_ns += op->lost_ns;
 		delay->failed += op->failed;
 		if (op->failed || 2 * op->late > op->ended)
-			delay->stalled_ns = greater(delay->stalled_ns, spread_ns);
+			delay->stalled_ns = max_i64(delay->stalled_ns, spread_ns);
 	}
 }
 
@@ -113,15 +108,15 @@ static void take_pending(struct delay *delay, const struct slice *slice,
 
 	for (size_t i = 0; i < slice->count; i++) {
 		silent &= slice->entries[i].ended == 0;
-		worst_ns = greater(worst_ns, slice->entries[i].worst_ns);
+		worst_ns = max_i64(worst_ns, slice->entries[i].worst_ns);
 	}
 	if (end->has_oldest) {
 		int64_t submitted_ns = end->oldest.issue_ns - end->oldest.wait_us * NS_PER_US,
 			overdue_ns =
-				silent ? SLICE_NS : greater(HUNG_NS, LONE_IO_FACTOR * worst_ns),
+				silent ? SLICE_NS : max_i64(HUNG_NS, LONE_IO_FACTOR * worst_ns),
 			late_ns = typical_late_ns(typical->time_ns[typical_class(&end->oldest)]);
 
-		delay->stuck = end->now_ns - submitted_ns >= greater(overdue_ns, late_ns);
+		delay->stuck = end->now_ns - submitted_ns >= max_i64(overdue_ns, late_ns);
 		if (delay->stuck)
 			first_ns = submitted_ns;
 	}

@@ -52,26 +52,21 @@ void ledger_issue(struct ledger *ledger, const struct io *io)
 	entry->bytes += io->bytes;
 }
 
-static int64_t greater(int64_t a, int64_t b)
-{
-	return a > b ? a : b;
-}
-
 static void count_late(struct slice_entry *entry, const struct io *io, int64_t typical_ns)
 {
 	int64_t end_ns = io->issue_ns + io->latency_ns, start_ns = end_ns - io_time_ns(io);
 
 	if (!entry->late++)
 		entry->first_late_ns = entry->last_late_ns = start_ns;
-	entry->lost_ns += greater(io_time_ns(io) - typical_ns, 0);
+	entry->lost_ns += max_i64(io_time_ns(io) - typical_ns, 0);
 	/* One that began before all the others, and ends after them, covers them. */
 	if (start_ns <= entry->first_late_ns) {
 		entry->first_late_ns = start_ns;
 		entry->late_ns = end_ns - start_ns;
 	} else {
-		entry->late_ns += greater(end_ns - greater(start_ns, entry->last_late_ns), 0);
+		entry->late_ns += max_i64(end_ns - max_i64(start_ns, entry->last_late_ns), 0);
 	}
-	entry->last_late_ns = greater(end_ns, entry->last_late_ns);
+	entry->last_late_ns = max_i64(end_ns, entry->last_late_ns);
 }
 
 static bool is_slow(const struct threshold *threshold, const struct io *io)
@@ -97,7 +92,7 @@ void ledger_end(struct ledger *ledger, const struct io *io)
 	entry->slow += is_slow(&ledger->threshold, io);
 	entry->time_ns += time_ns;
 	entry->wait_ns += time_ns - io->latency_ns;
-	entry->worst_ns = greater(entry->worst_ns, time_ns);
+	entry->worst_ns = max_i64(entry->worst_ns, time_ns);
 	slice->failovers += io->outcome == IO_FAILOVER;
 	slice->ahead_sum += ahead;
 	if (io->outcome == IO_OK) {
@@ -135,14 +130,14 @@ void ledger_wait(struct ledger *ledger, const struct io *io, int64_t now_ns)
 	int64_t age_ns = now_ns - io->issue_ns + io->wait_us * NS_PER_US,
 		typical_ns = ledger->typical.time_ns[typical_class(io)];
 
-	if (age_ns < greater(SLICE_NS, typical_late_ns(typical_ns)))
+	if (age_ns < max_i64(SLICE_NS, typical_late_ns(typical_ns)))
 		return;
 	struct slice_waiter *waiter = waiter_for(&ledger->slice.waiters, io);
 	waiter->ios++;
 	if (__builtin_add_overflow(waiter->lost_ns, age_ns, &waiter->lost_ns) ||
 	    waiter->lost_ns > MOST_WAITED_NS)
 		waiter->lost_ns = MOST_WAITED_NS;
-	waiter->worst_ns = greater(waiter->worst_ns, age_ns);
+	waiter->worst_ns = max_i64(waiter->worst_ns, age_ns);
 }
 
 const struct slice *ledger_close(struct ledger *ledger, struct slice_end end)

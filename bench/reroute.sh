@@ -161,7 +161,7 @@ run_case() {
 		use_files "${files[@]}"
 		about="5,000 reads a second over ${files[0]} and ${files[1]}, each with a writer"
 	else
-		use_emulated_ssds "${no_stalls[@]}"
+		in_real_time use_emulated_ssds "${no_stalls[@]}"
 		((${#no_stalls[@]} == 0)) || about="5,000 reads a second; each disk has a writer, and never stalls"
 		about+=" (emulated)"
 	fi
@@ -172,10 +172,10 @@ run_case() {
 
 	echo "$name: tuning the rivals and warming up, then $rounds rounds" >&2
 	SECONDS=0
-	tune_rivals
-	await_nets
+	in_real_time tune_rivals
+	in_real_time await_nets
 	schedule_policies
-	blkcast-loadgen "${load[@]}" "${schedule[@]}" --rounds "$rounds" --time "${given_time:-$time}" --totals >"$WORK/runs"
+	in_real_time blkcast-loadgen "${load[@]}" "${schedule[@]}" --rounds "$rounds" --time "${given_time:-$time}" --totals >"$WORK/runs"
 	report "{\"$name\": summary(\"$unsteered\")}" -s "$WORK/runs" >"$WORK/case"
 	cat "$WORK/case" >>"$WORK/cases"
 
@@ -215,6 +215,7 @@ benchmark() {
 	((${#cases[@]})) || cases=("${CASES[@]}")
 
 	make_work_dir_as_root
+	keep_cores_awake
 	echo "Times are in microseconds. Figures are medians over interleaved rounds, but p99.9 is of all reads."
 	echo "A ratio to not steering is taken within each round, and has the 90% confidence interval of its median."
 	for name in "${cases[@]}"; do

@@ -51,6 +51,25 @@ await() {
 	done
 }
 
+# Runs a command, and all that it starts, ahead of the machine's other work. Otherwise a wait for the
+# processor would look like a slow disk. The agent gets no such help.
+in_real_time() {
+	chrt --fifo --pid 1 $$ || echo "without real-time priority, other work will make the disks pause" >&2
+	"$@"
+	chrt --other --pid 0 $$
+}
+
+# A virtual core that halts must wait for its host to run it again, which can take milliseconds, and
+# every emulated disk on it waits too. Until this script ends, idle cores poll, as under cyclictest.
+keep_cores_awake() {
+	local request
+	if [[ -c /dev/cpu_dma_latency ]] && exec {request}>/dev/cpu_dma_latency; then
+		echo -n 0 >&"$request"
+	else
+		echo "idle cores may halt, which makes the disks pause" >&2
+	fi
+}
+
 # Sets DISK.
 start_emulated_ssd() {
 	rm -f "$WORK/device"

@@ -8,14 +8,6 @@ print_judgement() {
 		cases($all), "", (figures | tables, tojson)' "$WORK/judged"
 }
 
-# Runs a command, and all that it starts, ahead of the machine's other work. Otherwise a wait for the
-# processor would look like a slow disk. The agent gets no such help.
-in_real_time() {
-	chrt --fifo --pid 1 $$ || echo "without real-time priority, other work will make the disks pause" >&2
-	"$@"
-	chrt --other --pid 0 $$
-}
-
 # Memory that has never been touched is slow to read.
 start_disks() {
 	local options
@@ -57,6 +49,7 @@ benchmark() {
 		return
 	fi
 	make_work_dir_as_root
+	keep_cores_awake
 	[[ -z $keep ]] || mkdir "$keep"
 	in_real_time start_disks
 	# The nets have no part in finding stalls, and training a dozen would take a core.

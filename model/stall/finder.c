@@ -17,6 +17,11 @@
 #define LEAST_LOST_NS (250 * NS_PER_MS)
 #define LEAST_FAILED 4
 
+/* A slowdown that nothing explains is a stall only if it reaches one of these. */
+#define SEVERE_FOR_DISK 5 /* times the usual mean */
+#define SEVERE_FOR_OWNER 10
+#define SEVERE_IO_NS 1e8
+
 #define LEAST_DRAIN 0.1 /* each second */
 #define MOST_DRAIN 0.9
 #define LEAST_RELAPSE 0.1 /* the score that joins a further slow run to an open stall */
@@ -42,6 +47,7 @@ struct stall_finder {
 
 	enum { CALM, BLIP, STALL } state;
 	double score, peak;
+	double stalled_share_before; /* the routine's, as the episode began */
 	int64_t lost_ns;
 	uint64_t failed;
 	int64_t scored_until_ns, last_late_ns;
@@ -152,14 +158,58 @@ static bool is_rare_freeze(const struct stall_finder *finder)
 	return frozen_ns / NS_PER_S >= fmin(fmax(least_s, LEAST_SCORE), MOST_SCORE);
 }
 
-static void follow_blip(struct stall_finder *finder)
+static bool is_severe(const struct stall_finder *finder)
+{
+	double time_ns = 0, usual_ns = 0;
+
+	FOR_EACH_PARTY (party, &finder->parties.owners) {
+		double own_ns = (double)party->during.usual_ns * fmax(party->slowdown, 1);
+
+		if (party->during.lost_ns >= LEAST_LOST_NS &&
+		    (double)party->during.time_ns >= SEVERE_FOR_OWNER * own_ns)
+			return true;
+		time_ns += (double)party->during.time_ns;
+		usual_ns += own_ns;
+	}
+	return time_ns >= SEVERE_FOR_DISK * usual_ns ||
+	       worst_ns_of(&finder->episode) >= SEVERE_IO_NS;
+}
+
+/* A busy hypervisor or shared backend makes a disk a few times slower now and then. */
+static bool is_worth_telling(const struct stall_finder *finder)
+{
+	struct stall stall;
+
+	if (finder->failed || is_severe(finder))
+		return true;
+	cause_explain(&stall, &finder->episode, &finder->parties, finder->owners);
+	return stall.cause != CAUSE_DEVICE;
+}
+
+/*
+ * It must not dull the finder as a blip does, and a severe slowdown that follows should begin an
+ * episode of its own. If it goes on, it slowly becomes the disk's typical speed.
+ */
+static void dismiss_as_mild(struct stall_finder *finder, const struct slice *slice)
+{
+	typical_learn(&finder->routine.learner, slice->samples);
+	finder->routine.stalled_share = finder->stalled_share_before;
+	finder->state = CALM;
+	finder->score = 0;
+}
+
+static void follow_blip(struct stall_finder *finder, const struct slice *slice)
 {
 	episode_extend(&finder->episode, &finder->parties, finder->last_late_ns, false);
 	finder->peak = fmax(finder->peak, finder->score);
-	if ((finder->score >= opening_score(finder) || is_rare_freeze(finder)) &&
-	    (finder->lost_ns >= LEAST_LOST_NS || finder->failed >= LEAST_FAILED)) {
+	bool enough = (finder->score >= opening_score(finder) || is_rare_freeze(finder)) &&
+		      (finder->lost_ns >= LEAST_LOST_NS || finder->failed >= LEAST_FAILED);
+
+	if (enough && is_worth_telling(finder)) {
 		finder->state = STALL;
 		finder->score = 0;
+	} else if (enough && finder->score >= MOST_SCORE) {
+		dismiss_as_mild(finder, slice);
 	} else if (finder->score == 0) {
 		note_blip(finder->routine.blips, finder->peak);
 		note_blip(finder->routine.worst_ns, worst_ns_of(&finder->episode));
@@ -226,6 +276,7 @@ bool stall_finder_take(struct stall_finder *finder, const struct slice *slice, s
 			      &finder->routine.usual);
 		finder->state = BLIP;
 		finder->peak = 0;
+		finder->stalled_share_before = finder->routine.stalled_share;
 		finder->lost_ns = 0;
 		finder->failed = 0;
 	}
@@ -234,7 +285,7 @@ bool stall_finder_take(struct stall_finder *finder, const struct slice *slice, s
 	if (finder->state == BLIP) {
 		finder->lost_ns += delay.lost_ns;
 		finder->failed += delay.failed;
-		follow_blip(finder);
+		follow_blip(finder, slice);
 	}
 	if (finder->state != STALL)
 		learn(finder, slice, &delay, seconds);

@@ -87,6 +87,38 @@ Test(stalls, routine_blips_are_left_out_and_hide_no_stall)
 	}
 }
 
+/* As when a hypervisor is busy. The disk is about four times slower, for 20 s. */
+static struct scene scene_with_short_pauses(uint64_t seed)
+{
+	struct scene scene = usual_scene(seed);
+
+	scene.seconds = 70;
+	scene.channels = 16;
+	scene.faults[0] = (struct fault){FREEZE, 35, 0.003, 0.007, .until = 55};
+	return scene;
+}
+
+Test(stalls, a_mild_slowdown_that_nothing_explains_is_no_stall)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = scene_with_short_pauses(seed);
+
+		expect_none(&scene);
+	}
+}
+
+Test(stalls, a_mild_slowdown_does_not_hide_a_severe_one)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = scene_with_short_pauses(seed);
+
+		scene.faults[1] = (struct fault){SLOW, 50, 5, .latency = 10e-3};
+		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+		cr_assert_float_eq(seconds(stall.end_ns), 55, 0.6);
+		cr_assert_lt(seconds(stall.start_ns), 50.3);
+	}
+}
+
 Test(stalls, a_job_that_waits_only_behind_itself_is_no_stall)
 {
 	struct scene scene = usual_scene(1);

@@ -50,7 +50,7 @@ static double serve(const struct scene *scene, struct drive *drive, struct io *i
 		double into = fault->every > 0 ? fmod(start - fault->from, fault->every)
 					       : start - fault->from;
 
-		if (into < 0 || into >= fault->lasts)
+		if (into < 0 || into >= fault->lasts || (fault->until > 0 && start >= fault->until))
 			continue;
 		start += fault->kind == FREEZE ? fault->lasts - into : 0;
 		extra += fault->latency;

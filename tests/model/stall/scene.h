@@ -18,11 +18,12 @@ struct job {
 
 #define FIRST_JOB_PID 100
 
-/* It comes again at intervals of `every`, if that is set. */
+/* It comes again at intervals of `every`, and stops at `until`, if they are set. */
 struct fault {
 	enum { NO_FAULT, FREEZE, SLOW, FAIL, FAIL_OVER, MISS_EVENTS } kind;
 	double from, lasts, every;
 	double latency; /* added to each I/O, but for a freeze */
+	double until;
 };
 
 /* I/Os take the first free channel. A flush or discard takes them all. */

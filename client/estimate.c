@@ -127,11 +127,12 @@ static inline float faded_excess_ns(const struct snapshot *snapshot, const struc
 }
 
 static inline float by_rule_ns(const struct snapshot *snapshot, const struct disk_now *disk,
-			       float usual_ns)
+			       const struct estimate_query *query)
 {
 	float work = queue_work(disk->pending[0] + disk->pending[1],
 				disk->pending_bytes[0] + disk->pending_bytes[1]);
-	float queued_ns = usual_ns + snapshot->queue_ns * (work - snapshot->usual_work);
+	float queued_ns = queued_latency_ns(query->usual_ns, snapshot->usual_work[query->is_write],
+					    snapshot->queue_ns, work);
 	float excess_ns = faded_excess_ns(snapshot, disk, 0),
 	      of_writes_ns = faded_excess_ns(snapshot, disk, 1);
 
@@ -139,7 +140,7 @@ static inline float by_rule_ns(const struct snapshot *snapshot, const struct dis
 	if (of_writes_ns > 0)
 		excess_ns = larger(excess_ns, of_writes_ns);
 	return larger(larger(queued_ns + excess_ns, disk->oldest_age_ns),
-		      LEAST_SLOWDOWN * usual_ns);
+		      LEAST_SLOWDOWN * query->usual_ns);
 }
 
 /* 1 during a stall of the cycle, and sloping down to 0 on either side as far as its times vary. */
@@ -219,7 +220,7 @@ static inline void fill_inputs(float inputs[HEAD_INPUTS], float rule_ns,
 void blkcast_estimate_inputs(float inputs[HEAD_INPUTS], const struct snapshot *snapshot,
 			     const struct disk_now *disk, const struct estimate_query *query)
 {
-	fill_inputs(inputs, by_rule_ns(snapshot, disk, query->usual_ns), snapshot, disk, query);
+	fill_inputs(inputs, by_rule_ns(snapshot, disk, query), snapshot, disk, query);
 }
 
 /* The inverse of estimate_log. */
@@ -236,7 +237,7 @@ static inline float estimate_exp(float log_value)
 float blkcast_estimate_ns(const struct head *head, const struct snapshot *snapshot,
 			  const struct disk_now *disk, const struct estimate_query *query)
 {
-	float rule_ns = by_rule_ns(snapshot, disk, query->usual_ns), inputs[HEAD_INPUTS];
+	float rule_ns = by_rule_ns(snapshot, disk, query), inputs[HEAD_INPUTS];
 
 	if (!head || !disk->counters || (query->enough_ns != 0 && rule_ns > query->enough_ns) ||
 	    (disk->new_issues > 1 &&

@@ -34,6 +34,18 @@ static inline float queue_work(float ios, float bytes)
 	return ios + bytes * 0x1p-17F;
 }
 
+/*
+ * The usual latency, with what more or less work than usual makes of it. A shorter queue can save
+ * no more than it would on a disk that serves one I/O at a time.
+ */
+static inline float queued_latency_ns(float usual_ns, float usual_work, float queue_ns, float work)
+{
+	float fitted_ns = usual_ns + queue_ns * (work - usual_work);
+	float least_ns = usual_ns / (1 + usual_work);
+
+	return fitted_ns > least_ns ? fitted_ns : least_ns;
+}
+
 /* Stalls that come at regular times, or after a regular amount of writing. */
 struct stall_outlook {
 	int64_t current_ends_ns; /* when the stall that was seen last should end */
@@ -60,7 +72,7 @@ struct snapshot {
 
 	/* The rule's; see model/latency/profile.h. */
 	float usual_ns[SIZE_CLASSES]; /* of reads */
-	float queue_ns, usual_work;
+	float queue_ns, usual_work[2];
 	float excess_ns[2], excess_holds_ns[2];
 
 	struct stall_outlook outlook;

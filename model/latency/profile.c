@@ -132,6 +132,16 @@ static void fit_queue(struct profile *profile, float work, float extra_ns, float
 				   0, profile->most_queue_ns);
 }
 
+/*
+ * The mean work would not do. A few bursts raise it far above that of the median I/O, and the disk
+ * would then be expected to be much quicker than usual whenever it is idle.
+ */
+static void fit_usual_work(struct profile_direction *direction, float work)
+{
+	direction->usual_ios += direction->usual_ios < QUEUE_SPAN;
+	direction->usual_work += (work - direction->usual_work) / (float)direction->usual_ios;
+}
+
 void profile_add(struct profile *profile, struct profile_io io, int64_t latency_ns)
 {
 	struct profile_direction *direction = &profile->of[io.op];
@@ -143,7 +153,10 @@ void profile_add(struct profile *profile, struct profile_io io, int64_t latency_
 	float usual_ns = profile_usual_ns(profile, io.op, io.bytes);
 	float extra_ns = (float)latency_ns - usual_ns, weight = 1.0F / EXCESS_SPAN;
 	fit_queue(profile, io.work, extra_ns, usual_ns);
-	extra_ns -= profile->queue_ns * (io.work - profile->mean_work);
+	if (fabsf(extra_ns) <= usual_ns / 2)
+		fit_usual_work(direction, io.work);
+	extra_ns = (float)latency_ns -
+		   queued_latency_ns(usual_ns, direction->usual_work, profile->queue_ns, io.work);
 	/* A large I/O's ordinary scatter would look like trouble to a small one. */
 	extra_ns -= within(extra_ns, -usual_ns / 2, usual_ns / 2);
 

@@ -23,6 +23,9 @@ struct profile_direction {
 	float usual_ns[SIZE_CLASSES]; /* a class with few I/Os borrows from its neighbours */
 	uint64_t completions;
 
+	float usual_work;   /* in flight, as met by the I/Os that took about the usual time */
+	uint32_t usual_ios; /* that it rests on */
+
 	float excess_ns;       /* of the last few, over what the usual and the queue explain */
 	uint32_t much_quicker; /* than the usual, in a row */
 	uint32_t failures;     /* in a row */

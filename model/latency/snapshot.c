@@ -18,10 +18,10 @@ void snapshot_take(struct snapshot *snapshot, const struct window *window, int64
 		.pending_bytes = {(float)(window->pending_bytes - window->pending_write_bytes),
 				  (float)window->pending_write_bytes},
 		.queue_ns = profile->queue_ns,
-		.usual_work = profile->mean_work,
 		.outlook = cycles_outlook(&window->cycles, now_ns),
 	};
 	for (size_t op = 0; op < 2; op++) {
+		snapshot->usual_work[op] = profile->of[op].usual_work;
 		snapshot->excess_ns[op] = profile->of[op].excess_ns;
 		snapshot->excess_holds_ns[op] = profile_hold_ns(
 			profile->of[op].excess_ns, (float)cycles_stalled_ns(&window->cycles));

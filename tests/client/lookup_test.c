@@ -139,7 +139,7 @@ static void *keep_rewriting(void *stop)
 		struct head head = {.out_weight = {round % 2 ? 1.0F : 0},
 				    .out_bias = round % 2 ? -2.0F : 0};
 
-		report.snapshot.usual_work = round % 2 ? -3.0F : 0;
+		report.snapshot.usual_work[0] = round % 2 ? -3.0F : 0;
 		report.snapshot.hidden[0] = round % 2 ? 2.0F : 5;
 		report.head_id = round;
 		board_put_head(&board->slots[0], &head, round);

@@ -109,6 +109,25 @@ Test(estimate, a_queue_counts_in_full_until_the_disk_has_shown_that_it_serves_ma
 	assert_near(look_and_ask_ns(), READ_NS, 1.3);
 }
 
+/* Otherwise every hiccup of an SSD beside it would send it reads. */
+Test(estimate, a_hard_disk_that_has_had_bursts_is_no_quicker_than_usual_when_idle)
+{
+	const int64_t seek_ns = 12 * NS_PER_MS;
+
+	for (size_t burst = 2; burst <= 64; burst *= 2) {
+		start_disk();
+		for (size_t round = 0; round < 20; round++) {
+			read_one_by_one(2 * burst, seek_ns);
+			for (size_t i = 0; i < burst; i++)
+				issue(i);
+			for (size_t i = 0; i < burst; i++)
+				end(i, seek_ns);
+		}
+		now_ns += 10 * NS_PER_S;
+		assert_near(look_and_ask_ns(), (double)seek_ns, 1.3);
+	}
+}
+
 static void assert_a_hang_shows_without_the_agent(void)
 {
 	read_one_by_one(1000, READ_NS);

@@ -6,6 +6,7 @@
 
 #include "agent/core/account.h"
 #include "agent/disk/inventory.h"
+#include "agent/disk/stack.h"
 #include "agent/helper/host.h"
 #include "agent/helper/smartctl.h"
 #include "agent/smart/device_list.h"
@@ -117,8 +118,18 @@ static void check_account(void)
 		       "members of the group " ACCOUNT_NAME " can use status and top");
 	else
 		report(NOTE, "account",
-		       "the agent will run as nobody, and answer only root; `useradd --system --user-group " ACCOUNT_NAME
+		       "the agent will run under an unused uid, and answer only root; `useradd --system --user-group " ACCOUNT_NAME
 		       "`");
+}
+
+static void check_container(void)
+{
+	struct error err;
+
+	if (host_check_processes(&err) < 0)
+		report(NOTE, "container", err.text);
+	if (stack_check_host_root(&err) < 0)
+		report(NOTE, "container", err.text);
 }
 
 int command_doctor(int argc, char **argv)
@@ -126,13 +137,17 @@ int command_doctor(int argc, char **argv)
 	struct text_list operands;
 	struct utsname host = {0};
 	struct helper helper = {0};
-	struct error err;
+	struct error err, features;
 	int status = options_parse(&usage, (struct option_row[]){{0}}, argc, argv, &operands);
 
 	if (status != OPTIONS_PARSED)
 		return status;
 	uname(&host);
-	bool can_trace = check("kernel", host_check_kernel, host.release);
+	error_format(&features, "%s has every feature that the probes need", host.release);
+	bool can_trace =
+		host_check_btf(&err) < 0
+			? report(NOTE, "kernel", "its features can be checked once it has BTF")
+			: check("kernel", host_check_kernel, features.text);
 	can_trace &= check("BTF", host_check_btf, "the kernel describes its types");
 	can_trace &= check("privileges", host_check_privileges, "enough to trace");
 	bool tried = can_trace;
@@ -147,5 +162,6 @@ int command_doctor(int argc, char **argv)
 	if (tried)
 		helper_stop(&helper);
 	check_account();
+	check_container();
 	return can_trace && has_disks ? EXIT_SUCCESS : EXIT_FAILURE;
 }

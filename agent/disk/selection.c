@@ -63,7 +63,7 @@ static void match_mount(void *context, const struct mount *mount)
 {
 	struct search *search = context;
 
-	if (strcmp(mount->point, search->point) != 0)
+	if (strcmp(mount->path, search->point) != 0)
 		return;
 	search->device = mount->device;
 	snprintf(search->type, sizeof(search->type), "%s", mount->type);
@@ -129,8 +129,10 @@ int selection_add(struct selection *selection, const char *argument,
 		  const struct inventory *inventory, struct error *err)
 {
 	struct search search = {.selection = selection, .inventory = inventory};
+	char path[PATH_MAX];
 
-	return add_argument(&search, argument, err) < 0 ? fail_at(err, "%s", argument) : 0;
+	stack_reach(argument, path);
+	return add_argument(&search, path, err) < 0 ? fail_at(err, "%s", argument) : 0;
 }
 
 void selection_follow(struct selection *selection, const struct inventory *inventory)

@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#define HOST_ROOT_VARIABLE "BLKCAST_HOST_ROOT"
+
 static bool is_running(const char *member)
 {
 	return strcmp(sysfs_read("%s/device/state", member).text, "running") == 0;
@@ -96,12 +98,44 @@ static struct mount parse_mount(char *line)
 	next_field(&line);
 	mount.device = stack_parse_device(next_field(&line));
 	mount.root = next_field(&line);
-	mount.point = next_field(&line);
+	mount.path = next_field(&line);
 	while (line && strcmp(next_field(&line), "-") != 0)
 		;
 	mount.type = next_field(&line);
 	mount.source = next_field(&line);
 	return mount;
+}
+
+struct host_root {
+	const char *text;
+	int length; /* without any slash at its end */
+};
+
+static struct host_root host_root(void)
+{
+	const char *text = getenv(HOST_ROOT_VARIABLE);
+	struct host_root root = {text ? text : "", text ? (int)strlen(text) : 0};
+
+	while (root.length && root.text[root.length - 1] == '/')
+		root.length--;
+	return root;
+}
+
+void stack_reach(const char *host_path, char path[PATH_MAX])
+{
+	struct host_root root = host_root();
+
+	snprintf(path, PATH_MAX, "%.*s%s", *host_path == '/' ? root.length : 0, root.text,
+		 host_path);
+}
+
+/* NULL if the path is not beneath the root. */
+static const char *point_on_host(struct host_root root, const char *path)
+{
+	if (strncmp(path, root.text, (size_t)root.length) != 0)
+		return NULL;
+	path += root.length;
+	return *path == '/' ? path : *path ? NULL : "/";
 }
 
 int stack_each_mount(void (*visit)(void *context, const struct mount *mount), void *context,
@@ -110,17 +144,39 @@ int stack_each_mount(void (*visit)(void *context, const struct mount *mount), vo
 	FILE *file = fopen(STACK_MOUNTINFO, "re");
 	char *line = NULL;
 	size_t room = 0;
+	struct host_root root = host_root();
 
 	if (!file)
 		return fail(err, STACK_MOUNTINFO ": %m");
 	while (getline(&line, &room, file) > 0) {
 		struct mount mount = parse_mount(line);
 
-		visit(context, &mount);
+		mount.point = point_on_host(root, mount.path);
+		if (mount.point)
+			visit(context, &mount);
 	}
 	free(line);
 	fclose(file);
 	return 0;
+}
+
+static void note_root(void *found, const struct mount *mount)
+{
+	*(bool *)found |= strcmp(mount->point, "/") == 0;
+}
+
+int stack_check_host_root(struct error *err)
+{
+	struct host_root root = host_root();
+	bool found = !root.length;
+
+	if (!found && stack_each_mount(note_root, &found, err) < 0)
+		return -1;
+	return found ? 0
+		     : fail(err,
+			    HOST_ROOT_VARIABLE
+			    " is %s, where nothing is mounted, so disks' mounts and space are unknown; mount the host's root there",
+			    root.text);
 }
 
 /* Its node may be a link, or may have gone. A path outside /dev could lead through a hung disk. */

@@ -34,7 +34,18 @@ struct mount {
 	dev_t device;
 	const char *point, *type, *source;
 	const char *root; /* the folder of the filesystem that it shows */
+	const char *path; /* by which this process reaches `point` */
 };
+
+/*
+ * In a container, the environment's BLKCAST_HOST_ROOT says where the host's root is mounted. Then
+ * only the mounts beneath it count, and their points are the host's own. This gives the path by
+ * which this process reaches a path of the host's.
+ */
+void stack_reach(const char *host_path, char path[PATH_MAX]);
+
+/* Fails if that variable is set, and nothing is mounted where it says. */
+int stack_check_host_root(struct error *err);
 
 /* In the order of mounting, so a later mount on the same point hides an earlier one. */
 int stack_each_mount(void (*visit)(void *context, const struct mount *mount), void *context,

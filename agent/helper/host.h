@@ -5,7 +5,12 @@
 #include "base/error.h"
 
 int host_check_privileges(struct error *err);
-int host_check_kernel(struct error *err);
 int host_check_btf(struct error *err);
+
+/* Asks for each feature, never for a version. It includes the check of BTF. */
+int host_check_kernel(struct error *err);
+
+/* The agent can run without this. */
+int host_check_processes(struct error *err);
 
 #endif

@@ -92,8 +92,7 @@ struct probes *probes_attach(uint32_t ring_bytes, uint32_t large_ring_bytes, str
 	}
 	probes->ring_bytes = ring_bytes;
 	probes->large_ring_bytes = large_ring_bytes;
-	if (host_check_privileges(err) < 0 || host_check_kernel(err) < 0 ||
-	    host_check_btf(err) < 0 || load(probes, err) < 0) {
+	if (host_check_privileges(err) < 0 || host_check_kernel(err) < 0 || load(probes, err) < 0) {
 		probes_detach(probes);
 		return NULL;
 	}

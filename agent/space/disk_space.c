@@ -101,7 +101,7 @@ static void visit_disk(void *context, const char *name)
 		if (walk->question)
 			add_answer(disk, walk->question);
 		else
-			ask(walk->meter, walk->mount->device, walk->mount->point);
+			ask(walk->meter, walk->mount->device, walk->mount->path);
 	}
 }
 

@@ -182,7 +182,7 @@ test_doctor_says_what_is_missing_and_how_to_mend_it() {
 	hard_disk sda well 0
 	echo nonsense >drives/sdb
 	PATH=$PWD/bin:$PATH blkcast doctor | tee out
-	same "$(cut -c1-16 out | grep -v -e account -e disks -e smartctl | xargs)" "ok kernel ok BTF ok privileges ok probes"
+	same "$(cut -c1-16 out | grep -v -e account -e container -e disks -e smartctl | xargs)" "ok kernel ok BTF ok privileges ok probes"
 	grep -q '^ok .*/dev/sda: reports its health' out
 	grep -q '^note .*/dev/sdb: .*not JSON' out
 	cp "$ROOT/$BUILD/blkcast" .
@@ -192,8 +192,22 @@ test_doctor_says_what_is_missing_and_how_to_mend_it() {
 	local hide=(unshare --mount sh -c 'mount -t tmpfs none "$0" && exec "$@"')
 	doctor_fails "BTF .*CONFIG_DEBUG_INFO_BTF" "${hide[@]}" /sys/kernel/btf blkcast
 	doctor_fails "disks .*mount the host's /sys" "${hide[@]}" /sys/block blkcast
-	doctor_fails "kernel .*upgrade the kernel" setarch -R --uname-2.6 blkcast
+	setarch -R --uname-2.6 blkcast doctor | grep '^ok *kernel *2\.6.* every feature'
+	doctor_fails "kernel .*lacks the field diskseq in struct gendisk.*upgrade" without_in_btf diskseq blkcast
+	doctor_fails "kernel .*lacks the BPF helper ringbuf_output" without_in_btf BPF_FUNC_ringbuf_output blkcast
+	doctor_fails "kernel .*lacks a tracepoint block_split" without_in_btf btf_trace_block_split blkcast
+	doctor_fails "kernel .*block_rq_issue that passes a struct request" without_in_btf request blkcast
+	exits 1 "lacks the field diskseq" without_in_btf diskseq blkcast record /dev/null -o trace.csv
+	BLKCAST_HOST_ROOT=$PWD unshare --pid --fork --mount-proc blkcast doctor >out
+	grep -q '^note *container .*hostPID' out
+	grep -q '^note *container .*nothing is mounted' out
 	"${hide[@]}" /usr/sbin env PATH= "$PWD/blkcast" doctor | grep -q '^note .*install smartmontools'
+}
+
+# without_in_btf NAME COMMAND...: for that command, the kernel's types spell the name otherwise.
+without_in_btf() {
+	LC_ALL=C sed -z "s/^$1\$/X${1:1}/" /sys/kernel/btf/vmlinux >types
+	unshare --mount sh -c 'mount --bind types /sys/kernel/btf/vmlinux && exec "$@"' - "${@:2}"
 }
 
 doctor_fails() {

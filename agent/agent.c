@@ -9,6 +9,8 @@
 
 #include "agent/core/directories.h"
 #include "agent/core/log_queue.h"
+#include "agent/disk/stack.h"
+#include "agent/helper/host.h"
 #include "agent/hotplug/hotplug.h"
 #include "agent/peers/peers.h"
 #include "agent/processes/processes.h"
@@ -30,6 +32,7 @@ struct agent {
 	const struct agent_settings *settings;
 
 	int signals;
+	uid_t starter;
 	struct log_inlets log;
 	struct helper helper;
 	struct directories dirs;
@@ -75,7 +78,7 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 				 settings->smart_period_ns, agent->log.helper,
 				 settings->smart_choice.named, settings->large_ring_bytes},
 			 err) < 0 ||
-	    account_find(account, settings->user, settings->group, err) < 0 ||
+	    account_find(account, settings->user, settings->group, settings->state_dir, err) < 0 ||
 	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
 	    directories_open(&agent->dirs, settings->state_dir, settings->run_dir, account, err) <
 		    0 ||
@@ -157,11 +160,16 @@ static int start(struct agent *agent, struct error *err)
 {
 	const struct agent_settings *settings = agent->settings;
 	struct account account;
+	struct error note;
 
 	if (start_privileged(agent, &account, err) < 0)
 		return -1;
 	log_line("version " BLKCAST_VERSION ", running as %s, with %s kernels", account.user,
 		 nn_kernels_best()->name);
+	if (host_check_processes(&note) < 0)
+		log_line("%s", note.text);
+	if (stack_check_host_root(&note) < 0)
+		log_line("%s", note.text);
 	create_stages(agent);
 	if ((settings->hook &&
 	     hook_start(&agent->hook, settings->hook, settings->hook_time_limit_ns, &agent->events,
@@ -192,7 +200,7 @@ static int serve(struct agent *agent, struct error *err)
 		if (ppoll(watch, COUNT_OF(watch), &timeout, NULL) < 0 && errno != EINTR)
 			return fail(err, "poll: %m");
 		if (watch[SIGNALS].revents)
-			return 0;
+			return account_check_stop(agent->signals, agent->starter, err);
 		/* With the probes gone every disk would look idle, and so be called fast. */
 		if (watch[HELPER].revents)
 			return fail(
@@ -276,6 +284,7 @@ int agent_run(const struct agent_settings *settings, struct error *err)
 	pauses_init(&agent->pauses, &agent->events);
 	disk_table_init(&agent->table);
 	agent->signals = -1;
+	agent->starter = getuid();
 	agent->dirs = DIRECTORIES_CLOSED;
 	int result = start(agent, err) < 0 ? -1 : serve(agent, err);
 	stop(agent);

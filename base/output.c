@@ -206,13 +206,15 @@ int output_commit(struct output *out, struct error *err)
 	return result;
 }
 
-int output_commit_marked(struct output *out, struct error *err)
+int output_leave(struct output *out, struct error *err)
 {
-	out->failure = ECANCELED;
-	int result = ftruncate(out->fd, out->marked) < 0
+	if (out->archive)
+		out->failure = ECANCELED;
+	int result = out->failure && ftruncate(out->fd, out->marked) < 0
 			     ? fail(err, "%s: cannot cut it short: %m", out->path)
-			     : publish(out, err);
+			     : 0;
 
+	out->draft[0] = '\0';
 	output_discard(out);
 	return result;
 }

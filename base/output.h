@@ -35,9 +35,12 @@ void output_discard(struct output *out);
  */
 int output_mark(struct output *out, struct error *err);
 
-/* Like output_commit, for what came before the last mark. It may follow a failure, but not on a
- * pipe. */
-int output_commit_marked(struct output *out, struct error *err);
+/*
+ * Frees `out`, and leaves the file to be committed or discarded by a process that was forked at a
+ * mark. Call it after a mark, or after a failure: then what follows the last mark is cut off, which
+ * a pipe does not allow.
+ */
+int output_leave(struct output *out, struct error *err);
 
 /* Whether output_open would succeed: ask before long work whose result goes there. */
 int output_check(const char *path, struct error *err);

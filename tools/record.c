@@ -1,25 +1,18 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/disk/sysfs.h"
 #include "agent/record/recorder.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
 #include "tools/command.h"
 #include "tools/progress.h"
-
-#define STOP_POLL_MS 200
-#define GRACE_MS 5000 /* between asking the command to stop and killing it */
 
 static const struct usage_text usage = {
 	"blkcast record",
@@ -40,54 +33,8 @@ struct session {
 	int signals;
 	int64_t duration_ns;
 	char **command;
-	pid_t child; /* 0 once it has ended */
-	int child_status;
+	int child_status; /* 0 if we cut it short, which is no failure */
 };
-
-static int spawn_command(struct session *session, struct error *err)
-{
-	posix_spawnattr_t attributes;
-	sigset_t set;
-
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	posix_spawnattr_init(&attributes);
-	sigemptyset(&set);
-	posix_spawnattr_setsigmask(&attributes, &set);
-	sigaddset(&set, SIGPIPE);
-	sigaddset(&set, SIGXFSZ);
-	posix_spawnattr_setsigdefault(&attributes, &set);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	errno = posix_spawnp(&session->child, session->command[0], NULL, &attributes,
-			     session->command, environ);
-	int result = errno ? fail(err, "cannot run %s: %m", session->command[0]) : 0;
-	posix_spawnattr_destroy(&attributes);
-	return result;
-}
-
-/* Signals each child of this process, and returns whether there was one. */
-static bool signal_children(int signal_number)
-{
-	glob_t all = sysfs_glob("/proc/[0-9]*");
-	bool found = false;
-
-	for (size_t i = 0; i < all.gl_pathc; i++) {
-		pid_t pid = (pid_t)strtol(basename(all.gl_pathv[i]), NULL, 10);
-
-		/* This fails for any process but a child, and reaps one that has ended. */
-		if (waitpid(pid, NULL, WNOHANG) == 0)
-			found |= kill(pid, signal_number) == 0;
-	}
-	globfree(&all);
-	return found;
-}
-
-/* What the command started falls to us as each parent dies, so a wrapped workload stops too. */
-static void stop_command(void)
-{
-	for (int waited_ms = 0; signal_children(waited_ms < GRACE_MS ? SIGTERM : SIGKILL);
-	     waited_ms += STOP_POLL_MS)
-		poll(NULL, 0, STOP_POLL_MS);
-}
 
 static bool any_disk_is_left(const struct recorder *recorder)
 {
@@ -113,12 +60,9 @@ static void keep_recording(struct session *session)
 
 	while (elapsed_ns < session->duration_ns && any_disk_is_left(session->recorder) &&
 	       poll(&(struct pollfd){session->signals, POLLIN, 0}, 1, RECORDER_PERIOD_MS) <= 0) {
-		if (session->child &&
-		    waitpid(session->child, &session->child_status, WNOHANG) != 0) {
-			session->child = 0;
-			break;
-		}
-		if (!recorder_write(session->recorder))
+		if (supervisor_is_done(recorder_supervisor(session->recorder),
+				       &session->child_status) ||
+		    !recorder_write(session->recorder))
 			break;
 		elapsed_ns = clock_now_ns() - start_ns;
 		progress_show(&progress, "recording: %" PRIu64 " I/Os in %.0f s",
@@ -167,7 +111,8 @@ static int record(struct session *session, struct error *err)
 	for (size_t i = 0; i < count; i++)
 		log_line("recording %s%s", recorder_disk(session->recorder, i).name,
 			 session->command || i + 1 < count ? "" : "; Ctrl-C stops and saves");
-	if (session->command && spawn_command(session, err) < 0)
+	if (session->command &&
+	    supervisor_run_command(recorder_supervisor(session->recorder), err) < 0)
 		return -1;
 	keep_recording(session);
 	if (save_traces(session->recorder, err) < 0)
@@ -220,13 +165,10 @@ int command_record(int argc, char **argv)
 	session.signals = signals_open(&err);
 	if (session.signals < 0)
 		return command_exit(-1, &err);
-	session.recorder =
-		recorder_start(operands.items, path, ring_size_round_up(ring_bytes), &err);
+	session.recorder = recorder_start(operands.items, path, session.command,
+					  ring_size_round_up(ring_bytes), &err);
 	status = command_exit(session.recorder ? record(&session, &err) : -1, &err);
 	recorder_free(session.recorder);
-	/* A command that we cut short has not failed. */
-	if (session.child)
-		stop_command();
 	close(session.signals);
 	return status;
 }

@@ -1,6 +1,5 @@
 #include "agent/core/directories.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -15,9 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/core/takeover.h"
 #include "agent/helper/protocol.h"
 #include "base/log.h"
-#include "base/output.h"
 #include "base/units.h"
 
 #define RUN_MODE 0750
@@ -75,61 +74,30 @@ static int lock_directory(int fd, const char *path, struct error *err)
 	return fail(err, "%s: cannot lock it: %m", path);
 }
 
-/* The user may have changed since the last run, and a kill may have left a draft behind. */
-static void tidy_files(DIR *files, uid_t user, gid_t group)
-{
-	for (const struct dirent *entry; (entry = readdir(files));) {
-		struct stat file;
-
-		if (fstatat(dirfd(files), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
-		    !S_ISREG(file.st_mode) || file.st_nlink != 1)
-			continue;
-		if (output_is_temporary(entry->d_name))
-			unlinkat(dirfd(files), entry->d_name, 0);
-		else if ((file.st_uid != user || file.st_gid != group) &&
-			 fchownat(dirfd(files), entry->d_name, user, group, AT_SYMLINK_NOFOLLOW) <
-				 0)
-			return;
-	}
-}
-
-/* The mode is set while root still owns it, as a service may lack the right to do so later. */
-static bool give_directory(int fd, mode_t mode, uid_t user, gid_t group)
-{
-	struct stat folder;
-
-	if (fstat(fd, &folder) < 0)
-		return false;
-	if (folder.st_uid == geteuid() && (folder.st_mode & 07777) != mode && fchmod(fd, mode) < 0)
-		fchmod(fd, mode & 0777); /* systemd's RestrictSUIDSGID refuses the rest */
-	return (folder.st_uid == user && folder.st_gid == group) || fchown(fd, user, group) == 0 ||
-	       folder.st_uid == user;
-}
-
-static int open_subdir(int state, const char *name, mode_t mode, uid_t user, gid_t group)
+static int open_subdir(int state, const char *name, struct ownership ownership, int *removed)
 {
 	if (faccessat(state, name, F_OK, 0) < 0 && mkdirat(state, name, 0700) < 0 &&
 	    errno != EEXIST)
 		return -1;
 	int fd = openat(state, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	DIR *files = fd < 0 ? NULL : fdopendir(fd);
-	if (!files)
-		return -1;
-	tidy_files(files, user, group);
-	int kept = give_directory(fd, mode, user, group) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+	int count = fd < 0 ? 0 : takeover_folder(fd, ownership);
+	if (count >= 0) {
+		*removed += count;
+		return fd;
+	}
 	int cause = errno;
-	closedir(files);
+	close(fd);
 	errno = cause;
-	return kept;
+	return -1;
 }
 
 /* One that an earlier run made follows a change of --group. */
-static void regroup_state(int state, gid_t readers)
+static bool regroup_state(int state, gid_t readers)
 {
 	struct stat folder;
 
-	if (fstat(state, &folder) == 0 && (folder.st_mode & 07777) == STATE_MODE)
-		give_directory(state, STATE_MODE, folder.st_uid, readers);
+	return fstat(state, &folder) == 0 && (folder.st_mode & 07777) == STATE_MODE &&
+	       folder.st_gid != readers && fchown(state, (uid_t)-1, readers) == 0;
 }
 
 static bool same_directory(int fd, const struct stat *other)
@@ -140,67 +108,103 @@ static bool same_directory(int fd, const struct stat *other)
 	       folder.st_ino == other->st_ino;
 }
 
-/* Sent with the descriptor that holds the lock, and again with that of each part. */
+/* Sent once for each of the three descriptors, each time that the opener has news. */
 struct opening {
 	bool refused; /* as against a fault of the disk: a host in trouble needs its verdicts most
 		       */
 	struct error error;
-	bool waits_for_room; /* and will send the stalls' folder once it has made it */
+	bool waits_for_room; /* and will send again when it has made more */
+	int removed;	     /* see takeover_folder */
 };
 
-static bool open_stalls(struct directories *dirs, const struct account *account)
-{
-	dirs->stalls.fd = open_subdir(dirs->state_lock, STALLS_SUBDIR, STALLS_MODE, account->uid,
-				      account->readers);
-	return dirs->stalls.fd >= 0;
-}
+struct opener {
+	const char *state_dir;
+	const struct account *account;
+	struct stat run;
+	int lock, state, stalls; /* descriptors, or -1 */
+};
 
 static bool lacks_room(void)
 {
 	return errno == ENOSPC || errno == EDQUOT;
 }
 
-static struct opening open_state(struct directories *dirs, const char *state_dir,
-				 const struct stat *run, const struct account *account)
+/* What comes late must be empty, as the agent reads what is stored only at first. */
+static bool may_come_late(int parent, const char *name)
 {
-	struct opening opening = {true};
+	int cause = errno;
+	bool may = lacks_room() && faccessat(parent, name, F_OK, 0) < 0;
 
-	dirs->state_lock = open_directory(state_dir, STATE_MODE, account->readers, &opening.error);
-	if (dirs->state_lock >= 0 && !same_directory(dirs->state_lock, run) &&
-	    lock_directory(dirs->state_lock, state_dir, &opening.error) < 0)
-		return opening;
-	if (dirs->state_lock >= 0)
-		dirs->state.fd = open_subdir(dirs->state_lock, STATE_SUBDIR, 0700, account->uid,
-					     account->gid);
-	opening.refused = dirs->state.fd < 0 && errno != EROFS && errno != EIO && !lacks_room();
-	error_format(&opening.error, "%s: %m; give --state-dir a directory that can be written",
-		     dirs->state.name);
-	if (dirs->state_lock >= 0 && !opening.refused) {
-		regroup_state(dirs->state_lock, account->readers);
-		/* What comes late must be empty, as the agent reads the folder only at first. */
-		opening.waits_for_room = !open_stalls(dirs, account) && lacks_room() &&
-					 faccessat(dirs->state_lock, STALLS_SUBDIR, F_OK, 0) < 0;
+	errno = cause;
+	return may;
+}
+
+/* Opens whichever of the three are not yet open. */
+static struct opening open_state(struct opener *opener)
+{
+	const struct account *account = opener->account;
+	struct opening opening = {0};
+
+	if (opener->lock < 0) {
+		opener->lock = open_directory(opener->state_dir, STATE_MODE, account->readers,
+					      &opening.error);
+		opening.waits_for_room =
+			opener->lock < 0 && may_come_late(AT_FDCWD, opener->state_dir);
+		opening.refused =
+			opener->lock >= 0 && !same_directory(opener->lock, &opener->run) &&
+			lock_directory(opener->lock, opener->state_dir, &opening.error) < 0;
+		if (opening.refused)
+			return opening;
+	}
+	if (opener->lock >= 0 && opener->state < 0) {
+		opener->state = open_subdir(opener->lock, STATE_SUBDIR,
+					    (struct ownership){account->uid, account->gid, 0700},
+					    &opening.removed);
+		opening.waits_for_room =
+			opener->state < 0 && may_come_late(opener->lock, STATE_SUBDIR);
+	}
+	opening.refused = opener->state < 0 && errno != EROFS && errno != EIO && !lacks_room();
+	error_format(&opening.error, "%s/" STATE_SUBDIR ": %m; %s", opener->state_dir,
+		     opening.waits_for_room ? "make room there"
+					    : "give --state-dir a directory that can be written");
+	if (opener->lock >= 0 && opener->stalls < 0 && !opening.refused) {
+		regroup_state(opener->lock, account->readers);
+		opener->stalls =
+			open_subdir(opener->lock, STALLS_SUBDIR,
+				    (struct ownership){account->uid, account->readers, STALLS_MODE},
+				    &opening.removed);
+		opening.waits_for_room |=
+			opener->stalls < 0 && may_come_late(opener->lock, STALLS_SUBDIR);
 	}
 	return opening;
 }
 
-/* Only root can make the folder. This reads nothing from the agent, and ends when that does. */
-static void open_stalls_once_there_is_room(struct directories *dirs, const struct account *account)
+/* Only root can make the folders. This reads nothing from the agent, and ends when that does. */
+static void run_opener(struct opener *opener)
 {
-	while (poll(&(struct pollfd){OPENER_FD, POLLIN, 0}, 1, ROOM_RETRY_MS) == 0 &&
-	       !open_stalls(dirs, account) && lacks_room())
-		;
-	message_send(OPENER_FD, &(struct opening){0}, sizeof(struct opening), dirs->stalls.fd);
+	int sent[3] = {0};
+	struct opening opening;
+
+	do {
+		opening = open_state(opener);
+		const int fds[] = {opener->lock, opener->state, opener->stalls};
+
+		if (opening.waits_for_room && memcmp(fds, sent, sizeof(fds)) == 0)
+			continue;
+		for (size_t i = 0; i < COUNT_OF(fds); i++)
+			message_send(OPENER_FD, &opening, sizeof(opening), sent[i] = fds[i]);
+	} while (opening.waits_for_room &&
+		 poll(&(struct pollfd){OPENER_FD, POLLIN, 0}, 1, ROOM_RETRY_MS) == 0);
 }
 
 /* A process, since a thread that is stuck on a disk would keep the agent from giving up root. */
 static int start_opener(struct directories *dirs, const char *state_dir,
 			const struct account *account, struct error *err)
 {
-	struct stat run;
+	struct opener opener = {state_dir, account, .lock = -1, .state = -1, .stalls = -1};
 	int ends[2];
 
-	if (fstat(dirs->run, &run) < 0 ||
+	if (fstat(dirs->run, &opener.run) < 0 ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail(err, "cannot open %s: %m", state_dir);
 	dirs->opener_socket = ends[0];
@@ -208,70 +212,70 @@ static int start_opener(struct directories *dirs, const char *state_dir,
 	if (dirs->opener == 0) {
 		dup2(ends[1], OPENER_FD);
 		closefrom(OPENER_FD + 1);
-		struct opening opening = open_state(dirs, state_dir, &run, account);
-		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state_lock);
-		message_send(OPENER_FD, &opening, sizeof(opening), dirs->state.fd);
-		message_send(OPENER_FD, &opening, sizeof(opening), dirs->stalls.fd);
-		if (opening.waits_for_room)
-			open_stalls_once_there_is_room(dirs, account);
+		run_opener(&opener);
 		_exit(EXIT_SUCCESS);
 	}
 	close(ends[1]);
 	return dirs->opener < 0 ? fail(err, "cannot open %s: %m", state_dir) : 0;
 }
 
+/* Waits for its next news. */
 static struct opening hear_opener(struct directories *dirs)
 {
 	int *const fds[] = {&dirs->state_lock, &dirs->state.fd, &dirs->stalls.fd};
 	struct opening opening;
 	bool heard = true;
 
-	for (size_t i = 0; i < COUNT_OF(fds); i++)
-		heard &= message_receive(dirs->opener_socket, &opening, sizeof(opening), fds[i]) ==
+	for (size_t i = 0; i < COUNT_OF(fds); i++) {
+		int fd;
+
+		heard &= message_receive(dirs->opener_socket, &opening, sizeof(opening), &fd) ==
 			 sizeof(opening);
-	if (heard && opening.waits_for_room)
-		dirs->late_opener = dirs->opener;
-	else
-		waitpid(dirs->opener, NULL, heard ? 0 : WNOHANG);
-	dirs->opener = 0;
+		if (*fds[i] < 0)
+			*fds[i] = fd;
+		else if (fd >= 0)
+			close(fd);
+	}
+	dirs->has_answered = true;
 	if (!heard) {
-		opening.refused = true;
+		opening = (struct opening){true};
 		error_format(&opening.error, "%s was never opened", dirs->state.name);
+	}
+	if (opening.removed)
+		log_line(
+			"removed %d symbolic links or special files that another user had left in the state directory",
+			opening.removed);
+	if (!opening.waits_for_room) {
+		waitpid(dirs->opener, NULL, heard ? 0 : WNOHANG);
+		dirs->opener = 0;
 	}
 	return opening;
 }
 
-static int await_state(void *context)
+static bool opener_has_news(const struct directories *dirs, int patience_ms)
+{
+	return poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, patience_ms) > 0;
+}
+
+/* Only the first answer is waited for, since what is stored comes with that one or not at all. */
+static int await_part(void *context, const struct state_dir *part)
 {
 	struct directories *dirs = context;
 
 	pthread_mutex_lock(&dirs->lock);
-	if (dirs->opener) {
+	while (dirs->opener && (!dirs->has_answered || opener_has_news(dirs, 0))) {
+		bool was_open = dirs->state.fd >= 0, is_first = !dirs->has_answered;
 		struct opening opening = hear_opener(dirs);
 
-		if (dirs->state.fd < 0)
+		if (dirs->state.fd < 0 && (is_first || !opening.waits_for_room))
 			log_line("%s. Nothing is kept", opening.error.text);
-		else
-			log_line("%s has answered, and is in use", dirs->state.name);
+		else if (dirs->state.fd >= 0 && !was_open)
+			log_line("%s has %s, and is in use", dirs->state.name,
+				 is_first ? "answered" : "been made");
 	}
+	int fd = part->fd;
 	pthread_mutex_unlock(&dirs->lock);
-	return dirs->state.fd;
-}
-
-static int await_stalls(void *context)
-{
-	struct directories *dirs = context;
-	struct opening opening;
-
-	await_state(dirs);
-	if (dirs->late_opener && poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, 0) > 0) {
-		bool heard = message_receive(dirs->opener_socket, &opening, sizeof(opening),
-					     &dirs->stalls.fd) == sizeof(opening);
-
-		waitpid(dirs->late_opener, NULL, heard ? 0 : WNOHANG);
-		dirs->late_opener = 0;
-	}
-	return dirs->stalls.fd;
+	return fd;
 }
 
 /* In full, since the paths of traces are shown to commands that run elsewhere. */
@@ -296,11 +300,10 @@ int directories_open(struct directories *dirs, const char *state_dir, const char
 	if (start_opener(dirs, state_dir, account, err) < 0)
 		return -1;
 	umask(077);
-	dirs->stalls.await = await_stalls;
+	dirs->state.await = dirs->stalls.await = await_part;
 	dirs->state.context = dirs->stalls.context = dirs;
-	if (poll(&(struct pollfd){dirs->opener_socket, POLLIN, 0}, 1, STATE_PATIENCE_MS) <= 0) {
+	if (!opener_has_news(dirs, STATE_PATIENCE_MS)) {
 		log_line("%s does not answer, so starting without what is stored there", state_dir);
-		dirs->state.await = await_state;
 		return 0;
 	}
 	struct opening opening = hear_opener(dirs);

@@ -19,11 +19,11 @@ struct directories {
 	int run, state_lock; /* descriptors, or -1 */
 	struct state_dir state, stalls;
 
-	/* The process that opens the state directory, until it has answered. */
+	/* The process that opens the state directory, until it has no more to make. */
 	pthread_mutex_t lock;
 	pid_t opener;
 	int opener_socket;
-	pid_t late_opener; /* the same, while it waits for room to make the stalls' folder */
+	bool has_answered;
 };
 
 #define DIRECTORIES_CLOSED \
@@ -34,6 +34,7 @@ struct directories {
  * that already exists keeps its owner and mode, as it may be /tmp or /run. `dirs` starts as
  * DIRECTORIES_CLOSED, and directories_close is safe after a failure. Call it before starting any
  * thread. If the state directory has stalled, it returns without it, and those who use it wait.
+ * If it is full, the parts are made once there is room.
  */
 int directories_open(struct directories *dirs, const char *state_dir, const char *run_dir,
 		     const struct account *account, struct error *err);

@@ -14,7 +14,7 @@
 
 int state_dir_fd(const struct state_dir *dir)
 {
-	return dir->await ? dir->await(dir->context) : dir->fd;
+	return dir->await ? dir->await(dir->context, dir) : dir->fd;
 }
 
 struct state_path state_dir_path(const struct state_dir *dir, const char *file)

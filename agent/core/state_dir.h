@@ -14,8 +14,9 @@ struct state_dir {
 	int fd; /* -1 if the host has no working storage: no file exists or can be made */
 	char name[PATH_MAX]; /* as the operator knows it */
 
-	/* If its disk had stalled at the start, this waits for what stands in for `fd`. */
-	int (*await)(void *context);
+	/* If set, this gives `fd`, which may come late: its disk had stalled or was full at the
+	 * start. */
+	int (*await)(void *context, const struct state_dir *dir);
 	void *context;
 };
 
@@ -25,7 +26,7 @@ struct state_path {
 
 /* Each call below may wait on the disk beneath the directory. */
 
-/* -1 if it could not be opened. */
+/* -1 if it could not be opened, so far. */
 int state_dir_fd(const struct state_dir *dir);
 
 /* A path by which this process can open that file. */

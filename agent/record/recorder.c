@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
+#include "agent/core/account.h"
 #include "agent/core/worker.h"
 #include "agent/disk/selection.h"
 #include "agent/space/disk_space.h"
@@ -24,6 +25,7 @@ struct recording {
 
 struct recorder {
 	struct helper helper;
+	struct supervisor supervisor;
 	struct inventory inventory;
 	struct tracer *tracer;
 	struct worker refresher;
@@ -91,7 +93,8 @@ static int64_t refresh_disks(void *context)
 	return DISK_SPACE_PERIOD_NS;
 }
 
-static int start_tracing(struct recorder *recorder, struct error *err)
+static int start_tracing(struct recorder *recorder, const struct account *account,
+			 struct error *err)
 {
 	size_t threads = tracer_usual_threads();
 	int64_t origin_ns = clock_now_ns(), wall_ns = clock_ns(CLOCK_REALTIME);
@@ -107,12 +110,14 @@ static int start_tracing(struct recorder *recorder, struct error *err)
 			return -1;
 	}
 	recorder->meter.helper = &recorder->helper;
-	/* Before the first step, so that the first row has its space. */
-	refresh_disks(recorder);
-	recorder->tracer = tracer_start(threads < recorder->count ? threads : recorder->count,
-					tracer_raise_priority(), err);
+	int nice = tracer_raise_priority();
+	if (account_become(account, err) == 0)
+		recorder->tracer = tracer_start(
+			threads < recorder->count ? threads : recorder->count, nice, err);
 	if (!recorder->tracer)
 		return -1;
+	/* Before the first step, so that the first row has its space. */
+	refresh_disks(recorder);
 	for (size_t i = 0; i < recorder->count; i++)
 		tracer_add(recorder->tracer, recorder->recordings[i].monitor);
 	recorder->refresher = (struct worker){"blkcast-refresh", 0, -1, refresh_disks, recorder};
@@ -120,34 +125,47 @@ static int start_tracing(struct recorder *recorder, struct error *err)
 }
 
 static int start(struct recorder *recorder, char *const *devices, const char *path,
-		 uint32_t ring_bytes, struct error *err)
+		 char *const *command, uint32_t ring_bytes, struct error *err)
 {
+	struct trace_writer *writers[MAX_RINGS];
+	struct account account;
+
 	if (helper_start(&recorder->helper, (struct helper_settings){ring_bytes}, err) < 0 ||
-	    choose_disks(recorder, devices, err) < 0)
+	    choose_disks(recorder, devices, err) < 0 ||
+	    account_find(&account, NULL, NULL, path, err) < 0)
 		return -1;
+	if (recorder->count > COUNT_OF(writers))
+		return fail(err, "over the limit of %d disks", MAX_RINGS);
 	for (size_t i = 0; i < recorder->count; i++) {
 		struct recording *recording = &recorder->recordings[i];
 
-		recording->writer = trace_writer_open(
+		writers[i] = recording->writer = trace_writer_open(
 			path, recorder->count > 1 ? recording->disk.name : NULL, err);
 		if (!recording->writer)
 			return -1;
 	}
-	return start_tracing(recorder, err);
+	if (supervisor_start(&recorder->supervisor, command, writers, recorder->count, err) < 0)
+		return -1;
+	return start_tracing(recorder, &account, err);
 }
 
-struct recorder *recorder_start(char *const *devices, const char *path, uint32_t ring_bytes,
-				struct error *err)
+struct recorder *recorder_start(char *const *devices, const char *path, char *const *command,
+				uint32_t ring_bytes, struct error *err)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 
 	if (!recorder) {
 		(void)fail_no_memory(err);
-	} else if (start(recorder, devices, path, ring_bytes, err) < 0) {
+	} else if (start(recorder, devices, path, command, ring_bytes, err) < 0) {
 		recorder_free(recorder);
 		return NULL;
 	}
 	return recorder;
+}
+
+const struct supervisor *recorder_supervisor(const struct recorder *recorder)
+{
+	return &recorder->supervisor;
 }
 
 size_t recorder_disk_count(const struct recorder *recorder)
@@ -234,7 +252,9 @@ int recorder_save(struct recorder *recorder, size_t index, struct error *err)
 	}
 	uint32_t lost_since = monitor_flush(recording->monitor);
 	write_rows(recorder, recording);
-	return trace_writer_commit(recording->writer, lost_since, err);
+	if (trace_writer_finish(recording->writer, lost_since, err) < 0)
+		return -1;
+	return supervisor_publish(&recorder->supervisor, index, err);
 }
 
 void recorder_free(struct recorder *recorder)
@@ -251,5 +271,6 @@ void recorder_free(struct recorder *recorder)
 	space_meter_free(&recorder->meter);
 	inventory_free(&recorder->inventory);
 	helper_stop(&recorder->helper);
+	supervisor_stop(&recorder->supervisor);
 	free(recorder);
 }

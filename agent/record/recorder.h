@@ -5,17 +5,20 @@
 #ifndef AGENT_RECORD_RECORDER_H
 #define AGENT_RECORD_RECORDER_H
 
-#include "agent/record/trace_writer.h"
+#include "agent/record/supervisor.h"
 
 struct recorder;
 
 /*
- * Returns once the disks are being traced. It forks the helper, so call it before starting any
- * thread. `devices` ends in NULL, and holds anything that `run` takes. If they lead to one disk,
- * its trace is `path`. If to several, see trace_writer_open.
+ * Returns once the disks are being traced. It forks the helper and the supervisor, and gives up
+ * root, so call it before starting any thread. `devices` ends in NULL, and holds anything that
+ * `run` takes. If they lead to one disk, its trace is `path`. If to several, see trace_writer_open.
+ * `command`, which may be NULL, is what the supervisor can be told to run.
  */
-struct recorder *recorder_start(char *const *devices, const char *path, uint32_t ring_bytes,
-				struct error *err);
+struct recorder *recorder_start(char *const *devices, const char *path, char *const *command,
+				uint32_t ring_bytes, struct error *err);
+
+const struct supervisor *recorder_supervisor(const struct recorder *recorder);
 
 struct recorded_disk {
 	const char *name, *path;
@@ -38,7 +41,7 @@ void recorder_stop(struct recorder *recorder);
  * file its name. */
 int recorder_save(struct recorder *recorder, size_t index, struct error *err);
 
-/* A trace that was not saved leaves no file. */
+/* A trace that was not saved leaves no file, and a command that still runs is stopped. */
 void recorder_free(struct recorder *recorder);
 
 #endif

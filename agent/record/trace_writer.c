@@ -84,7 +84,8 @@ struct trace_writer *trace_writer_open(const char *path, const char *disk_name, 
 		writer->output =
 			output_open(disk_name ? writer->spare_path : path, OUTPUT_BY_NAME, err);
 	if (writer->output &&
-	    output_write(writer->output, TRACE_HEADER, strlen(TRACE_HEADER), err) == 0)
+	    output_write(writer->output, TRACE_HEADER, strlen(TRACE_HEADER), err) == 0 &&
+	    output_mark(writer->output, err) == 0)
 		return writer;
 	trace_writer_free(writer);
 	return NULL;
@@ -149,7 +150,7 @@ static int take_name(const struct trace_writer *writer, struct error *err)
 	return fail(err, "%s: %m; the trace is kept as %s", writer->path, writer->spare_path);
 }
 
-int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error *err)
+int trace_writer_finish(struct trace_writer *writer, uint32_t lost, struct error *err)
 {
 	struct output *output = writer->output;
 
@@ -161,9 +162,19 @@ int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error
 		return fail(err, "%s", writer->failure.text);
 	writer->summary = writer->marked_summary;
 	writer->output = NULL;
-	if ((writer->has_failed ? output_commit_marked : output_commit)(output, err) < 0)
+	if (output_leave(output, err) < 0)
 		return writer->has_failed ? fail(err, "%s", writer->failure.text) : -1;
-	return writer->spare_path[0] ? take_name(writer, err) : 0;
+	return 0;
+}
+
+int trace_writer_publish(struct trace_writer *writer, struct error *err)
+{
+	int result = output_commit(writer->output, err);
+
+	if (result == 0 && writer->spare_path[0])
+		result = take_name(writer, err);
+	free(writer);
+	return result;
 }
 
 void trace_writer_free(struct trace_writer *writer)

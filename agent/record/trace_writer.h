@@ -23,9 +23,15 @@ bool trace_writer_add(struct trace_writer *writer, const struct io *rows, size_t
 
 /*
  * `lost` events came after the last row. After a failed write it keeps the rows that were whole,
- * if there are any. Without a commit, no file is left.
+ * if there are any.
  */
-int trace_writer_commit(struct trace_writer *writer, uint32_t lost, struct error *err);
+int trace_writer_finish(struct trace_writer *writer, uint32_t lost, struct error *err);
+
+/*
+ * Then this gives the file its name, and frees the writer. It is for a process that was forked
+ * straight after trace_writer_open. If that frees its writer instead, no file is left.
+ */
+int trace_writer_publish(struct trace_writer *writer, struct error *err);
 void trace_writer_free(struct trace_writer *writer);
 
 const char *trace_writer_path(const struct trace_writer *writer);

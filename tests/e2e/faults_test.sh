@@ -43,6 +43,27 @@ test_a_full_state_directory_stops_no_verdict() {
 	stop_agent
 }
 
+test_a_state_directory_that_is_full_at_the_first_start_keeps_all_once_it_has_room() {
+	prepare
+	mount_at none small -t tmpfs -o nr_inodes=16
+	touch small/ballast{1..16} 2>/dev/null || true
+	STATE=small/state
+	start_agent "$DISK" --state-dir $STATE --smart 1s --retrain 3s --time-scale 3 --history 4
+	grep -q "No space left.*nothing is kept" agent.log
+	learns
+	# There is room for one folder at a time.
+	rm small/ballast1
+	within 5 test -d $STATE
+	rm small/ballast2
+	within 5 test -d $STATE/disks
+	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir $STATE --run-dir other --listen off
+	rm small/ballast*
+	within 10 history_has 1
+	within 15 under_load compgen -G "$STATE/disks/*-k5.safetensors"
+	within 5 test -d $STATE/stalls
+	stop_agent
+}
+
 history_has() {
 	(($(export_history | wc -l) > $1))
 }

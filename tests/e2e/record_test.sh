@@ -134,7 +134,7 @@ test_the_death_of_the_helper_keeps_the_traces() {
 	within 10 grep -q Ctrl-C agent.log
 	DISK=$first load --number_ios=100
 	load --number_ios=300
-	kill -KILL "$(pgrep --parent "$STARTED")"
+	kill -KILL "$(pgrep --parent "$STARTED" helper)"
 	ends_with 1 "$STARTED"
 	grep -q "helper has died.*the trace up to then is kept" agent.log
 	same "$(zgrep -c ,R, "trace-${first#/dev/}.csv.gz") $(zgrep -c ,R, "trace-${DISK#/dev/}.csv.gz")" "100 300"

@@ -130,10 +130,10 @@ test_a_recording_gives_up_root_and_its_command_and_file_do_not() {
 	needs_root
 	hide_account
 	make_loop 16M
-	start blkcast record "$DISK" -o trace.csv -- sh -c 'echo "$(id -u) $$" >command.new; mv command.new command; exec sleep 300'
+	start blkcast record "$DISK" -o trace.csv -- sh -c 'echo "$(id -u) $$" >ran.new; mv ran.new ran; exec sleep 300'
 	local recorder=$STARTED user command
-	within 10 test -s command
-	read -r user command <command
+	within 10 test -s ran
+	read -r user command <ran
 	same "$user" 0
 	(($(id_of "$recorder") > 2100000000)) || fail "it runs as $(id_of "$recorder")"
 	same "$(awk '/^CapPrm/ { print $2 }' "/proc/$recorder"/task/*/status | sort -u)" 0000000000000000
@@ -142,12 +142,12 @@ test_a_recording_gives_up_root_and_its_command_and_file_do_not() {
 	same "$(stat -c %u trace.csv) $(grep -c ,R, trace.csv)" "0 100"
 	test ! -e "/proc/$command"
 
-	rm command
+	rm ran
 	mkdir killed
-	start blkcast record "$DISK" -o killed/trace.csv -- sh -c 'echo $$ >command; exec sleep 300'
-	within 10 test -s command
+	start blkcast record "$DISK" -o killed/trace.csv -- sh -c 'echo $$ >ran; exec sleep 300'
+	within 10 test -s ran
 	kill -KILL "$STARTED"
-	within 5 test ! -e "/proc/$(<command)"
+	within 5 test ! -e "/proc/$(<ran)"
 	prints_nothing ls -A killed
 }
 

@@ -7,7 +7,7 @@ source "$ROOT/tests/support/postgres.sh"
 # shellcheck source=tests/support/recipes.sh
 source "$ROOT/tests/support/recipes.sh"
 
-LONGEST_WAIT_S=150 # for a weight to change
+LONGEST_WAIT_S=90 # for a weight to change
 ROWS=8             # that a transaction reads, each at a random place
 declare -A PORTS DRIVES
 
@@ -131,7 +131,7 @@ play() {
 	kill -USR1 "${DRIVES[db1]}"
 	for policy in none leastconn; do measure one-sick "$policy"; done
 	kill -USR1 "${DRIVES[db2]}"
-	measure second-falling-sick blkcast 'db1 < 100 && db2 < 100'
+	measure second-falling-sick blkcast
 	for policy in none leastconn blkcast; do measure both-sick "$policy"; done
 	kill -USR2 "${DRIVES[@]}"
 }
@@ -149,11 +149,11 @@ report() {
 }
 
 benchmark() {
-	local seconds=15 rate=40 scale=8 time_scale=1 latency=100us sick_latency=10ms agent_port policy
+	local seconds=15 rate=30 scale=8 time_scale=1 latency=100us sick_latency=20ms agent_port policy
 	while (($#)); do
 		[[ $1 == --short || $# -gt 1 ]] || usage 2 >&2
 		case $1 in
-		--short) seconds=2 rate=30 scale=2 time_scale=2 latency=1ms sick_latency=20ms ;;
+		--short) seconds=2 rate=20 scale=2 time_scale=2 latency=1ms ;;
 		--time) seconds=$2 && shift ;;
 		--rate) rate=$2 && shift ;;
 		--latency) latency=$2 && shift ;;

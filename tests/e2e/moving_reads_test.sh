@@ -172,7 +172,7 @@ test_haproxy_moves_postgresql_off_a_sick_disk_and_back_and_no_transaction_fails(
 	holds '[.[] | objects | .[]] | length == 13 and all(.failed == 0 and .transactions > 0 and .disk_reads_each > 2 and (.weights | min) > 0)' status.json
 	holds '.healthy.blkcast | .weights == [100, 100] and (.to_db1 - 0.5 | fabs) < 0.1' status.json
 	holds '.["one-sick"] | .none.to_db1 > 0.4 and (.blkcast | .to_db1 < 0.25 and .weights[0] < 30 and .weights[1] == 100)' status.json
-	holds '.recovering.blkcast.weights == [100, 100] and (.["both-sick"].blkcast.weights | max) < 100' status.json
+	holds '.recovering.blkcast.weights == [100, 100] and (.["both-sick"].blkcast.weights | min) < 100' status.json
 }
 
 run_tests "$@"

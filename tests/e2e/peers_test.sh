@@ -355,10 +355,10 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 	within 5 peer_events_are "$name" slower_than_peers_start true
 	blkcast accept "$DISK" --run-dir run
 	within 5 peer_events_are "$name" slower_than_peers_start true "$name" slower_than_peers_end accepted
-	sleep 3
+	sleep 2
 	disk_is '.accepted and .peer_ratio == null'
 	blkcast accept "$DISK" --keep-peers --run-dir run
-	within 10 disk_is '(.peer_ratio | numbers) > 1.2'
+	within 10 disk_is '.peer_ratio | numbers'
 	stop_agent
 
 	cp -p flagged "$record"

@@ -208,11 +208,17 @@ test_an_array_is_not_avoided_for_a_member_that_md_has_failed() {
 	MDADM_NO_UDEV=1 mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 "$DISK" /dev/vda
 	defer mdadm --zero-superblock /dev/vda
 	defer env MDADM_NO_UDEV=1 mdadm --quiet --stop /dev/md0
+	mkfs.ext4 -qF /dev/md0 4M
+	mount_at /dev/md0 data -o ro
 	start_agent /dev/md0 /dev/vdc
+	same "$(blkcast pause /dev/md0 --for 1h --run-dir run | cut -d' ' -f1 | sort | xargs)" "sda vda"
+	blkcast resume "$PWD/data" --run-dir run
 	put offline /sys/block/sda/device/state
 	within 1 library_says /dev/md0 /dev/vdc "$AVOIDED"
+	grep -q 'CRITICAL - 1 of 2' <(blkcast check "$PWD/data" --run-dir run)
 	put faulty /sys/block/md0/md/dev-sda/state
 	within 7 library_says /dev/md0 /dev/vdc '.state == "fast"'
+	within 2 blkcast check "$PWD/data" md0 --run-dir run
 	stop_agent
 }
 

@@ -203,7 +203,7 @@ test_a_disk_that_will_not_say_what_it_is_is_traced_all_the_same() {
 
 test_an_array_is_not_avoided_for_a_member_that_md_has_failed() {
 	on_one_kernel
-	modules raid1
+	modules -a raid1 crc32c_generic ext4
 	start_scsi
 	MDADM_NO_UDEV=1 mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 "$DISK" /dev/vda
 	defer mdadm --zero-superblock /dev/vda

@@ -32,6 +32,8 @@ TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs x
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
 	libclang-rt-dev libfaketime postgresql haproxy
+# For the arm64 build and its tests.
+TEST_PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -39,7 +41,8 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wconversion -Wformat=2 -Wstrict-prot
 LANGUAGE := -std=c17 -D_GNU_SOURCE -DBLKCAST_VERSION='"$(VERSION)"' -I. -Iclient -isystem build/bpf \
 	-isystem /usr/include/fuse3
 # No fused or reordered arithmetic but what the kernels ask for, so results do not vary by CPU.
-ARITHMETIC := -ffp-contract=off -fno-math-errno -fno-trapping-math
+# A char is signed on Arm too.
+ARITHMETIC = -ffp-contract=off -fno-math-errno -fno-trapping-math $(if $(filter x86_64,$(MACHINE)),,-fsigned-char)
 HARDENING := -fPIC -fno-semantic-interposition -fstack-protector-strong -fstack-clash-protection \
 	$(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
 SANITIZER_address := -O2 -fno-var-tracking -fsanitize=address,undefined -fno-sanitize-recover=all \
@@ -61,9 +64,10 @@ find = $(sort $(shell find $(1) -name '$(2)'))
 fill_in = s|@INCLUDEDIR@|$(1)|; s|@LIBDIR@|$(2)|; s|@VERSION@|$(VERSION)|
 objects = $(1:%.c=$(BUILD)/%.o)
 
-X86_ONLY := $(call find,model,*_avx*.c)
-CORE := $(filter-out $(if $(filter x86_64%,$(MACHINE)),,$(X86_ONLY)), \
-	$(call find,agent base model,*.c)) client/estimate.c client/head.c
+KERNELS_x86_64 := $(call find,model,*_avx*.c)
+KERNELS_aarch64 := $(call find,model,*_neon.c)
+CORE := $(filter-out $(KERNELS_x86_64) $(KERNELS_aarch64),$(call find,agent base model,*.c)) \
+	$(KERNELS_$(MACHINE)) client/estimate.c client/head.c
 COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
@@ -135,6 +139,10 @@ build/bpf/probes.skel.h: build/bpf/probes.bpf.o
 
 # They only do arithmetic on what their callers own, and watching each float makes training crawl.
 $(call objects,$(wildcard model/nn/kernels_*.c)): SANITIZER_thread :=
+
+# On Arm, GCC would load a tile's weights so early that they no longer fit in the registers.
+$(call objects,$(KERNELS_aarch64)): ARITHMETIC += \
+	$(if $(findstring clang,$(CC)),,-fno-schedule-insns -fno-inline-functions-called-once)
 
 $(BUILD)/agent/helper/probes.o: build/bpf/probes.skel.h
 $(BUILD)/model/failure/blend/model_file.o: $(wildcard model/failure/built_in/*)
@@ -266,6 +274,7 @@ FORMATTED = $(call find,agent base bench bpf client examples model packaging tes
 
 lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 	clang-tidy --quiet bpf/probes.bpf.c -- $(BPF_FLAGS)
+	clang-tidy --quiet $(KERNELS_aarch64) -- $(LANGUAGE) --target=aarch64-linux-gnu -fno-caret-diagnostics
 	@clang-format --dry-run --Werror $(FORMATTED)
 	@tests/folder-cycles $(FORMATTED)
 	shellcheck -x $(SCRIPTS)

@@ -1,6 +1,14 @@
 #include "client/head.h"
 
+#include <string.h>
+
+/* The compiler takes a vector that is wider than a register apart through memory. */
+#ifdef __x86_64__
 #define LANES ((size_t)8)
+#else
+#define LANES ((size_t)4)
+#endif
+#define TOTALS (8 / LANES)
 #define VECTORS (HEAD_UNITS / LANES)
 
 typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
@@ -11,7 +19,8 @@ static inline __attribute__((always_inline)) float
 run(const struct head *restrict head, const float *restrict hidden, const float *restrict inputs)
 {
 	float held[HEAD_INPUTS];
-	vector sums[VECTORS], total = {0};
+	vector sums[VECTORS], totals[TOTALS] = {{0}};
+	float total[8];
 
 	for (size_t i = 0; i < HEAD_INPUTS; i++) {
 		held[i] = inputs[i] < head->high[i] ? inputs[i] : head->high[i];
@@ -24,8 +33,9 @@ run(const struct head *restrict head, const float *restrict hidden, const float 
 			sums[v] += held[i - 1] * ((const vector *)head->weight[i - 1])[v] +
 				   held[i - 2] * ((const vector *)head->weight[i - 2])[v];
 	for (size_t v = 0; v < VECTORS; v++)
-		total += (vector)((mask)sums[v] & (sums[v] > 0)) *
-			 ((const vector *)head->out_weight)[v];
+		totals[v % TOTALS] += (vector)((mask)sums[v] & (sums[v] > 0)) *
+				      ((const vector *)head->out_weight)[v];
+	memcpy(total, totals, sizeof(total));
 	return ((total[0] + total[4]) + (total[1] + total[5])) +
 	       ((total[2] + total[6]) + (total[3] + total[7])) +
 	       (head->out_bias + inputs[HEAD_RULE] - (1 - HEAD_RULE_SHARE) * held[HEAD_RULE]);

@@ -37,6 +37,9 @@ const struct nn_kernels *nn_kernels_at(size_t rank)
 		return &nn_kernels_avx512;
 	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && rank-- == 0)
 		return &nn_kernels_avx2;
+#elif defined(__aarch64__)
+	if (rank-- == 0)
+		return &nn_kernels_neon;
 #endif
 	return rank == 0 ? &nn_kernels_portable : NULL;
 }

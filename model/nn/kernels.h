@@ -1,7 +1,7 @@
 /*
  * The arithmetic under every layer, once for each instruction set. The portable set is the oracle
  * that the others are tested against. The vector sets add up each result in the same order, so they
- * agree with each other to the bit, and a seed trains the same model on either.
+ * agree with each other to the bit, and a seed trains the same model on any.
  */
 #ifndef MODEL_NN_KERNELS_H
 #define MODEL_NN_KERNELS_H
@@ -50,6 +50,7 @@ static inline const struct nn_kernels *nn_kernels_best(void)
 	return nn_kernels_at(0);
 }
 
-extern const struct nn_kernels nn_kernels_portable, nn_kernels_avx2, nn_kernels_avx512;
+extern const struct nn_kernels nn_kernels_portable, nn_kernels_avx2, nn_kernels_avx512,
+	nn_kernels_neon;
 
 #endif

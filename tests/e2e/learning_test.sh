@@ -50,6 +50,7 @@ test_a_net_is_trained_put_in_use_and_resumed_under_the_sanitizers() {
 # For an agent that has just learned one.
 keeps_its_net() {
 	local kernels=portable
+	! grep -qw asimd /proc/cpuinfo || kernels=neon
 	! grep -qw avx2 /proc/cpuinfo || kernels=avx2+fma
 	! grep -qw avx512f /proc/cpuinfo || kernels=avx512
 	disk_is ".kernels == \"$kernels\""

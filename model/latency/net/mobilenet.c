@@ -9,6 +9,9 @@ static mobilenet_fn *version_for(const struct nn_kernels *kernels)
 		return mobilenet_avx512;
 	if (kernels == &nn_kernels_avx2)
 		return mobilenet_avx2;
+#elif defined(__aarch64__)
+	if (kernels == &nn_kernels_neon)
+		return mobilenet_neon;
 #endif
 	return NULL;
 }

@@ -26,7 +26,7 @@ struct mobilenet {
 typedef void mobilenet_fn(const struct mobilenet *net, const struct window *window, int64_t now_ns,
 			  float outputs[OUTPUTS], float context[HEAD_CONTEXT]);
 
-mobilenet_fn mobilenet_avx2, mobilenet_avx512;
+mobilenet_fn mobilenet_avx2, mobilenet_avx512, mobilenet_neon;
 
 /* The model must outlive `net`. NULL for a net of another shape, or for the portable kernels. */
 mobilenet_fn *mobilenet_prepare(struct mobilenet *net, const struct latency_model *model,

@@ -113,6 +113,7 @@ static bool read_slot(struct lookup *result, const struct blkcast *client, uint3
 					 : NULL,
 				 query);
 	}
+	/* With the writer's fence: if any newer byte was read above, its number is seen below. */
 	atomic_thread_fence(memory_order_acquire);
 	return atomic_load_explicit(&slot->begun, memory_order_relaxed) - number < 2 &&
 	       atomic_load_explicit(&slot->head_id, memory_order_relaxed) == head_id &&

@@ -1,6 +1,7 @@
 /*
  * Passes the latest value of a struct from one writer, which never waits, to any readers. The words
- * are atomic and ordered one by one, not by fences, so that ThreadSanitizer can follow it.
+ * are atomic and ordered one by one, not by fences, so that ThreadSanitizer can follow it. A reader
+ * that acquires any word of a later write also sees the odd number that was stored before it.
  */
 #ifndef AGENT_TRACE_SEQLOCK_H
 #define AGENT_TRACE_SEQLOCK_H

@@ -21,7 +21,8 @@ INSTALLED = \
 	644:packaging/completion.bash:$(PREFIX)/share/bash-completion/completions/blkcast \
 	755:packaging/prometheus_history.py:$(PREFIX)/share/blkcast/prometheus-history \
 	$(foreach file,$(SHARED_FILES),644:$(file):$(PREFIX)/share/blkcast/$(notdir $(file)))
-SHARED_FILES := packaging/alerts.yml $(wildcard model/failure/built_in/*.safetensors)
+SHARED_FILES := packaging/alerts.yml packaging/grafana-dashboard.json \
+	$(wildcard model/failure/built_in/*.safetensors)
 
 .PHONY: install uninstall deb dist
 

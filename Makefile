@@ -31,7 +31,7 @@ PACKAGES := build-essential pkgconf clang bpftool libbpf-dev libelf-dev libjson-
 TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs xz-utils zstd zip \
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
-	libclang-rt-dev libfaketime postgresql haproxy
+	libclang-rt-dev libfaketime postgresql haproxy ceph-common ceph-mon ceph-osd
 # For the arm64 build and its tests.
 TEST_PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm
 

@@ -73,10 +73,11 @@ static int start_privileged(struct agent *agent, struct account *account, struct
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 	if (log_queue_open(&agent->log, err) < 0 ||
 	    helper_start(&agent->helper,
-			 (struct helper_settings){
-				 settings->ring_bytes, settings->steer.mode == STEER_ON,
-				 settings->smart_period_ns, agent->log.helper,
-				 settings->smart_choice.named, settings->large_ring_bytes},
+			 (struct helper_settings){settings->ring_bytes,
+						  settings->steer.md == STEER_ON,
+						  settings->smart_period_ns, agent->log.helper,
+						  settings->smart_choice.named,
+						  settings->large_ring_bytes, settings->state_dir},
 			 err) < 0 ||
 	    account_find(account, settings->user, settings->group, settings->state_dir, err) < 0 ||
 	    hotplug_choose(&agent->hotplug, settings->devices, settings->excluded, err) < 0 ||
@@ -131,17 +132,18 @@ static void create_stages(struct agent *agent)
 					   &agent->slowness},
 		   settings->smart_period_ns, &settings->risk_models, settings->smart_choice);
 	steer_init(&agent->steer,
-		   (struct steer_services){table, &agent->slowness, &agent->helper, &agent->events,
-					   state_dir},
+		   (struct steer_services){table, &agent->slowness, &agent->presence,
+					   &agent->helper, &agent->events, state_dir},
 		   settings->steer);
 }
 
 static int start_threads(struct agent *agent, struct error *err)
 {
 	const struct agent_settings *settings = agent->settings;
-	struct worker *scaled[] = {&agent->slowness.worker, &agent->learner.worker,
-				   &agent->space.worker,    &agent->steer.worker,
-				   &agent->peers.worker,    &agent->stalls.keeper.worker};
+	struct worker *scaled[] = {&agent->slowness.worker,	&agent->learner.worker,
+				   &agent->space.worker,	&agent->steer.md.worker,
+				   &agent->steer.ceph.worker,	&agent->peers.worker,
+				   &agent->stalls.keeper.worker};
 
 	for (size_t i = 0; i < COUNT_OF(scaled); i++) {
 		scaled[i]->time_scale = (unsigned)settings->time_scale;
@@ -218,8 +220,9 @@ static int serve(struct agent *agent, struct error *err)
 /* Each thread gets its chance to finish, whatever became of the one before. */
 static bool stop_workers(struct agent *agent)
 {
-	bool stopped = worker_stop(&agent->steer.worker);
+	bool stopped = worker_stop(&agent->steer.md.worker);
 
+	stopped &= worker_stop(&agent->steer.ceph.worker);
 	stopped &= worker_stop(&agent->smart.worker);
 	stopped &= worker_stop(&agent->hotplug.worker);
 	stopped &= worker_stop(&agent->response.worker);
@@ -251,6 +254,7 @@ static void stop(struct agent *agent)
 	stalls_free(&agent->stalls);
 	space_free(&agent->space);
 	smart_free(&agent->smart);
+	steer_free(&agent->steer);
 	presence_free(&agent->presence);
 	tracer_stop(agent->tracer);
 	tracing_free(&agent->tracing);

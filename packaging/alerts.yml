@@ -133,6 +133,14 @@ groups:
           summary: "The agent on {{ $labels.instance }} cannot follow its drives' health"
           action: See why with `blkcast status` and `blkcast doctor`.
 
+      - alert: BlkcastSteeringBlocked
+        expr: blkcast_steering_blocked == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The agent on {{ $labels.instance }} can neither move reads nor give them back"
+          action: See why with `blkcast status`.
+
   # The objective: 99% of a disk's reads take at most 10 ms, which suits SSDs. For another, change
   # both `le`s to another bucket, or 0.01 in the alert to another budget.
   - name: blkcast-latency-objective

@@ -12,7 +12,7 @@ static const struct usage_text usage = {
 	"[--run-dir DIR] [--new | --once] | [--since TIME] [--run-dir DIR | --state-dir DIR]",
 	"Prints the agent's events as lines of JSON: first those since it started, and then each\n"
 	"as it happens, until the agent stops. slow_start and slow_end mark lasting slowness;\n"
-	"steer_set and steer_clear mark changes to a RAID1.\n"
+	"steer_set, steer_trial and steer_clear mark changes to a RAID1 or to Ceph.\n"
 	"With --since or --state-dir it prints the stored events, also those from before a\n"
 	"restart, and exits. TIME is as for `blkcast stalls`.",
 };

@@ -22,7 +22,7 @@ static const struct usage_text usage = {
 struct given {
 	struct text_list devices, excluded, smart_models, smart_devices, smart_excluded;
 	struct task_options task;
-	const char *model_path, *hook, *steer, *listen, *agent_check, *smart;
+	const char *model_path, *hook, *steer_md, *steer_ceph, *listen, *agent_check, *smart;
 	uint64_t ring_bytes;
 };
 
@@ -52,9 +52,15 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		 &settings->hook_time_limit_ns, NS_PER_MS},
 		{"steer-md", "MODE",
 		 "flag a lastingly slow RAID1 member write-mostly, so that\nit gets no reads: on, dry-run or off (the default)",
-		 OPTION_TEXT, &given->steer},
+		 OPTION_TEXT, &given->steer_md},
+		{"steer-ceph", "MODE",
+		 "lower the primary affinity of the OSDs on a lastingly slow\ndisk: on, dry-run or off (the default)",
+		 OPTION_TEXT, &given->steer_ceph},
+		{"steer-ceph-limit", "N",
+		 "the most OSDs of the whole cluster that may be lowered\nat once (default: a tenth, rounded up)",
+		 OPTION_COUNT, &settings->steer.ceph_limit, 1, 100000},
 		{"steer-gap", "TIME",
-		 "the least time from a change to an array to a new flag (default 30s)",
+		 "the least time from a change to an array or an OSD until\nreads are moved off it again (default 30s)",
 		 OPTION_DURATION, &settings->steer.gap_ns, NS_PER_S, 86400 * NS_PER_S},
 		{"user", "USER", "whom to run as (default blkcast, or else an unused uid)",
 		 OPTION_TEXT, &settings->user},
@@ -99,9 +105,19 @@ static int check_smart_devices(const char *option, const struct text_list *list,
 	return 0;
 }
 
+static int parse_steer_mode(const char *option, const char *text, enum steer_mode *mode,
+			    struct error *err)
+{
+	*mode = strcmp(text, "on") == 0	       ? STEER_ON
+		: strcmp(text, "dry-run") == 0 ? STEER_DRY_RUN
+					       : STEER_OFF;
+	if (*mode == STEER_OFF && strcmp(text, "off") != 0)
+		return fail(err, "%s is \"%s\", expected on, dry-run or off", option, text);
+	return 0;
+}
+
 static int settle(const struct given *given, struct agent_settings *settings)
 {
-	const char *steer = given->steer;
 	const char *listen = given->listen ? given->listen : DEFAULT_LISTEN;
 	struct error err;
 
@@ -126,12 +142,9 @@ static int settle(const struct given *given, struct agent_settings *settings)
 	if (check_smart_devices("--smart-device", &given->smart_devices, &err) < 0 ||
 	    check_smart_devices("--smart-exclude", &given->smart_excluded, &err) < 0)
 		return options_complain(&usage, "%s", err.text);
-	settings->steer.mode = strcmp(steer, "on") == 0	       ? STEER_ON
-			       : strcmp(steer, "dry-run") == 0 ? STEER_DRY_RUN
-							       : STEER_OFF;
-	if (settings->steer.mode == STEER_OFF && strcmp(steer, "off") != 0)
-		return options_complain(&usage, "--steer-md is \"%s\", expected on, dry-run or off",
-					steer);
+	if (parse_steer_mode("--steer-md", given->steer_md, &settings->steer.md, &err) < 0 ||
+	    parse_steer_mode("--steer-ceph", given->steer_ceph, &settings->steer.ceph, &err) < 0)
+		return options_complain(&usage, "%s", err.text);
 	if (given->model_path && settings->learner.rule_only)
 		return options_complain(&usage, "--model and --rule-only contradict each other");
 	settings->ring_bytes =
@@ -165,7 +178,7 @@ static int run(struct agent_settings settings, const struct given *given, struct
 
 int command_run(int argc, char **argv)
 {
-	struct given given = {.steer = "off", .smart = "30m"};
+	struct given given = {.steer_md = "off", .steer_ceph = "off", .smart = "30m"};
 	struct agent_settings settings = {
 		.devices = given.devices.items,
 		.excluded = given.excluded.items,

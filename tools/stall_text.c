@@ -128,13 +128,15 @@ static void put_row(struct columns *columns, const char *const *cells, size_t co
 	put_row(columns, (const char *const[]){__VA_ARGS__}, \
 		COUNT_OF(((const char *const[]){__VA_ARGS__})))
 
+/* An OSD has no mount, and stands in for one. */
 static struct cell mount_of(json_object *stall)
 {
-	size_t count = json_length(json_at(stall, "/mounts"));
+	json_object *names = json_at(stall, json_at(stall, "/mounts/0") ? "/mounts" : "/osds");
+	size_t count = json_length(names);
 
 	if (count > 1)
-		return cell_of("%s +%zu", json_text_at(stall, "/mounts/0"), count - 1);
-	return cell_of("%s", count ? json_text_at(stall, "/mounts/0") : "-");
+		return cell_of("%s +%zu", json_text_at(names, "/0"), count - 1);
+	return cell_of("%s", count ? json_text_at(names, "/0") : "-");
 }
 
 static struct cell lasted(json_object *stall)
@@ -271,7 +273,7 @@ static void print_fact(const char *label, const char *text)
 
 void stall_text_print_evidence(json_object *stall)
 {
-	json_object *mounts = json_at(stall, "/mounts");
+	json_object *mounts = json_at(stall, "/mounts"), *osds = json_at(stall, "/osds");
 	const char *cut_short = json_text_at(stall, "/cut_short");
 
 	puts(cell_of("%s  %s  %s", start_of(stall, "%F %T %Z").text, json_text_at(stall, "/name"),
@@ -280,6 +282,8 @@ void stall_text_print_evidence(json_object *stall)
 	print_fact("Disk", json_text_at(stall, "/id"));
 	for (size_t i = 0; i < json_length(mounts); i++)
 		print_fact("Mount", json_text_at(json_object_array_get_idx(mounts, i), ""));
+	for (size_t i = 0; i < json_length(osds); i++)
+		print_fact("OSD", json_text_at(json_object_array_get_idx(osds, i), ""));
 	print_fact("Lasted", cell_of("%s%s%s", lasted(stall).text,
 				     *cut_short ? "; its end was not seen, as " : "", cut_short)
 				     .text);

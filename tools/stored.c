@@ -157,14 +157,19 @@ static json_object *names_for(const char *disk)
 	return names;
 }
 
+static bool is_listed(json_object *names, const char *name)
+{
+	for (size_t i = 0; i < json_length(names); i++)
+		if (strcmp(json_text_at(json_object_array_get_idx(names, i), ""), name) == 0)
+			return true;
+	return false;
+}
+
 static bool is_named(json_object *record, const char *name)
 {
-	json_object *mounts = json_at(record, "/mounts");
-
-	for (size_t i = 0; i < json_length(mounts); i++)
-		if (strcmp(json_text_at(json_object_array_get_idx(mounts, i), ""), name) == 0)
-			return true;
-	return strcmp(json_text_at(record, "/id"), name) == 0 ||
+	return is_listed(json_at(record, "/mounts"), name) ||
+	       is_listed(json_at(record, "/osds"), name) ||
+	       strcmp(json_text_at(record, "/id"), name) == 0 ||
 	       (*json_text_at(record, "/name") &&
 		usage_is_part_of(name, json_text_at(record, "/name")));
 }

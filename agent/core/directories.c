@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "agent/core/takeover.h"
-#include "agent/helper/protocol.h"
+#include "agent/helper/md_flag.h"
 #include "base/log.h"
 #include "base/units.h"
 
@@ -143,6 +143,8 @@ static bool may_come_late(int parent, const char *name)
 static struct opening open_state(struct opener *opener)
 {
 	const struct account *account = opener->account;
+	/* Once the agent has its folder, what is in there proves nothing. */
+	const char *record = opener->state < 0 ? STATE_SUBDIR "/" FLAG_RECORD_NAME : NULL;
 	struct opening opening = {0};
 
 	if (opener->lock < 0) {
@@ -176,6 +178,8 @@ static struct opening open_state(struct opener *opener)
 		opening.waits_for_room |=
 			opener->stalls < 0 && may_come_late(opener->lock, STALLS_SUBDIR);
 	}
+	if (opener->state >= 0 && md_receipts_prepare(opener->lock, record) < 0)
+		opening.waits_for_room |= lacks_room();
 	return opening;
 }
 

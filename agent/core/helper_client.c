@@ -233,10 +233,10 @@ int helper_space(const struct helper *helper, enum helper_job job, const char *n
 	return 0;
 }
 
-int helper_md_flag(const struct helper *helper, const char *array, const char *member, bool set,
-		   int64_t *pause_ns, struct error *err)
+int helper_md_flag(const struct helper *helper, enum helper_job job, const char *array,
+		   const char *member, int64_t *pause_ns, struct error *err)
 {
-	struct helper_request request = {.job = set ? JOB_MD_SET : JOB_MD_CLEAR};
+	struct helper_request request = {.job = job};
 	struct helper_reply reply;
 
 	snprintf(request.name, sizeof(request.name), "%s", array);

@@ -51,8 +51,8 @@ int helper_space(const struct helper *helper, enum helper_job job, const char *n
 		 struct space *space, struct error *err);
 
 /* As md_flag. The array may hold up I/O for as long as this takes. */
-int helper_md_flag(const struct helper *helper, const char *array, const char *member, bool set,
-		   int64_t *pause_ns, struct error *err);
+int helper_md_flag(const struct helper *helper, enum helper_job job, const char *array,
+		   const char *member, int64_t *pause_ns, struct error *err);
 
 /* As in smartctl.h. Returns a pipe with its output. */
 int helper_smartctl(const struct helper *helper, const char *device, const char *type,

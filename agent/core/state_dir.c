@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/log.h"
+#include "base/output.h"
 #include "base/quarantine.h"
 
 #define READABLE_BYTES 100
@@ -42,6 +43,17 @@ int state_dir_fail(const struct state_dir *dir, struct error *err)
 	return at ? fail(err, "%.*s%s/%s", (int)(at - old.text), old.text, dir->name,
 			 at + strlen(prefix.text))
 		  : -1;
+}
+
+int state_dir_write(const struct state_dir *dir, const char *file, const char *text,
+		    struct error *err)
+{
+	struct output *out = output_open(state_dir_path(dir, file).text, OUTPUT_PLAIN, err);
+
+	if (out && output_write(out, text, strlen(text), err) == 0)
+		return output_commit(out, err) < 0 ? state_dir_fail(dir, err) : 0;
+	output_discard(out);
+	return state_dir_fail(dir, err);
 }
 
 struct state_name state_name_for(const char *identity, const char *kind)

@@ -35,6 +35,10 @@ struct state_path state_dir_path(const struct state_dir *dir, const char *file);
 /* False only if the file is known not to exist. */
 bool state_dir_has(const struct state_dir *dir, const char *file);
 
+/* Replaces that file's text, whole and durably. */
+int state_dir_write(const struct state_dir *dir, const char *file, const char *text,
+		    struct error *err);
+
 /* Puts the directory's own name into a message about such a path. Returns -1, like fail. */
 int state_dir_fail(const struct state_dir *dir, struct error *err);
 

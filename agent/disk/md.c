@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include "agent/disk/identity.h"
+#include "agent/disk/stack.h"
 #include "base/units.h"
 
 static bool is_locked(const char *folder)
@@ -57,6 +60,21 @@ bool md_read(const char *name, struct md_array *array)
 		read_member(array, found.gl_pathv[i]);
 	globfree(&found);
 	return array->uuid[0];
+}
+
+static void hash_leaf(void *context, const char *name)
+{
+	struct identity id = identity_of(name);
+
+	*(uint64_t *)context ^= crc32_z(0, (const Bytef *)id.text, strlen(id.text));
+}
+
+uint64_t md_disk_hash(const struct md_member *member)
+{
+	uint64_t hash = 0;
+
+	stack_each_leaf(member->name, hash_leaf, &hash);
+	return hash;
 }
 
 const char *md_refusal(const struct md_array *array, const struct md_member *member)

@@ -24,6 +24,9 @@ struct md_array {
 /* False unless it is a running RAID1. */
 bool md_read(const char *name, struct md_array *array);
 
+/* Of the identities of the disks beneath it, to tell when another disk has taken its slot. */
+uint64_t md_disk_hash(const struct md_member *member);
+
 /* Why the flag must not be set on that member now, or NULL if it may. */
 const char *md_refusal(const struct md_array *array, const struct md_member *member);
 

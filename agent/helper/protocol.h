@@ -21,6 +21,7 @@ struct helper_settings {
 	char *const
 		*smart_devices; /* that smartctl may read besides those it finds; see smartctl.h */
 	uint32_t large_ring_bytes; /* a greater power of two, or 0 if no disk is to borrow one */
+	const char *state_dir;	   /* for the receipts of md flags; NULL if there are to be none */
 };
 
 enum helper_job {
@@ -41,7 +42,8 @@ enum helper_job {
 	JOB_FS_SPACE, /* name: a mount point */
 	JOB_NVME_SPACE, /* name: a namespace, such as nvme0n1 */
 	JOB_MD_SET,	/* name: an array; member. Refused unless allowed at the start */
-	JOB_MD_CLEAR,	/* the same */
+	JOB_MD_CLEAR,	/* name, member. Refused unless a helper set the flag; see md_flag.h */
+	JOB_MD_FORGET,	/* name, member: gives up the right to clear it */
 };
 
 #define HELPER_MAX_AUDITS 256

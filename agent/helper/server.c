@@ -25,6 +25,7 @@ struct server {
 	struct probes *probes;
 	int children;
 	bool may_steer;
+	const char *state_dir;
 	struct smartctl smartctl;
 };
 
@@ -97,9 +98,8 @@ static int do_slow_job(const struct server *server, const struct helper_request 
 {
 	if (request->job == JOB_MD_SET && !server->may_steer)
 		return fail(&reply->error, "steering was not asked for at the start");
-	if (request->job == JOB_MD_SET || request->job == JOB_MD_CLEAR)
-		return md_flag(request->name, request->member, request->job == JOB_MD_SET,
-			       &reply->error);
+	if (request->job >= JOB_MD_SET)
+		return md_flag(server->state_dir, request, &reply->error);
 	alarm(CHILD_SECONDS);
 	return (request->job == JOB_FS_SPACE ? space_of_filesystem : space_of_namespace)(
 		request->name, &reply->space, &reply->error);
@@ -179,6 +179,7 @@ static void do_job(struct server *server, const struct helper_request *request, 
 	case JOB_NVME_SPACE:
 	case JOB_MD_SET:
 	case JOB_MD_CLEAR:
+	case JOB_MD_FORGET:
 		do_in_child(server, request, asker);
 		return;
 	default:
@@ -211,7 +212,8 @@ static void serve_requests(struct server *server)
 static int serve(int socket, struct helper_settings settings)
 {
 	struct helper_reply hello = {0};
-	struct server server = {.socket = socket, .may_steer = settings.may_steer};
+	struct server server = {
+		.socket = socket, .may_steer = settings.may_steer, .state_dir = settings.state_dir};
 
 	/* Ctrl-C reaches the whole process group, and the agent decides when both stop. */
 	signal(SIGINT, SIG_IGN);

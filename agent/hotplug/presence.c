@@ -20,6 +20,7 @@
 struct disk_presence {
 	struct disk_usage usage;
 	struct mount_points shown;
+	struct disk_osds osds;
 };
 
 static struct disk_presence *state_of(const struct presence *presence,
@@ -197,10 +198,34 @@ bool presence_has_mount(struct presence *presence, const struct traced_disk *dis
 	return found;
 }
 
+void presence_set_osds(struct presence *presence, const struct traced_disk *disk,
+		       const struct disk_osds *osds)
+{
+	pthread_mutex_lock(&presence->lock);
+	state_of(presence, disk)->osds = *osds;
+	pthread_mutex_unlock(&presence->lock);
+}
+
+json_object *presence_osds(struct presence *presence, const struct traced_disk *disk)
+{
+	const struct disk_osds *osds = &state_of(presence, disk)->osds;
+	json_object *names = json_object_new_array();
+	char name[16];
+
+	pthread_mutex_lock(&presence->lock);
+	for (size_t i = 0; i < osds->count; i++) {
+		snprintf(name, sizeof(name), "osd.%u", osds->ids[i]);
+		json_object_array_add(names, json_object_new_string(name));
+	}
+	pthread_mutex_unlock(&presence->lock);
+	return names;
+}
+
 static void describe_disk(void *context, struct traced_disk *disk, json_object *object,
 			  enum status_detail detail)
 {
 	json_object_object_add(object, "mounts", presence_mounts(context, disk));
+	json_object_object_add(object, "osds", presence_osds(context, disk));
 }
 
 static void describe_host(void *context, json_object *object, enum status_detail detail)

@@ -1,6 +1,7 @@
 /*
  * The stage that knows what rests on each disk, and so whether a disk that has gone was detached or
- * has vanished. It adds `mounts` and `vanished` to the status. The hot-plug thread makes the calls.
+ * has vanished. It adds `mounts`, `osds` and `vanished` to the status. The hot-plug thread makes
+ * the calls.
  */
 #ifndef AGENT_HOTPLUG_PRESENCE_H
 #define AGENT_HOTPLUG_PRESENCE_H
@@ -11,7 +12,7 @@
 struct presence {
 	struct stage stage;
 	struct tracing *tracing;
-	pthread_mutex_t lock; /* for the mounts that the status shows */
+	pthread_mutex_t lock; /* for the mounts and OSDs that the status shows */
 	struct vanished_list vanished;
 	int64_t review_at_ns;
 };
@@ -26,6 +27,17 @@ json_object *presence_mounts(struct presence *presence, const struct traced_disk
 /* Whether that is one of them; if `serving`, one whose I/O the disk still gets. For any thread. */
 bool presence_has_mount(struct presence *presence, const struct traced_disk *disk,
 			const char *point, bool serving);
+
+/* The Ceph OSDs that have data, a database or a log on a disk. */
+struct disk_osds {
+	size_t count;
+	uint32_t ids[64];
+};
+
+/* For any thread. The second gives a new array of names, such as "osd.3". */
+void presence_set_osds(struct presence *presence, const struct traced_disk *disk,
+		       const struct disk_osds *osds);
+json_object *presence_osds(struct presence *presence, const struct traced_disk *disk);
 
 /* After a change to the devices or the mounts. */
 void presence_refresh(struct presence *presence);

@@ -67,6 +67,7 @@ static const struct metric disk_metrics[] = {
 	ONE_OF("condition", NULL, "/condition", "condition", "sick"),
 	ONE_OF("condition", NULL, "/condition", "condition", "unproven"),
 	ONE_OF("condition", NULL, "/condition", "condition", "unknown"),
+	{"steered", "How many RAID1 members and OSDs on it are being kept from reads.", "/steered"},
 	{"slowness_ratio", "How many times slower it is than it should be at its load.",
 	 "/slowness"},
 	{"weight_ratio", "The share of its usual load that a balancer is told to give it.",
@@ -191,6 +192,21 @@ static void begin_sample(FILE *to, struct subjects subjects, const char *name, j
 	fputc('"', to);
 }
 
+/* A list counts its entries, but not those of a dry run. */
+static double sample_of(const struct metric *metric, json_object *value)
+{
+	double count = 0;
+
+	if (metric->equals)
+		return strcmp(json_object_get_string(value), metric->equals) == 0;
+	if (!json_object_is_type(value, json_type_array))
+		return json_object_get_double(value) * (metric->unit > 0 ? metric->unit : 1);
+	for (size_t i = 0; i < json_length(value); i++)
+		count += !json_object_get_boolean(
+			json_at(json_object_array_get_idx(value, i), "/dry_run"));
+	return count;
+}
+
 static void put_metrics(FILE *to, struct subjects subjects, const struct metric *metric)
 {
 	for (; metric->name; metric++) {
@@ -206,11 +222,7 @@ static void put_metrics(FILE *to, struct subjects subjects, const struct metric 
 				continue;
 			begin_sample(to, subjects, metric->name, subject);
 			fprintf(to, "%s%s} %.15g\n", metric->label ? "," : "",
-				metric->label ? metric->label : "",
-				metric->equals
-					? strcmp(json_object_get_string(value), metric->equals) == 0
-					: json_object_get_double(value) *
-						  (metric->unit > 0 ? metric->unit : 1));
+				metric->label ? metric->label : "", sample_of(metric, value));
 		}
 	}
 }
@@ -322,6 +334,23 @@ static void put_cgroups(FILE *to, struct subjects disks)
 	json_object_put(cgroups.array);
 }
 
+/* The label is the one that Ceph's own metrics have, so that the two can be joined. */
+static void put_osds(FILE *to, struct subjects disks)
+{
+	begin_family(to, disks, "osd_info", "gauge", "1 for each Ceph OSD that uses the disk.");
+	for (size_t i = 0; i < json_length(disks.array); i++) {
+		json_object *disk = json_object_array_get_idx(disks.array, i);
+		json_object *osds = json_at(disk, "/osds");
+
+		for (size_t j = 0; j < json_length(osds); j++) {
+			begin_sample(to, disks, "osd_info", disk);
+			put_label(to, ",", "ceph_daemon",
+				  json_object_get_string(json_object_array_get_idx(osds, j)));
+			fputs("} 1\n", to);
+		}
+	}
+}
+
 static void put_attributes(FILE *to, struct subjects drives)
 {
 	begin_family(to, drives, "smart_value", "gauge",
@@ -352,11 +381,14 @@ char *exposition_of(json_object *status)
 		"blkcast_build_info{version=\"%s\",kernels=\"%s\"} 1\n"
 		"# HELP blkcast_smart_blind 1 while SMART is wanted and drives cannot be listed or their history kept.\n"
 		"# TYPE blkcast_smart_blind gauge\nblkcast_smart_blind %d\n"
+		"# HELP blkcast_steering_blocked 1 while an md array or Ceph should be steered or restored, and cannot be.\n"
+		"# TYPE blkcast_steering_blocked gauge\nblkcast_steering_blocked %d\n"
 		"# HELP blkcast_log_dropped_lines_total Lines that could not be logged.\n"
 		"# TYPE blkcast_log_dropped_lines_total counter\nblkcast_log_dropped_lines_total %" PRIu64
 		"\n",
 		json_text_at(status, "/version"), json_text_at(status, "/kernels"),
 		json_at(status, "/smart_problem") != NULL,
+		json_at(status, "/steer_problem") != NULL,
 		json_object_get_uint64(json_at(status, "/log_dropped")));
 	put_labels(to, disks, "info", INFO_HELP,
 		   (const char *const[]){"/name", "/mounts", "/forecaster", "/drive", NULL});
@@ -366,6 +398,7 @@ char *exposition_of(json_object *status)
 	put_labels(to, (struct subjects){"disk", json_at(status, "/pauses")}, "pause_info",
 		   "1 for each pause, with its reason. One for the whole host has no disk.",
 		   (const char *const[]){"/name", "/reason", NULL});
+	put_osds(to, disks);
 	put_metrics(to, disks, disk_metrics);
 	put_histograms(to, disks);
 	put_cgroups(to, disks);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -12,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/spawn.h"
 
 #define LOOK_NS (250 * NS_PER_MS)
 #define WAIT_STEP_MS 10
@@ -33,30 +33,13 @@ static pid_t spawn(const struct hook *hook, const char *line, int input)
 			text_in(event, "id"), NULL};
 	char *environment[] = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 			       NULL};
-	posix_spawn_file_actions_t files;
-	posix_spawnattr_t attributes;
-	sigset_t signals;
-	pid_t child;
+	pid_t child =
+		spawn_program(argv, environment, (const int[]){input, hook->log_fd, hook->log_fd});
+	int cause = errno;
 
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, hook->log_fd, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, hook->log_fd, STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-	posix_spawn_file_actions_addchdir_np(&files, "/");
-	posix_spawnattr_init(&attributes);
-	sigemptyset(&signals);
-	posix_spawnattr_setsigmask(&attributes, &signals);
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
-	int failure = posix_spawn(&child, program, &files, &attributes, argv, environment);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
 	json_object_put(event);
-	errno = failure;
-	return failure ? -1 : child;
+	errno = cause;
+	return child;
 }
 
 /* Not even SIGKILL ends a program that waits on a hung disk, so it is reaped whenever it does end.

@@ -80,16 +80,23 @@ static json_object *loads_json(const struct stall *stall)
 	return loads;
 }
 
+static json_object *copy_of_list(json_object *list)
+{
+	json_object *copy = NULL;
+
+	return list && json_object_deep_copy(list, &copy, NULL) == 0 ? copy
+								     : json_object_new_array();
+}
+
 json_object *stall_json(const struct stall *stall, const struct stall_setting *setting)
 {
-	json_object *object = json_object_new_object(), *mounts = NULL;
+	json_object *object = json_object_new_object();
 	int64_t start_ns = stall->start_ns + setting->wall_offset_ns;
 
-	if (!setting->mounts || json_object_deep_copy(setting->mounts, &mounts, NULL) < 0)
-		mounts = json_object_new_array();
 	json_put_text(object, "name", setting->name);
 	json_put_text(object, "id", setting->id);
-	json_object_object_add(object, "mounts", mounts);
+	json_object_object_add(object, "mounts", copy_of_list(setting->mounts));
+	json_object_object_add(object, "osds", copy_of_list(setting->osds));
 	json_put_text(object, "start",
 		      setting->wall_offset_ns ? format_timestamp(start_ns).text : NULL);
 	/* Cut to the same millisecond as `start`. */

@@ -9,6 +9,7 @@ struct stall_setting {
 	const char *name, *id;	/* the disk's; `id` may be NULL */
 	json_object *mounts;	/* an array, which is copied; or NULL */
 	int64_t wall_offset_ns; /* from the stall's clock to the wall clock; 0 if not known */
+	json_object *osds;	/* like `mounts` */
 };
 
 json_object *stall_json(const struct stall *stall, const struct stall_setting *setting);

@@ -79,7 +79,8 @@ static void begin_stall(struct stalls *stalls, struct traced_disk *disk, const s
 	*open = (struct open_stall){*stall,
 				    {disk->info.name, disk->info.id.text,
 				     presence_mounts(stalls->services.presence, disk),
-				     clock_ns(CLOCK_REALTIME) - clock_now_ns()},
+				     clock_ns(CLOCK_REALTIME) - clock_now_ns(),
+				     presence_osds(stalls->services.presence, disk)},
 				    .save_at_ns = state->last.now_ns + SHORTEST_SAVE_GAP_NS};
 	json_object *json = stall_json(stall, &open->setting);
 	open->order = logbook_add(&stalls->logbook, RECORD_STALL, json_object_to_json_string(json));
@@ -137,6 +138,7 @@ static void end_stall(struct stalls *stalls, struct disk_stalls *state, const ch
 			 format_duration(stall->worst_ns).text, stall_delayed(stall).text,
 			 stall_explanation(stall).text);
 	json_object_put(open->setting.mounts);
+	json_object_put(open->setting.osds);
 	free(open);
 	state->open = NULL;
 }

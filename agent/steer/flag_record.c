@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/output.h"
 #include "base/table.h"
 #include "base/units.h"
 
@@ -47,12 +46,7 @@ static int save(const struct flag_record *record, struct error *err)
 	for (const struct flag_key *key = record->keys; key < record->keys + record->count; key++)
 		end += snprintf(end, 64, "%s,%" PRIu64 ",%" PRIu64 "\n", key->uuid, key->slot,
 				key->disk);
-	struct output *out =
-		output_open(state_dir_path(record->dir, FLAG_RECORD_NAME).text, OUTPUT_PLAIN, err);
-	if (out && output_write(out, text, (size_t)(end - text), err) == 0)
-		return output_commit(out, err) < 0 ? state_dir_fail(record->dir, err) : 0;
-	output_discard(out);
-	return state_dir_fail(record->dir, err);
+	return state_dir_write(record->dir, FLAG_RECORD_NAME, text, err);
 }
 
 const struct flag_key *flag_record_find(const struct flag_record *record, const char *uuid,

@@ -10,8 +10,8 @@
 #include <stdint.h>
 
 #include "agent/core/state_dir.h"
+#include "agent/helper/md_flag.h"
 
-#define FLAG_RECORD_NAME "md-flags.csv"
 #define FLAG_RECORD_MAX 256
 
 /* None of these changes when devices are renamed. */

@@ -1,46 +1,29 @@
 /*
- * The steering thread: moves md RAID1 reads off a lastingly slow member. Whatever the mode, it
- * first clears any flag that an earlier run left, and last clears its own.
+ * The stage that moves reads off sick disks, in md RAID1 and in Ceph. It adds `steered` and
+ * `not_steered` to a disk's status, and `steer_problem` to the host's.
  */
 #ifndef AGENT_STEER_STEER_H
 #define AGENT_STEER_STEER_H
 
-#include "agent/slowness/slowness.h"
-#include "agent/steer/flag_record.h"
-#include "agent/steer/policy.h"
-
-enum steer_mode { STEER_OFF, STEER_DRY_RUN, STEER_ON };
+#include "agent/steer/ceph_target.h"
+#include "agent/steer/md_target.h"
 
 struct steer_settings {
-	enum steer_mode mode;
+	enum steer_mode md, ceph;
 	int64_t gap_ns;
+	uint64_t ceph_limit; /* see struct affinities */
 };
 
-struct steer_services {
-	struct disk_table *table;
-	const struct slowness *slowness;
-	const struct helper *helper;
-	struct events *events;
-	const struct state_dir *state_dir;
-};
-
+/* Zero it to start. Start and stop each steerer through its worker. */
 struct steer {
-	struct worker worker;
-	struct steer_settings settings;
-	struct steer_services services;
-	bool loaded, broken;
-	struct flag_record flag_record;
-
-	struct steered_member {
-		struct flag_key key;
-		struct member_memory memory;
-		const char *refusal; /* the last one logged */
-	} members[FLAG_RECORD_MAX];
-	size_t count;
+	struct stage stage;
+	struct steerer md, ceph;
+	struct md_target md_target;
+	struct ceph_target ceph_target;
 };
 
-/* Start and stop it through its worker. */
 void steer_init(struct steer *steer, struct steer_services services,
 		struct steer_settings settings);
+void steer_free(struct steer *steer);
 
 #endif

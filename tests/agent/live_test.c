@@ -540,9 +540,10 @@ Test(live, the_helper_refuses_what_is_not_its_job)
 	assert_fails(helper_space(&helper, JOB_NVME_SPACE, "nvme0/../null", &space, &err) < 0,
 		     "not an NVMe namespace");
 	int64_t pause_ns;
-	assert_fails(helper_md_flag(&helper, "md0", "sda", true, &pause_ns, &err) < 0,
+	assert_fails(helper_md_flag(&helper, JOB_MD_SET, "md0", "sda", &pause_ns, &err) < 0,
 		     "was not asked for");
-	assert_fails(helper_md_flag(&helper, "md0/../../x", "sda", false, &pause_ns, &err) < 0,
+	assert_fails(helper_md_flag(&helper, JOB_MD_CLEAR, "md0/../../x", "sda", &pause_ns, &err) <
+			     0,
 		     "not a running RAID1");
 	assert_ok(helper_space(&helper, JOB_FS_SPACE, "/tmp", &space, &err));
 	cr_assert_gt(space.size, 0);

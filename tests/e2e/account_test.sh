@@ -102,7 +102,7 @@ test_state_that_nobody_left_is_taken_over_whole_and_its_links_are_not_followed()
 	as 65534 sh -c 'echo damage | dd of=history conv=notrunc status=none'
 	same "$(stat -c '%n %u %g %a %s' outside outside/* history)" "$outside"
 	grep -q 'removed 3 symbolic links or special files' agent.log
-	prints_nothing find state -mindepth 1 ! -name second-name \( ! -uid "$(id_of "$AGENT")" -o -perm /027 -o ! -type f,d \)
+	prints_nothing find state -mindepth 1 ! -name second-name ! -path 'state/md-receipts*' \( ! -uid "$(id_of "$AGENT")" -o -perm /027 -o ! -type f,d \)
 	stop_agent
 	for file in released/*; do
 		cmp "$file" "state/disks/${file##*/}"

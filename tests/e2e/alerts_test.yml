@@ -19,6 +19,8 @@ tests:
       - {series: 'blkcast_drive_poll_failed{drive="dying"}', values: 0x35 1x205}
       - {series: 'blkcast_drive_poll_failed{drive="well"}', values: 0x170 1x30 0x40}
       - {series: 'blkcast_smart_blind{instance="no smartctl"}', values: 1x240}
+      - {series: 'blkcast_steering_blocked{instance="no keyring"}', values: 0x100 1x140}
+      - {series: 'blkcast_steering_blocked{instance="election"}', values: 0x190 1x15 0x35}
       - {series: 'blkcast_disk_latency_seconds_count{disk="late", op="read"}', values: 0+6000x240}
       - {series: 'blkcast_disk_latency_seconds_bucket{disk="late", op="read", le="0.01"}', values: 0+4000x59 240000+6000x180}
       - {series: 'blkcast_disk_latency_seconds_count{disk="prompt", op="read"}', values: 0+6000x240}
@@ -41,6 +43,7 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveWarning", severity="ticket", drive="worn", health="warning"}'}
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastSmartBlind", severity="ticket", instance="no smartctl"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastSteeringBlocked", severity="ticket", instance="no keyring"}'}
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="BlkcastDriveSilent", severity="ticket", drive="dying"}'}
 
   # What each alert says. The sick disk is unmounted on the way, and its name needs quoting in a query.

@@ -61,6 +61,7 @@ test_a_state_directory_that_is_full_at_the_first_start_keeps_all_once_it_has_roo
 	within 10 history_has 1
 	within 15 under_load compgen -G "$STATE/disks/*-k5.safetensors"
 	within 5 test -d $STATE/stalls
+	within 5 test -d $STATE/md-receipts
 	stop_agent
 }
 

@@ -2,6 +2,8 @@
 # RAID1 steering on real md, and peers. Members are loops on dm-delay, whose delay can be changed.
 # shellcheck source=tests/vm/guest.sh
 source "$(dirname "$0")/guest.sh"
+# shellcheck source=tests/support/recipes.sh
+source "$ROOT/tests/support/recipes.sh"
 
 MD=/sys/block/md0/md
 # Far more than the noise of a busy host adds, so that a healthy member never looks slow.
@@ -42,6 +44,10 @@ logged() {
 	grep -q "$1" agent.log
 }
 
+has_problem() {
+	status && holds '.steer_problem | test("^md0 cannot be changed")' status.json
+}
+
 reads_from_the_first() {
 	awk '{ print $3 }' /sys/block/loop0/stat
 }
@@ -76,11 +82,14 @@ test_a_disk_is_compared_with_its_own_model_and_no_other() {
 test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	on_one_kernel
 	make_mirror
-	watch_mirror --steer-md on
+	recipe_options md-options
+	watch_mirror "${OPTIONS[@]}"
 	within 10 disk_is '.completed > 400'
 	set_delay 0 40
 	within 30 flags_are 1
 	grep -q ',0,' state/disks/md-flags.csv
+	cp state/disks/md-flags.csv flagged.csv
+	within 2 disk_is '.steered == [{target: "md0", reason: "lastingly slow", action: "write-mostly", dry_run: false}]'
 	local before
 	before=$(reads_from_the_first)
 	dd if=/dev/md0 of=/dev/null bs=1M count=24 iflag=direct status=none
@@ -111,6 +120,22 @@ test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	restart --steer-md dry-run
 	within 30 logged 'steer_set.*"dry_run":true'
 	flags_are ""
+	stop_agent
+
+	# A row in the agent's own file is not enough to clear the operator's flag.
+	prints_nothing ls state/md-receipts
+	echo writemostly >$MD/dev-loop0/state
+	cp flagged.csv state/disks/md-flags.csv
+	restart --steer-md on
+	within 5 logged 'blkcast did not set that flag'
+	within 2 has_problem
+	stop_agent
+	flags_are 1
+
+	# It is when release 0.1.0, which kept no receipts, has left it.
+	rmdir state/md-receipts
+	restart
+	within 5 flags_are ""
 	stop_agent
 }
 

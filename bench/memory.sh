@@ -11,6 +11,11 @@ FILL_S=10
 SETTLE_S=15
 DISKS=()
 
+# A round takes the same memory whatever the number of disks, and gives it back.
+is_not_training() {
+	grep -q '(blkcast-learner) S' "/proc/$1"/task/*/stat
+}
+
 measure_disks() {
 	local jobs=() agent fresh busy after counts ios=0 began
 	while ((${#DISKS[@]} < $1)); do
@@ -30,6 +35,7 @@ measure_disks() {
 	done
 	busy=$(footprint_bytes "$agent")
 	sleep $SETTLE_S
+	await is_not_training "$agent"
 	after=$(footprint_bytes "$agent")
 	counts=$(status_of "disks$1" | jq -c "{lost: ([.devices[].lost] | add), miscounted: ([.devices[].completed - $ios | fabs] | add)}")
 	jq -nc "{disks: $1} + ({fresh_mb: $fresh, busy_mb: $busy, idle_again_mb: $after} | map_values(. / 1e5 | round / 10)) + $counts" >>"$WORK/rows"

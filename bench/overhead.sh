@@ -193,6 +193,7 @@ summarise() {
 			added_latency_ns: (map(.latency_ns - .latency_ns / beside("untraced"; .latency_ns)) | median | round),
 			probe_ns: (map(.probe_ns | values) | median | places(0)),
 			probe_ns_vs_biolatency: (map(select(.probe_ns) | beside("biolatency"; .probe_ns)) | spread(2)),
+			own_ns: (map(.cores * 1e9 / .iops) | median | round),
 			cores: (map(.cores) | median | places(3)), megabytes: (map(.megabytes) | max | places(1))};
 		def at($depth): [$ARGS.positional[] as $tracer | {($tracer): ($runs | map(select(.tracer == $tracer and .depth == $depth)) | summary)}] | add;
 		{depth_1: at(1), flat_out: at(32)} |
@@ -211,6 +212,7 @@ print_tables() {
 			awk -F'\t' '{ printf "%-11s %7s %21s %10s %9s %18s %7s %6s\n", $1, $2, $3, $4, $5, $6, $7, $8 }'
 	done
 	jq -r '"\nWith a reader, the probes take at most \(.probe_ns_vs_biolatency) of the time of those of biolatency.",
+		"Flat out, the agent itself takes \(.flat_out.blkcast.own_ns) ns an I/O.",
 		"At 20,000 reads a second the agent takes \(.cores_with_a_reader) of a core with a reader, and \(.cores_with_no_reader) with none.",
 		"\nLearning for itself, with no reader:"' "$1"
 	printf '%5s %12s %12s %12s\n' DISKS "CORES, IDLE" "AT 20,000/s" "TRAINING"

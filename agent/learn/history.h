@@ -1,6 +1,6 @@
 /*
  * A disk's recent I/Os, kept for the learner. One thread adds while another reads. They outlast any
- * idle spell, so they are packed, to about 8 bytes each. Only what the forecasts use is kept: not
+ * idle spell, so they are packed, to about 7 bytes each. Only what the forecasts use is kept: not
  * whose an I/O was, its wait, or the fields that only the live path has.
  */
 #ifndef AGENT_LEARN_HISTORY_H

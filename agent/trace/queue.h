@@ -13,10 +13,12 @@ struct queue {
 	atomic_size_t pushed, popped;
 };
 
-/* `capacity` is a power of two. Returns false if out of memory. */
+/* `capacity` is a power of two. A place is touched only when used. Returns false if out of memory.
+ */
 static inline bool queue_init(struct queue *queue, size_t item_bytes, size_t capacity)
 {
-	*queue = (struct queue){calloc(capacity, item_bytes), item_bytes, capacity, 0, 0};
+	*queue = (struct queue){reallocarray(NULL, capacity, item_bytes), item_bytes, capacity, 0,
+				0};
 	return queue->items;
 }
 

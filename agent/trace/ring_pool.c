@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* So the spares add a third of a megabyte to each further disk. */
+/* So the spares add a quarter of a megabyte to each further disk. */
 #define LEAST_SPARES 2
-#define DISKS_A_SPARE 12
+#define DISKS_A_SPARE 16
 
 void ring_pool_init(struct ring_pool *pool, const struct helper *helper)
 {

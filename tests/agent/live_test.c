@@ -474,7 +474,7 @@ Test(live, a_ring_that_nobody_reads_borrows_a_spare_and_loses_events_only_withou
 	cr_assert_eq(ring_lost_events(&ring), lost);
 
 	ring_close(&ring);
-	cr_assert_eq(supply_for(24), 4);
+	cr_assert_eq(supply_for(32), 4);
 	cr_assert_eq(supply_for(0), 0);
 }
 

@@ -41,22 +41,22 @@ test_an_idle_disk_costs_under_2_mb_before_and_after_a_burst_that_is_counted_exac
 	needs_root
 	plain_build_only
 	takes_long
-	make_loops 14
+	make_loops 16
 	mkdir few
 	cd few
 	start_agent "${DISKS[@]:0:2}" --rule-only --time-scale 5
 	FEW=$AGENT
 	cd ..
 	start_agent "${DISKS[@]}" --rule-only --time-scale 5
-	each_further_disk_costs 600000 1400000
+	each_further_disk_costs 600000 1300000
 
-	burst 80000 "${DISKS[@]}"
+	burst 70000 "${DISKS[@]}"
 	each_further_disk_costs 2000000 12000000
-	within 3 all_disks ".completed == 80000 and $SOUND"
-	within 10 each_further_disk_costs 600000 2000000
+	within 3 all_disks ".completed == 70000 and $SOUND"
+	within 10 each_further_disk_costs 600000 1800000
 
 	burst 10000 "${DISKS[@]}"
-	within 3 all_disks ".completed == 90000 and $SOUND"
+	within 3 all_disks ".completed == 80000 and $SOUND"
 	stop_agent
 }
 

@@ -85,7 +85,7 @@ FUZZ := tests/fuzz/parsers.c
 TESTS := $(filter-out $(SMALL) $(FUZZ),$(call find,tests,*.c))
 SOURCES := $(sort $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(SMALL) $(FUZZ) $(TESTS) \
 	$(NO_TLS) $(PORTABLE))
-SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages packaging/sysroot tests/run tests/folder-cycles tests/vm/boot tests/vm/init \
+SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages packaging/sysroot tests/run tests/folder-cycles tests/vm/boot tests/vm/init tests/vm/arm64/run \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
 	$(addprefix packaging/dist/,install link notices) \
 	$(call find,bench tests,*.sh)
@@ -210,10 +210,13 @@ $(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard too
 	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c) \
 	$(addprefix bench/stalls/,judge.c plan.c record.c rival.c truth.c)) \
 	$(BUILD)/core.a $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: LIBS += -lcriterion
+# Those of the code that differs between CPUs, to be cross-built.
+$(BUILD)/vector-tests: $(call objects,$(addprefix tests/,client/head_test.c model/latency/net/arch_test.c \
+	model/nn/kernels_test.c support/support.c)) $(BUILD)/core.a
+$(BUILD)/unit-tests $(BUILD)/vector-tests: LIBS += -lcriterion
 
 $(PROGRAMS) $(SMALL:%.c=$(BUILD)/%) $(BENCHES:%=$(BUILD)/bench-%) $(BUILD)/bench-inference \
-		$(BUILD)/unit-tests:
+		$(BUILD)/unit-tests $(BUILD)/vector-tests:
 	@echo 'LINK $@'
 	@$(LINK) $^ $(LIBS) -o $@
 

@@ -10,12 +10,13 @@ say() {
 	echo "$SECONDS s: $*" >&2
 }
 
-# The disks keep time at real-time priority, and nothing else gets it.
+# The disks are as slow as hard disks, so that they limit the rate and the processor does not. They
+# keep time at real-time priority, and nothing else gets it.
 start_cluster() {
 	local osd
 	start_monitor "$WORK/ceph"
 	for osd in 0 1 2; do
-		start_emulated_ssd --size 1GiB --seed $((RANDOM << 15 | RANDOM)) --gc-every 0 --latency 3ms --sick-latency 30ms
+		start_emulated_ssd --size 1GiB --seed $((RANDOM << 15 | RANDOM)) --gc-every 0 --latency 8ms --sick-latency 80ms
 		chrt --all-tasks --fifo --pid 1 "$STARTED" || say "without real-time priority, other work will slow the disks"
 		disks+=("$DISK") drives+=("$STARTED")
 		make_osd $osd "$DISK"
@@ -24,7 +25,7 @@ start_cluster() {
 	fill_pool
 	ceph osd primary-affinity osd.0 $OPERATORS 2>/dev/null
 	admit_agent
-	start_reads "$in_flight" >"$WORK/reads"
+	start_reads 4 >"$WORK/reads"
 }
 
 # Its own count of seconds, and the reads that it had finished by then.
@@ -87,7 +88,7 @@ measure_unsteered() {
 # The long window takes in the first trial, which comes after a minute and costs the most.
 measure_steered() {
 	watch_disks "$scale"
-	wait_until '.osds == ["osd.0"] and .condition == "healthy" and .completed > 1000'
+	wait_until '.osds == ["osd.0"] and .condition == "healthy" and .completed > 600'
 	expect $OPERATORS "while all is well"
 	kill -USR1 "${drives[0]}"
 	wait_until '.steered != []'
@@ -144,11 +145,11 @@ report() {
 }
 
 benchmark() {
-	local scale=1 in_flight=8 window=12 long_window=75 disks=() drives=() agent
+	local scale=1 window=12 long_window=75 disks=() drives=() agent
 	local healthy unsteered steered trials lowered_after restored_after
 	case $* in
 	'') ;;
-	--short) scale=5 in_flight=3 window=2 long_window=3 ;;
+	--short) scale=5 window=2 long_window=3 ;;
 	*) usage 2 >&2 ;;
 	esac
 	command -v ceph-osd >/dev/null || die "this needs Ceph: run \`sudo make deps\`"

@@ -32,6 +32,8 @@ TEST_PACKAGES := libcriterion-dev clang-format clang-tidy shellcheck e2fsprogs x
 	procps qemu-system-x86 busybox-static cpio kmod mdadm dmsetup nvme-cli btrfs-progs mandoc python3 \
 	python3-onnx mypy blktrace chromium fonts-dejavu-core curl tmux debhelper lintian systemd \
 	libclang-rt-dev libfaketime postgresql haproxy ceph-common ceph-mon ceph-osd
+# For the tarball, the image and the upgrade from the last release.
+TEST_PACKAGES += strace podman runc python3-yaml python3-typeshed git
 # For the arm64 build and its tests.
 TEST_PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm
 
@@ -87,7 +89,7 @@ SOURCES := $(sort $(CORE) $(COMMAND) $(EMUSSD) $(LOADGEN) $(BENCH) $(CLIENT) $(S
 	$(NO_TLS) $(PORTABLE))
 SCRIPTS := .ci/run bench/run bench/demo packaging/install-packages packaging/sysroot tests/run tests/folder-cycles tests/vm/boot tests/vm/init tests/vm/arm64/run \
 	tests/programs/smartctl tests/fuzz/run tests/soak packaging/manual packaging/completion.bash \
-	$(addprefix packaging/dist/,install link notices) \
+	$(addprefix packaging/dist/,install link notices) packaging/container/build-image \
 	$(call find,bench tests,*.sh)
 
 flags_of = $(if $(filter %_avx2.c,$(1)),-mavx2 -mfma)$(if $(filter %_avx512.c,$(1)),-mavx512f)
@@ -108,6 +110,7 @@ help:
 	@echo 'sudo make install  copy blkcast, libblkcast and the systemd unit under PREFIX (/usr/local) and DESTDIR'
 	@echo 'sudo make uninstall  remove them again'
 	@echo 'make dist        build a tarball that needs no library from the host, in DIST_DIR (build/dist)'
+	@echo 'make image       build an OCI image from it, in the same folder'
 	@echo 'make deb         build the Debian packages, in build/deb/'
 	@echo 'sudo make deps   install the Debian packages for building, the demo and the tests'
 	@echo 'sudo make demo   watch the agent learn an emulated SSD and explain two stalls'
@@ -257,7 +260,7 @@ default-model: $(BUILD)/blkcast
 		--papers model/failure/built_in
 
 bench-programs: $(patsubst %.c,$(BUILD)/%,$(filter bench/%,$(SMALL))) $(BENCHES:%=$(BUILD)/bench-%)
-test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(SANITIZE),,bench-programs) \
+test-programs: all $(SMALL:%.c=$(BUILD)/%) $(if $(SANITIZE),,bench-programs image) \
 	$(if $(filter address,$(SANITIZE)),$(BUILD)/unit-tests)
 
 # $(call build_for_tests,SANITIZER...)

@@ -21,10 +21,10 @@ INSTALLED = \
 	644:packaging/completion.bash:$(PREFIX)/share/bash-completion/completions/blkcast \
 	755:packaging/prometheus_history.py:$(PREFIX)/share/blkcast/prometheus-history \
 	$(foreach file,$(SHARED_FILES),644:$(file):$(PREFIX)/share/blkcast/$(notdir $(file)))
-SHARED_FILES := packaging/alerts.yml packaging/grafana-dashboard.json \
+SHARED_FILES := packaging/alerts.yml packaging/grafana-dashboard.json packaging/container/daemonset.yaml \
 	$(wildcard model/failure/built_in/*.safetensors)
 
-.PHONY: install uninstall deb dist
+.PHONY: install uninstall deb dist image
 
 # $(call install_file,MODE SOURCE DESTINATION,ROOT)
 define install_file
@@ -91,3 +91,8 @@ dist: $(DIST_TREE)
 	@mkdir -p "$(DIST_DIR)"
 	tar --create --gzip --sort=name --owner=0 --group=0 --numeric-owner --mode=u+w,go-w,a+rX \
 		--mtime=@$(ARCHIVE_TIME) --file "$(DIST_DIR)/$(DIST_NAME).tar.gz" --directory $(<D) $(DIST_NAME)
+
+image: dist
+	$(if $(CROSS_COMPILE),$(error the image takes smartctl from this machine, so it cannot be cross-built))
+	SOURCE_DATE_EPOCH=$(ARCHIVE_TIME) packaging/container/build-image "$(DIST_DIR)/$(DIST_NAME).tar.gz" \
+		$(VERSION) "$(DIST_DIR)/blkcast-image-$(VERSION)-$(MACHINE).tar"

@@ -7,7 +7,6 @@
 
 #include "agent/helper/kernel_features.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define HOST_PID_NAMESPACE 0xeffffffc /* the inode of the first, which never changes */
 
 static bool has_capability(cap_value_t capability)

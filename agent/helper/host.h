@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
 int host_check_privileges(struct error *err);
 int host_check_btf(struct error *err);
 

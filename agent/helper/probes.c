@@ -46,7 +46,9 @@ static int make_doorbell(void)
 static int load(struct probes *probes, struct error *err)
 {
 	libbpf_set_print(print_warnings);
-	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open();
+	/* Or libbpf would look for types in the modules too, and that needs CAP_SYS_ADMIN. */
+	struct bpf_object_open_opts options = {.sz = sizeof(options), .btf_custom_path = BTF_PATH};
+	struct probes_bpf *skeleton = probes->skeleton = probes_bpf__open_opts(&options);
 	if (!skeleton || getrandom(&skeleton->rodata->secret, sizeof(uint64_t), 0) < 0)
 		return fail(err, "cannot open the BPF probes: %m");
 

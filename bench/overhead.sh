@@ -27,8 +27,11 @@ fio_on() {
 		jq -c '.jobs[0].read | {ios: .total_ios, iops, latency_ns: .lat_ns.mean}')
 }
 
-programs() {
-	bpftool --json prog show | jq -c 'map({key: (.id | tostring), value: (.run_time_ns // 0)}) | from_entries'
+# probe_ns PID: the time so far in the BPF programs that it and its children hold.
+probe_ns() {
+	local pid
+	for pid in "$1" $(pgrep -P "$1"); do cat "/proc/$pid"/fdinfo/* 2>/dev/null || true; done |
+		awk '/^run_time_ns:/ { sum += $2 } END { printf "%.0f", sum }'
 }
 
 is_attached() {
@@ -84,28 +87,26 @@ start_tracer() {
 
 # measure TRACER DEPTH: the statistics slow every probe down, so they get a run of their own.
 measure() {
-	local cpu=0 bytes=0 timed before after
+	local cpu=0 bytes=0 timed probes=null
 	fio_on "$2" 200ms
 	[[ -z $TRACER ]] || cpu=$(cpu_ns "$TRACER")
 	fio_on "$2" 1
 	timed=$JOB
 	[[ -z $TRACER ]] || cpu=$(($(cpu_ns "$TRACER") - cpu)) bytes=$(footprint_bytes "$TRACER")
-	before='{}' after='{}'
 	if [[ $1 == blkcast || $1 == no-reader || $1 == biolatency ]]; then
 		start "$ROOT/build/bench/bpf_stats" >"$WORK/stats"
 		await test -s "$WORK/stats"
-		before=$(programs)
+		probes=$(probe_ns "$TRACER")
 		fio_on "$2" 500ms
-		after=$(programs)
+		probes=$(($(probe_ns "$TRACER") - probes))
 		stop "$STARTED"
 		rm "$WORK/stats"
 	fi
 	jq -nc --arg tracer "$1" --argjson depth "$2" --argjson timed "$timed" --argjson counted "$JOB" --argjson cpu "$cpu" \
-		--argjson before "$before" --argjson after "$after" --argjson others "$OTHERS" \
-		--argjson bytes "$bytes" \
+		--argjson probes "$probes" --argjson bytes "$bytes" \
 		--argjson lost "$([[ $1 == blkcast || $1 == no-reader ]] && status_of agent | jq '.devices[0].lost' || echo 0)" '
 		$timed + {$tracer, $depth, $lost, cores: ($cpu / 1e9 / ($timed.ios / $timed.iops)), megabytes: ($bytes / 1e6), probe_ns:
-			([$after | keys[] | select($others[.] | not) | $after[.] - $before[.]] | if length > 0 then add / $counted.ios else null end)}'
+			($probes | if . then . / $counted.ios else null end)}'
 }
 
 compare_tracers() {
@@ -113,7 +114,6 @@ compare_tracers() {
 	make_loop 256M
 	dd if=/dev/zero of="$DISK" bs=1M count=256 oflag=direct status=none
 	check_blktrace
-	OTHERS=$(programs)
 	for ((round = 0; round < $1; round++)); do
 		echo "round $((round + 1)) of $1" >&2
 		for ((turn = 0; turn < ${#TRACERS[@]}; turn++)); do

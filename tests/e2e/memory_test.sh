@@ -26,7 +26,7 @@ burst() {
 
 # rings_take MIB
 rings_take() {
-	bpf_maps "$(pgrep -P "$AGENT")" |
+	bpf_maps "$(pgrep -P "$AGENT" helper)" |
 		holds "map(select(.name == \"blkcast_ring\") | .bytes_value * .max_entries) | add / 1048576 | debug == $1"
 }
 

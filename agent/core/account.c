@@ -99,7 +99,7 @@ int account_become(const struct account *account, struct error *err)
 	if (geteuid() != account->uid &&
 	    (setgroups(0, NULL) < 0 || setresgid(account->gid, account->gid, account->gid) < 0 ||
 	     setresuid(account->uid, account->uid, account->uid) < 0))
-		return fail(err, "cannot become the user %s: %m", account->user);
+		return fail(err, "cannot run as %s: %m", account->user);
 
 	cap_t none = cap_init();
 	int result = cap_set_proc(none);

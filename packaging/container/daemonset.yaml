@@ -62,9 +62,9 @@ spec:
                 - PERFMON
                 - SYS_NICE # the tracer's priority
                 - CHOWN # handing over the state, and giving up root
-                - DAC_OVERRIDE
                 - SETUID
                 - SETGID
+                - DAC_OVERRIDE # removing the half-written files that a kill leaves
                 - DAC_READ_SEARCH # the space used by volumes under private folders
             readOnlyRootFilesystem: true
           # Or the kubelet would make this file in the node's /dev.

@@ -27,9 +27,9 @@ traces_exactly_and_names_a_process_of_the_host() {
 	within 5 disk_is ".completed == 2000 and any(.users[]; .name == \"on-the-host\" and .pid == $reader)"
 }
 
-# The volumes are mounted after the agent has started, under a folder that only root can enter.
+# The volumes are mounted after the agent has started, under a folder that is private to some user.
 knows_mounts_and_space() {
-	mkdir -m 700 node/volumes
+	install -d -m 700 -o 1234 node/volumes
 	DISK=$SLOW mount_copy /volumes/slow
 	mount_copy /volumes/quick
 	local used

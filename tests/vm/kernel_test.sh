@@ -287,7 +287,7 @@ test_a_ring_overflow_is_recovered_from() {
 	kill -STOP "$AGENT"
 	load --ioengine=libaio --iodepth=32 --number_ios=3000
 	kill -CONT "$AGENT"
-	within 3 disk_is '.lost > 3000 and .pending == 0 and (.id | startswith("path:pci"))'
+	within 3 disk_is '.lost > 3000 and .pending == 0 and (.id | test("^path:.*pci0000"))'
 	stop_agent
 }
 

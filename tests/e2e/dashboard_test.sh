@@ -10,14 +10,14 @@ HOSTILE='x"} or up{a=`\y'
 # api PATH NAME=VALUE
 api() {
 	curl --silent --noproxy '*' --get "http://127.0.0.1:$PORT/api/v1/$1" --data-urlencode "$2" \
-		--data "start=$BEGAN&end=$EPOCHREALTIME&step=0.5"
+		--data "start=$BEGAN&end=$EPOCHREALTIME&step=1"
 }
 
 # As Grafana fills it in, on one line.
 filled_in() {
 	local query=${1//$'\n'/ }
 	query=${query//\$host/$HOST} query=${query//\$disk/${DISK#/dev/}}
-	query=${query//\$__rate_interval/2s} query=${query//\$__interval/1s}
+	query=${query//\$__rate_interval/10s} query=${query//\$__interval/5s}
 	echo "${query//\$__range/10m}"
 }
 
@@ -49,10 +49,11 @@ every_query_has_data() {
 	(($(wc -l <queries) > 30))
 }
 
-# A wrong name in one branch of an `or` would otherwise go unseen.
+# A wrong name in one branch of an `or` would otherwise go unseen. There is no OSD here to match.
 every_selector_matches() {
 	local selector
-	grep -oE '\b(blkcast_[a-z_]+|up)\b(\{[^}]*\})?' queries | sort -u | while read -r selector; do
+	scrape "${HOST#*:}" | grep '^# TYPE blkcast_disk_osd_info '
+	grep -oE '\b(blkcast_[a-z_]+|up)\b(\{[^}]*\})?' queries | sort -u | grep -v ^blkcast_disk_osd_info | while read -r selector; do
 		api series "match[]=$(filled_in "$selector")" | holds '.data | length > 0' || fail "no agent gives $selector"
 	done
 }
@@ -60,7 +61,7 @@ every_selector_matches() {
 # No loop device is a drive, so the scrape says that DISK is the replayed one.
 start_prometheus() {
 	jq -n --arg host "$HOST" --arg disk "${DISK#/dev/}" --arg drive "ST4 $HOSTILE" '{
-		global: {scrape_interval: "500ms"},
+		global: {scrape_interval: "1s"},
 		scrape_configs: [{job_name: "blkcast", static_configs: [{targets: [$host]}], metric_relabel_configs: [
 			{source_labels: ["name"], regex: $disk, target_label: "drive", replacement: $drive}]}]}' >prometheus.yml
 	PORT=$(free_port) BEGAN=$EPOCHSECONDS
@@ -110,7 +111,8 @@ test_every_query_has_data_and_leads_from_the_fleet_to_the_disk_that_stalled() {
 
 	# The disk that has gone can still be chosen, and shows nothing of the other.
 	DISK=$gone panel_is Identity 'map(.disk | endswith($odd + ".img")) == [true]'
-	DISK=$gone panel_is IOPS '. == []'
+	panel_is IOPS 'any(.op == "read" and .value > 0)'
+	DISK=$gone panel_is IOPS 'all(.value == 0)'
 	stop_agent
 	within 5 panel_is "Agents down" 'map(.value) == [1]'
 }
@@ -147,6 +149,8 @@ test_the_tables_give_each_reason_its_own_words() {
 		"slower than its peers" "blkcast_disk_slower_than_peers{$disk}" \
 		"drive warning" "blkcast_drive_health{$drive, health=\"warning\"}" \
 		"losing events" "blkcast_disk_lost_events_total{$disk}" \
+		"steering blocked" 'blkcast_steering_blocked{instance="h"}' \
+		"reads moved away" "blkcast_disk_steered{$disk}" \
 		paused "blkcast_disk_paused{$disk}" \
 		"agent down" 'up{instance="h", job="blkcast"}'
 	reasons_are "Drives that need attention" "blkcast_drive_info{$drive, serial=\"1\"}" \
@@ -155,6 +159,20 @@ test_the_tables_give_each_reason_its_own_words() {
 		silent "blkcast_drive_poll_failed{$drive}" \
 		warning "blkcast_drive_health{$drive, health=\"warning\"}" \
 		"SMART cannot be followed" 'blkcast_smart_blind{instance="h"}'
+}
+
+test_a_disk_is_listed_with_each_of_its_osds_and_no_other() {
+	plain_build_only
+	needs_prometheus
+	jq -n --arg query "count by (disk, mounts, ceph_daemon) ($(HOST=h DISK=sda filled_in "$(query_of Identity)"))" '{tests: [{
+		interval: "1m",
+		input_series: [
+			"info{instance=`h`, disk=`d`, name=`sda`, mounts=`/m`}", "info{instance=`h`, disk=`e`, name=`sdb`}",
+			"osd_info{instance=`h`, disk=`d`, ceph_daemon=`osd.1`}", "osd_info{instance=`h`, disk=`d`, ceph_daemon=`osd.2`}",
+			"osd_info{instance=`h`, disk=`e`, ceph_daemon=`osd.3`}", "osd_info{instance=`i`, disk=`d`, ceph_daemon=`osd.4`}"
+			| {series: "blkcast_disk_\(.)", values: "1"}],
+		promql_expr_test: [{expr: $query, exp_samples: [1, 2 | {labels: "{disk=`d`, mounts=`/m`, ceph_daemon=`osd.\(.)`}", value: 1}]}]}]}' >cases.yml
+	promtool test rules cases.yml
 }
 
 # Grafana does not escape a quote in a variable, so none may hold an identity, a serial number or a path.

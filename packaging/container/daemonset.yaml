@@ -38,6 +38,9 @@ spec:
           env:
             - name: BLKCAST_HOST_ROOT
               value: /host
+            # `blkcast smart export` sorts a large history on disk, and the root is read-only.
+            - name: SQLITE_TMPDIR
+              value: /var/lib/blkcast
           ports:
             - name: metrics
               containerPort: 9564

@@ -18,8 +18,10 @@ pod_run() {
 		--network none --pull never --cgroup-parent "/$POD_CGROUP" "$@"
 }
 
+# podman's monitor stays in one for a moment after its container has gone.
 remove_pod_cgroups() {
-	find /sys/fs/cgroup -depth -type d -path "*/$POD_CGROUP*" -delete
+	(within 5 find /sys/fs/cgroup -ignore_readdir_race -depth -type d \
+		\( -name "$POD_CGROUP" -o -path "*/$POD_CGROUP/*" \) -delete)
 }
 
 # Loads the image, and sets IMAGE. The folder `node` stands for the node's root, and shares its /dev.

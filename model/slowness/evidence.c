@@ -13,6 +13,8 @@
 #define IDLE_S 5.0	/* without a spell */
 #define PROOF_IOS 32	/* after so many good ones, idle time counts as good */
 #define UNPROVEN_S 60.0 /* otherwise, after this much of it, nothing is known */
+#define HINTED_S 600.0	/* or after this much, with hints, since a well drive may be slow to wake \
+			 */
 #define DOUBT_S 3.0	/* the sum for an unproven disk: as near to sick as to well */
 
 static double bout_s(const struct evidence *evidence)
@@ -66,14 +68,22 @@ void evidence_weigh(struct evidence *evidence, double slow_s, double good_s, dou
 	add(evidence, slow_s - GOOD_WEIGHT * good_s);
 }
 
+void evidence_hint(struct evidence *evidence)
+{
+	evidence->hint_s = UNPROVEN_S;
+}
+
 void evidence_age(struct evidence *evidence, double seconds)
 {
+	double patience_s = evidence->hint_s > 0 ? HINTED_S : UNPROVEN_S;
+
 	if (evidence->unseen_s >= IDLE_S && evidence->good_ios >= PROOF_IOS)
 		add(evidence, -GOOD_WEIGHT * seconds);
 	else if (evidence->unseen_s >= UNPROVEN_S && evidence->standing == STANDING_WELL)
 		evidence->slow_s = 0;
-	else if (evidence->unseen_s >= UNPROVEN_S && evidence->standing == STANDING_SICK)
+	else if (evidence->unseen_s >= patience_s && evidence->standing == STANDING_SICK)
 		evidence_doubt(evidence);
 	evidence->unseen_s += seconds;
+	evidence->hint_s -= seconds;
 	evidence->well_s += seconds;
 }

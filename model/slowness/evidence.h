@@ -14,6 +14,7 @@ struct evidence {
 	enum standing standing;
 	double slow_s;	 /* the sum */
 	double unseen_s; /* since anything was weighed */
+	double hint_s;	 /* for which the last hint still holds */
 	double well_s;	 /* since it was last sick */
 	double good_ios; /* since the last slow spell */
 	unsigned bouts;	 /* of sickness, each soon after the last */
@@ -21,6 +22,12 @@ struct evidence {
 
 /* Time that was slow, and time in which so many I/Os showed the disk well. */
 void evidence_weigh(struct evidence *evidence, double slow_s, double good_s, double good_ios);
+
+/*
+ * An I/O that was slow, but proves nothing, as the drive may have been waking. A sick disk that is
+ * given little load has only such I/O, so it puts off the time when the disk is unproven.
+ */
+void evidence_hint(struct evidence *evidence);
 
 /* Once a tick, after any weighing. */
 void evidence_age(struct evidence *evidence, double seconds);

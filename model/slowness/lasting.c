@@ -65,9 +65,12 @@ static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
 			add_to_sample(&lasting->sample[priced.cell], &priced.spell_io);
 		if (priced.teaches && io->scattered)
 			add_to_sample(&lasting->sample[BASELINE_SCATTERED], &priced.spell_io);
+		bool slow = fmax(priced.spell_io.ratio[BY_TYPICAL],
+				 priced.spell_io.ratio[BY_PEERS]) > SLOW_RATIO;
 		if (!priced.after_rest)
-			side->slow_awake = fmax(priced.spell_io.ratio[BY_TYPICAL],
-						priced.spell_io.ratio[BY_PEERS]) > SLOW_RATIO;
+			side->slow_awake = slow;
+		else if (slow)
+			evidence_hint(&side->evidence);
 		/* What waking may explain passes for usual, but clears no disk in doubt. */
 		if (priced.if_waking && (side->slow_awake || !is_well(lasting)))
 			continue;

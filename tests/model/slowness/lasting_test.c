@@ -854,6 +854,39 @@ Test(lasting, a_disk_at_the_least_weight_stays_lightly_loaded_and_is_seen_to_rec
 	}
 }
 
+/* Each of its few reads follows a rest, and is no slower than waking could explain. */
+Test(lasting, a_trickle_of_slow_reads_keeps_a_disk_sick_for_ten_minutes_and_clears_it_once_fast)
+{
+	for (int ending = 0; ending < 3; ending++) {
+		begin(3);
+		settle();
+		next.disk.slower = 15;
+		expect_sick(8);
+		next.jobs[0].rate = 0.5;
+		expect(go(next, 500), 0, CONDITION_SICK);
+		if (ending == 0) {
+			expect(go(next, 200), 0, CONDITION_UNPROVEN);
+		} else if (ending == 1) {
+			expect(go(idle, 65), 0, CONDITION_UNPROVEN);
+		} else {
+			next.disk = usual.disk;
+			expect(go(next, 90), 0, CONDITION_HEALTHY);
+		}
+	}
+}
+
+Test(lasting, the_weight_of_a_sick_disk_does_not_flap_in_a_pool_that_is_little_used)
+{
+	begin(2);
+	usual.jobs[0] = (struct sim_job){IO_READ, 4096, 256, 2.5};
+	go(usual, 100);
+	next = usual;
+	next.disk.slower = 15;
+	expect(go(next, 40), 1, CONDITION_SICK);
+	for (int s = 0; s < 900; s++)
+		cr_assert_lt(balance(next, 5), 20, "after %d s", s);
+}
+
 /* The disk of that file took about 50 us, and 1.5 ms more in its frequent stalls. */
 Test(lasting, a_migrated_baseline_accuses_its_disk_only_if_it_has_changed)
 {

@@ -20,8 +20,13 @@ static const struct usage_text usage = {
 	OPTIONS_MAX_LIST,
 };
 
-/* The exit statuses. */
-enum level { OK, WARNING, CRITICAL, UNKNOWN };
+/* From the best to the worst. */
+enum level { OK, UNKNOWN, WARNING, CRITICAL };
+
+static const struct {
+	const char *name;
+	int status;
+} levels[] = {{"OK", 0}, {"UNKNOWN", 3}, {"WARNING", 1}, {"CRITICAL", 2}};
 
 struct finding {
 	enum level level;
@@ -52,6 +57,9 @@ static struct finding examine(json_object *disk, double limit)
 			 "is sick, and %.1f times slower than it should be", slowness);
 		return found;
 	}
+	if (!json_at(disk, "/weight"))
+		return (struct finding){
+			UNKNOWN, "has a record that the agent has not been able to read yet"};
 	if (strcmp(json_text_at(disk, "/condition"), "unproven") == 0)
 		return (struct finding){WARNING,
 					"was sick, and has had too little I/O since to tell"};
@@ -69,10 +77,10 @@ static void put_plainly(const char *text)
 
 static enum level report(json_object *disks, double limit)
 {
-	static const char *const names[] = {"OK", "WARNING", "CRITICAL"};
 	size_t count = json_length(disks), well = 0;
 	double weight = NAN, slowness = NAN;
 	enum level worst = OK;
+	bool all_vanished = true;
 
 	for (size_t i = 0; i < count; i++) {
 		json_object *disk = json_object_array_get_idx(disks, i);
@@ -80,10 +88,11 @@ static enum level report(json_object *disks, double limit)
 
 		worst = level > worst ? level : worst;
 		well += level == OK;
+		all_vanished &= json_at(disk, "/why") != NULL;
 		weight = fmin(weight, json_number_at(disk, "/weight"));
 		slowness = fmax(slowness, json_number_at(disk, "/slowness"));
 	}
-	printf("BLKCAST %s - %zu of %zu disks without fault", names[worst], well, count);
+	printf("BLKCAST %s - %zu of %zu disks without fault", levels[worst].name, well, count);
 	for (size_t i = 0; i < count; i++) {
 		json_object *disk = json_object_array_get_idx(disks, i),
 			    *pause = json_at(disk, "/pause");
@@ -96,8 +105,10 @@ static enum level report(json_object *disks, double limit)
 			put_plainly(note_of_pause(pause).text);
 		}
 	}
-	printf(" | weight=%.0f%%", isnan(weight) ? LEAST_WEIGHT : weight);
-	if (!isnan(slowness))
+	weight = all_vanished ? LEAST_WEIGHT : weight;
+	if (!isnan(weight))
+		printf(" | weight=%.0f%%", weight);
+	if (!isnan(weight) && !isnan(slowness))
 		printf(" slowness=%.2f", slowness);
 	putchar('\n');
 	return worst;
@@ -130,7 +141,7 @@ int command_check(int argc, char **argv)
 			&usage, "--limit is \"%s\", expected a number of 1 or more", given);
 	/* To a monitor, the usual status for that would mean critical. */
 	if (status != OPTIONS_PARSED)
-		return status == EXIT_USAGE ? (int)cannot_tell("wrong usage") : status;
+		return status == EXIT_USAGE ? levels[cannot_tell("wrong usage")].status : status;
 	json_object *answer =
 		order_send(run_dir, order_new("check", &names, STACK_SERVING), NULL, &err);
 	json_object *disks = json_at(answer, "/disks");
@@ -138,5 +149,5 @@ int command_check(int argc, char **argv)
 				   ? report(disks, limit)
 				   : cannot_tell(answer ? "the agent traces no disk" : err.text);
 	json_object_put(answer);
-	return (int)level;
+	return levels[level].status;
 }

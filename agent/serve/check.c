@@ -1,9 +1,10 @@
 #include "agent/serve/check.h"
 
+#include <string.h>
+
 #include "agent/serve/naming.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 
 #define COMPLAINT_GAP_NS (60 * NS_PER_S)
 
@@ -13,7 +14,8 @@ static bool has_vanished(struct presence *presence, const struct name_text *name
 	bool found = false;
 
 	for (size_t i = 0; i < json_length(vanished); i++)
-		found |= name_means_entry(name, json_object_array_get_idx(vanished, i));
+		found |= !*name->text ||
+			 name_means_entry(name, json_object_array_get_idx(vanished, i));
 	json_object_put(vanished);
 	return found;
 }
@@ -22,21 +24,19 @@ static bool has_vanished(struct presence *presence, const struct name_text *name
 static void complain(struct status_sources *sources, const struct name_text *name)
 {
 	int64_t now_ns = clock_now_ns(), last_ns = sources->complained_ns;
-	char printable[NAME_TEXT_BYTES];
 
 	if (last_ns && now_ns - last_ns < COMPLAINT_GAP_NS)
 		return;
 	sources->complained_ns = now_ns;
-	text_copy_printable(printable, sizeof(printable), name->text);
 	log_line(
 		"a check asked about \"%s\", which is no traced disk or mount point, and got 100%%",
-		printable);
+		name->text);
 }
 
 struct check check_disks(struct status_sources *sources, const char *text)
 {
 	struct name_text name = name_tidy(text);
-	struct check check = {!*name.text, FULL_WEIGHT};
+	struct check check = {false, FULL_WEIGHT};
 	struct disk_view view;
 
 	disk_view_open(&view, sources->table);
@@ -47,6 +47,8 @@ struct check check_disks(struct status_sources *sources, const char *text)
 		check.known = true;
 		if (state.slow && state.ratio > check.slowness)
 			check = (struct check){true, slowness_weight(state), state.ratio};
+		else if (!check.slowness && slowness_weight(state) == NO_WEIGHT)
+			check.weight = NO_WEIGHT;
 	}
 	disk_view_close(&view);
 	/* Only if no other is left, since a mirror serves as well without it. */
@@ -62,6 +64,9 @@ char *check_line(struct check check)
 {
 	char *line;
 
+	/* HAProxy keeps the weight that it has. */
+	if (check.weight == NO_WEIGHT)
+		return strdup("#no weight yet: the agent is waiting for its state directory\n");
 	return asprintf(&line, "%u%%%s\n", check.weight, check.known ? "" : " #unknown disk") < 0
 		       ? NULL
 		       : line;

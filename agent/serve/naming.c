@@ -2,16 +2,19 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define BLANKS " \t\r\n"
 
 struct name_text name_tidy(const char *text)
 {
-	struct name_text name;
+	struct name_text name, printable;
 
 	snprintf(name.text, sizeof(name.text), "%s", text + strspn(text, BLANKS));
 	for (size_t end = strlen(name.text); end > 1 && strchr(BLANKS "/", name.text[end - 1]);)
 		name.text[--end] = '\0';
-	return name;
+	text_copy_printable(printable.text, sizeof(printable.text), name.text);
+	return printable;
 }
 
 static bool is_called(const char *text, const char *name, const char *id)

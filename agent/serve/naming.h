@@ -14,7 +14,8 @@ struct name_text {
 	char text[NAME_TEXT_BYTES];
 };
 
-/* Without the white space around it, or a path's last slashes. */
+/* Without the white space around it or a path's last slashes, and printable, as a mount point is.
+ */
 struct name_text name_tidy(const char *text);
 
 /*

@@ -19,6 +19,7 @@ static struct slowness_state state_of(const struct detector *detector)
 		.avoided = condition == CONDITION_SICK || condition == CONDITION_UNPROVEN,
 		.suspect = lasting->suspect,
 		.accepted = detector->accepted,
+		.was_slow = detector->since_ns,
 		.ratio = lasting->ratio > 0 ? lasting->ratio : NAN,
 		.judged_from_ns = detector->judged_from_ns,
 	};

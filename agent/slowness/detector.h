@@ -31,6 +31,7 @@ struct slowness_state {
 	bool paused;   /* the operator has paused judging and steering, so the rest is as it was */
 	bool loading;  /* what an earlier run knew of it has not been read yet */
 	bool accepted; /* the operator has accepted its speed, so it has no peers and is none */
+	bool was_slow; /* this run has found it sick, now or earlier */
 	double ratio;  /* finite while it is sick; NaN if there is no recent I/O to tell */
 	/* I/O that was issued before this may belong to a pause. INT64_MAX while one lasts. */
 	int64_t judged_from_ns;

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/date.h"
 #include "base/log.h"
-#include "base/output.h"
 
 #define FILE_NAME "pauses.json"
 #define FORMAT "blkcast-pauses"
@@ -45,19 +44,7 @@ static int load(const char *path, struct pauses *pauses, struct error *err)
 	return result < 0 ? fail_at(err, "%s", path) : 0;
 }
 
-static int write_text(const char *path, const char *text, struct error *err)
-{
-	struct output *out = output_open(path, OUTPUT_PLAIN, err);
-
-	if (!out)
-		return -1;
-	if (output_write(out, text, strlen(text), err) == 0)
-		return output_commit(out, err);
-	output_discard(out);
-	return -1;
-}
-
-static int save(const char *path, struct pauses *pauses, struct error *err)
+static int save(const struct state_dir *dir, struct pauses *pauses, struct error *err)
 {
 	json_object *file = json_object_new_object();
 
@@ -65,7 +52,7 @@ static int save(const char *path, struct pauses *pauses, struct error *err)
 	json_put_count(file, "format_version", FORMAT_VERSION);
 	json_object_object_add(file, "pauses", pauses_json(pauses));
 	const char *text = json_object_to_json_string_ext(file, JSON_FOR_PEOPLE);
-	int result = text ? write_text(path, text, err) : fail_no_memory(err);
+	int result = text ? state_dir_write(dir, FILE_NAME, text, err) : fail_no_memory(err);
 	json_object_put(file);
 	return result;
 }
@@ -79,12 +66,13 @@ int pause_store_sync(struct pause_store *store, const struct state_dir *dir, str
 	if (!store->loaded && state_dir_has(dir, FILE_NAME) && load(path.text, pauses, &why) < 0)
 		state_dir_quarantine(dir, FILE_NAME, "pauses", &why);
 	store->loaded = true;
-	if (pauses->changes == store->changes)
+	uint64_t changes = pauses->changes;
+	if (changes == store->changes || save(dir, pauses, err) == 0) {
+		store->changes = changes;
 		return 0;
-	store->changes = pauses->changes;
-	if (save(path.text, pauses, err) == 0)
-		return 0;
-	state_dir_fail(dir, err);
-	log_line("a change to the pauses will not survive a restart: %s", err->text);
+	}
+	if (changes != store->logged)
+		log_line("a change to the pauses cannot be stored yet: %s", err->text);
+	store->logged = changes;
 	return -1;
 }

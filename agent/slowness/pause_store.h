@@ -9,9 +9,10 @@
 struct pause_store {
 	bool loaded;
 	uint64_t changes; /* of the pauses, when they were last written */
+	uint64_t logged;  /* the same, when a failure to write them was last logged */
 };
 
-/* Loads them at the first call, and writes them if they have changed. A failure is logged too. */
+/* Loads them at the first call, and writes them if the file is behind. A failure is logged too. */
 int pause_store_sync(struct pause_store *store, const struct state_dir *dir, struct pauses *pauses,
 		     struct error *err);
 

@@ -32,8 +32,9 @@ struct slowness_state slowness_of(const struct slowness *slowness, const struct 
 
 unsigned slowness_weight(struct slowness_state state)
 {
-	return state.slow ? (unsigned)fmax(round(FULL_WEIGHT / state.ratio), LEAST_WEIGHT)
-			  : FULL_WEIGHT;
+	if (state.slow)
+		return (unsigned)fmax(round(FULL_WEIGHT / state.ratio), LEAST_WEIGHT);
+	return state.loading && !state.was_slow ? NO_WEIGHT : FULL_WEIGHT;
 }
 
 void slowness_accept(struct slowness *slowness, const struct traced_disk *disk, bool keep_peers)
@@ -128,13 +129,15 @@ static void describe_disk(void *context, struct traced_disk *disk, json_object *
 {
 	const struct slowness *slowness = context;
 	struct slowness_state state = slowness_of(slowness, disk);
+	unsigned weight = slowness_weight(state);
 	struct pause pause;
 	bool paused = pauses_find(slowness->pauses, disk->info.id.text, &pause);
 
 	json_put_text(object, "condition", condition_name(state.condition));
 	json_put_flag(object, "lasting_slow", state.slow);
 	json_put_figure(object, "slowness", state.ratio);
-	json_put_count(object, "weight", slowness_weight(state));
+	json_object_object_add(object, "weight",
+			       weight == NO_WEIGHT ? NULL : json_object_new_uint64(weight));
 	json_put_flag(object, "accepted", state.accepted);
 	json_put_flag(object, "paused", paused);
 	json_object_object_add(object, "pause", paused ? pause_json(&pause) : NULL);

@@ -14,6 +14,7 @@
 /* In percent. Never 0, so that no pool can be emptied and a sick disk can show its recovery. */
 #define FULL_WEIGHT 100U
 #define LEAST_WEIGHT 1U
+#define NO_WEIGHT 0U /* not known, and never to be given as a number */
 
 /* Start and stop it through its worker, whose last act is to store the baselines. */
 struct slowness {
@@ -40,7 +41,10 @@ void slowness_init(struct slowness *slowness, struct disk_table *table,
 /* For any thread. */
 struct slowness_state slowness_of(const struct slowness *slowness, const struct traced_disk *disk);
 
-/* The share of its usual load that a balancer should give the disk. */
+/*
+ * The share of its usual load that a balancer should give the disk. There is none while the disk
+ * may have been left sick by an earlier run, whose record has not been read yet.
+ */
 unsigned slowness_weight(struct slowness_state state);
 
 /* See detector_accept. */

@@ -105,13 +105,39 @@ test_every_way_of_asking_gives_the_weight_of_a_sick_disk_and_sees_it_recover() {
 	plugin_says 3 '^BLKCAST UNKNOWN - no agent is running' "${plugin[@]}"
 }
 
+test_a_sick_disk_gets_no_full_weight_while_its_record_is_being_read() {
+	needs_root
+	also_under_tsan
+	make_disk_that_can_sicken
+	local metrics
+	PORT=$(free_port) metrics=$(free_port)
+	local options=("$DISK" "${HURRIED[@]}" --listen "127.0.0.1:$metrics" --agent-check "127.0.0.1:$PORT")
+	start_agent "${options[@]}"
+	within 10 disk_is '.condition == "healthy" and .completed > 400'
+	kill -USR1 "$DRIVE"
+	within 10 disk_is .lasting_slow
+	stop_agent
+	hold_lease state/disks/*-baseline.safetensors
+	start_agent "${options[@]}"
+	# With no baseline, it takes the sick speed for normal.
+	within 10 disk_is '.condition == "healthy" and .weight == null'
+	same "$(ask "$DISK"$'\n' | cut -d: -f1)" "#no weight yet"
+	same "$(run_recipe http-limit :9564 ":$metrics" /srv/db1 "$DISK" | cut -d: -f1)" "#no weight yet"
+	plugin_says 3 '^BLKCAST UNKNOWN - 0 of 1 [^|]*$' order check
+	halt "$LEASE" || true
+	within 5 disk_is .lasting_slow
+	[[ $(ask "$DISK"$'\n') == [1-9]?([0-9])% ]] || fail "the weight is not that of a sick disk"
+	stop_agent
+}
+
 test_no_client_holds_up_another_and_a_vanished_disk_gets_the_least() {
 	needs_root
 	also_under_tsan
 	runs_alone
 	make_loop 16M
 	mkfs.ext4 -q "$DISK"
-	mount_at "$DISK" data -o ro
+	local point=$PWD/$'caf\xe9\tdata'
+	mount_at "$DISK" "${point##*/}" -o ro
 	PORT=$(free_port)
 	exits 2 "expected HOST:PORT" blkcast run --agent-check "$PORT"
 	start_agent "$DISK" --agent-check "127.0.0.1:$PORT"
@@ -135,9 +161,11 @@ test_no_client_holds_up_another_and_a_vanished_disk_gets_the_least() {
 		            link.sendall(sys.argv[2][4:].encode() + b"\n")
 		            assert link.makefile().read() == "100%\n"
 	EOF
+	same "$(ask "$point"$'\n')" 100%
 	lose_capacity
-	within 10 weight_is "$PWD/data" 1%
-	plugin_says 2 "${DISK#/dev/} has vanished | weight=1%" order check "$PWD/data"
+	within 10 weight_is "$point" 1%
+	within 5 weight_is "" 1%
+	plugin_says 2 "${DISK#/dev/} has vanished | weight=1%" order check "$point"
 	stop_agent
 }
 

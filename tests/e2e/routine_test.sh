@@ -143,9 +143,10 @@ test_a_pause_holds_while_its_disk_is_away_and_says_if_it_is_not_stored() {
 	same "$(order resume "$away")" "${away#/dev/} is no longer paused"
 
 	chmod 500 state/disks
-	exits 1 "in force, but may not outlast a restart" order pause --for 1h
+	exits 1 "in force, but may not outlast a restart" order pause --for 1h --reason later
 	disk_is .paused
 	chmod 700 state/disks
+	within 5 holds '.pauses[0].reason == "later"' state/disks/pauses.json
 	stop_agent
 	echo '{"format":' >state/disks/pauses.json
 	start_agent "$DISK"

@@ -59,7 +59,7 @@ static struct finding examine(json_object *disk, double limit)
 	}
 	if (!json_at(disk, "/weight"))
 		return (struct finding){
-			UNKNOWN, "has a record that the agent has not been able to read yet"};
+			UNKNOWN, "is not known yet, as the state directory has not answered"};
 	if (strcmp(json_text_at(disk, "/condition"), "unproven") == 0)
 		return (struct finding){WARNING,
 					"was sick, and has had too little I/O since to tell"};

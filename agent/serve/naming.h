@@ -14,8 +14,7 @@ struct name_text {
 	char text[NAME_TEXT_BYTES];
 };
 
-/* Without the white space around it or a path's last slashes, and printable, as a mount point is.
- */
+/* Drops the white space around it and a path's last slashes, and makes it printable. */
 struct name_text name_tidy(const char *text);
 
 /*

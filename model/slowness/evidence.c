@@ -13,8 +13,7 @@
 #define IDLE_S 5.0	/* without a spell */
 #define PROOF_IOS 32	/* after so many good ones, idle time counts as good */
 #define UNPROVEN_S 60.0 /* otherwise, after this much of it, nothing is known */
-#define HINTED_S 600.0	/* or after this much, with hints, since a well drive may be slow to wake \
-			 */
+#define HINTED_S 600.0	/* the same with hints, which a well drive can give too */
 #define DOUBT_S 3.0	/* the sum for an unproven disk: as near to sick as to well */
 
 static double bout_s(const struct evidence *evidence)

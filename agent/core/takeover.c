@@ -1,10 +1,12 @@
 #include "agent/core/takeover.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,8 +15,7 @@
 
 #define FILE_MODE_LIMIT 0640
 
-/* A name in the folder, and what it led to when it was opened. The name may since lead elsewhere.
- */
+/* A name in the folder, and what it led to when it was opened. */
 struct entry {
 	int folder;
 	const char *name;
@@ -42,8 +43,17 @@ static bool copy_to(struct output *out, int from)
 	return got == 0;
 }
 
-/* Its owner may have it open for writing, or linked from elsewhere. A copy is out of their reach.
+/*
+ * An earlier user may have the file open for writing, or linked from elsewhere. `holder` had the
+ * folder, and is root if an earlier takeover was cut short. A file with a second name may be
+ * anyone's, and is left alone unless it is the holder's.
  */
+static bool needs_copy(const struct stat *file, uid_t holder, uid_t wanted)
+{
+	return holder != wanted && file->st_uid != wanted && file->st_uid != geteuid() &&
+	       (file->st_nlink == 1 || file->st_uid == holder);
+}
+
 static bool replace_with_copy(const struct entry *entry)
 {
 	struct state_path path = state_dir_path(&(struct state_dir){entry->folder}, entry->name);
@@ -75,8 +85,8 @@ static bool give_file(const struct entry *entry, struct ownership wanted)
 	return chown(entry->path, wanted.user, wanted.group) == 0;
 }
 
-/* `former` is the user from whom the folder was just taken, or else -1. True for a removal. */
-static bool take_entry(struct entry *entry, struct ownership wanted, uid_t former)
+/* Returns whether it removed a link or special file. */
+static bool take_entry(struct entry *entry, struct ownership wanted, uid_t holder)
 {
 	const struct stat *node = &entry->node;
 
@@ -89,18 +99,17 @@ static bool take_entry(struct entry *entry, struct ownership wanted, uid_t forme
 	if (!S_ISREG(node->st_mode))
 		return node->st_uid != geteuid() && unlinkat(entry->folder, entry->name, 0) == 0;
 	/* With no room for a copy, the file itself must do. */
-	if (node->st_uid == former && replace_with_copy(entry)) {
+	if (needs_copy(node, holder, wanted.user) && replace_with_copy(entry)) {
 		close(entry->fd);
 		if (!open_entry(entry))
 			return false;
 	}
-	/* One with a second name may be anyone's. */
 	if (node->st_nlink == 1 && (node->st_uid != wanted.user || node->st_gid != wanted.group))
 		give_file(entry, wanted);
 	return false;
 }
 
-static int take_entries(int folder, struct ownership wanted, uid_t former)
+static int take_entries(int folder, struct ownership wanted, uid_t holder)
 {
 	struct dirent **names;
 	int count = scandirat(folder, ".", &names, NULL, NULL), removed = 0;
@@ -108,7 +117,7 @@ static int take_entries(int folder, struct ownership wanted, uid_t former)
 	for (int i = 0; i < count; i++) {
 		struct entry entry = {folder, names[i]->d_name};
 
-		removed += take_entry(&entry, wanted, former);
+		removed += take_entry(&entry, wanted, holder);
 		if (entry.fd >= 0)
 			close(entry.fd);
 		free(names[i]);
@@ -119,24 +128,40 @@ static int take_entries(int folder, struct ownership wanted, uid_t former)
 	return removed;
 }
 
+static int take_folder(int folder, const struct stat *node, struct ownership wanted)
+{
+	bool is_foreign = node->st_uid != wanted.user && node->st_uid != geteuid();
+
+	/* Root holds it meanwhile, so that its names stay as they are. */
+	if (is_foreign && fchown(folder, geteuid(), getegid()) < 0)
+		return -1;
+	/* systemd's RestrictSUIDSGID refuses all but the plain bits. */
+	if ((is_foreign || node->st_uid == geteuid()) && (node->st_mode & 07777) != wanted.mode &&
+	    fchmod(folder, wanted.mode) < 0)
+		fchmod(folder, wanted.mode & 0777);
+	int removed = take_entries(folder, wanted, node->st_uid);
+	if (removed < 0 || (node->st_uid == wanted.user && node->st_gid == wanted.group))
+		return removed;
+	return fchown(folder, wanted.user, wanted.group) == 0 || node->st_uid == wanted.user
+		       ? removed
+		       : -1;
+}
+
 int takeover_folder(int folder, struct ownership wanted)
 {
 	struct stat node;
 
 	if (fstat(folder, &node) < 0)
 		return -1;
-	bool is_foreign = node.st_uid != wanted.user && node.st_uid != geteuid();
-	/* Root holds it meanwhile, so that its names stay as they are. */
-	if (is_foreign && fchown(folder, geteuid(), getegid()) < 0)
-		return -1;
-	if ((is_foreign || node.st_uid == geteuid()) && (node.st_mode & 07777) != wanted.mode &&
-	    fchmod(folder, wanted.mode) < 0)
-		fchmod(folder,
-		       wanted.mode & 0777); /* systemd's RestrictSUIDSGID refuses the rest */
-	int removed = take_entries(folder, wanted, is_foreign ? node.st_uid : (uid_t)-1);
-	if (removed < 0 || (node.st_uid == wanted.user && node.st_gid == wanted.group))
-		return removed;
-	return fchown(folder, wanted.user, wanted.group) == 0 || node.st_uid == wanted.user
-		       ? removed
-		       : -1;
+	if (node.st_uid != wanted.user)
+		flock(folder, LOCK_EX);
+	int removed = take_folder(folder, &node, wanted), cause = errno;
+	flock(folder, LOCK_UN);
+	errno = cause;
+	return removed;
+}
+
+void takeover_hold_off(int folder)
+{
+	flock(folder, LOCK_SH);
 }

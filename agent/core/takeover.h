@@ -19,4 +19,10 @@ struct ownership {
  */
 int takeover_folder(int folder, struct ownership wanted);
 
+/*
+ * For a command that writes to a database in the folder, since a copy made in mid-transaction would
+ * lose or damage it. Waits for a takeover to end, and makes the next wait until `folder` is closed.
+ */
+void takeover_hold_off(int folder);
+
 #endif

@@ -111,6 +111,47 @@ test_state_that_nobody_left_is_taken_over_whole_and_its_links_are_not_followed()
 	same "$(date -r state/disks/md-flags.csv +%F)" 2020-02-02
 }
 
+# Sets DISK, and makes the released state nobody's.
+leave_state_to_nobody() {
+	hide_account
+	make_loop 16M
+	cp -r "$ROOT/tests/release/state" state
+	chown -R 65534:65534 state/disks
+}
+
+test_a_takeover_that_was_killed_is_finished_at_the_next_start() {
+	needs_root
+	leave_state_to_nobody
+	exec 7>>state/disks/md-flags.csv 8>>state/disks/smart.sqlite
+	exits 1 "was never opened" timeout 60 strace --follow-forks --output /dev/null --inject=renameat,renameat2:signal=KILL \
+		blkcast run "$DISK" --state-dir state --run-dir run --smart off --listen off
+	same "$(stat -c %u state/disks state/disks/smart.sqlite | xargs)" "0 65534"
+	start_agent "$DISK"
+	echo damage >&7
+	echo damage >&8
+	prints_nothing find state/disks ! -uid "$(id_of "$AGENT")"
+	diff -r "$ROOT/tests/release/state/disks" state/disks
+	stop_agent
+}
+
+test_a_takeover_waits_for_an_import() {
+	needs_root
+	leave_state_to_nobody
+	mkfifo slow.csv
+	start blkcast smart import slow.csv --state-dir state
+	local import=$STARTED
+	start bash -c 'exec >slow.csv; touch importing; until [[ -e go ]]; do sleep 0.1; done
+		printf "%s\n" date,serial_number,model,failure,smart_5_raw 2024-01-01,LATE,M,0,0'
+	within 10 test -e importing
+	start_agent "$DISK"
+	touch go
+	ends_with 0 "$import"
+	within 5 grep -q 'has answered' agent.log
+	prints_nothing find state/disks ! -uid "$(id_of "$AGENT")"
+	stop_agent
+	export_history | grep LATE
+}
+
 test_state_is_taken_over_also_with_no_room_for_a_copy() {
 	needs_root
 	hide_account

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/core/takeover.h"
+
 static const struct command commands[] = {
 	{"check", "assess saved smartctl output, without storing it", smart_check},
 	{"import", "add Backblaze CSV, smartctl JSON or smartd logs to the history", smart_import},
@@ -34,7 +36,14 @@ static int make_file(const char *state_dir, const char *folder, const char *path
 	struct stat owner;
 
 	if ((mkdir(state_dir, 0700) < 0 && errno != EEXIST) ||
-	    (mkdir(folder, 0700) < 0 && errno != EEXIST) || stat(folder, &owner) < 0)
+	    (mkdir(folder, 0700) < 0 && errno != EEXIST))
+		return -1;
+	/* It stays open until the command exits. */
+	int held = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (held < 0)
+		return -1;
+	takeover_hold_off(held);
+	if (fstat(held, &owner) < 0)
 		return -1;
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)

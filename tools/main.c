@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,8 @@ int main(int argc, char **argv)
 {
 	int status = EXIT_SUCCESS;
 
+	/* If the caller left it ignored, no child could be waited for. */
+	signal(SIGCHLD, SIG_DFL);
 	if (argc > 1 && strcmp(argv[1], "--version") == 0)
 		puts("blkcast " BLKCAST_VERSION);
 	else

@@ -147,6 +147,7 @@ test_a_failed_command_keeps_its_trace_and_a_duration_stops_one() {
 	make_loop 256M
 	exits 1 "sh failed with status 3" blkcast record "$DISK" -o failed.csv -- sh -c 'exit 3'
 	test -s failed.csv
+	exits 1 "sh failed with status 4" timeout 20 env --ignore-signal=CHLD blkcast record "$DISK" -o failed.csv -- sh -c 'exit 4'
 	exits 0 "wrote 0 reads and writes" timeout 20 blkcast record "$DISK" -o timed.csv --duration 300ms -- \
 		sh -c 'sleep 100 & echo $! >grandchild; wait'
 	[[ ! -e /proc/$(<grandchild) ]] || fail "what the command started is still running"

@@ -55,8 +55,8 @@ spec:
               cpu: "1"
               memory: 128Mi
           securityContext:
-            # Only for SMART and --steer-md: Kubernetes has no other way to let a container open
-            # the node's drives or write to /sys. If it is false, the capabilities below apply.
+            # For SMART: without a device plugin, no other container may open the node's drives.
+            # --steer-md needs it too. The capabilities below apply only if this is false.
             privileged: true
             capabilities:
               drop: [ALL]

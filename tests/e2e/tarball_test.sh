@@ -29,6 +29,7 @@ make_empty_root() {
 
 test_it_records_a_disk_and_reads_traces_from_an_empty_root() {
 	make_empty_root
+	rm -r "root/$FOLDER"/{include,lib,relink,share}
 	make_loop 16M
 	local name
 	for name in trace.csv.{gz,xz,zst}; do

@@ -12,6 +12,8 @@ pid_t spawn_program(char *const *arguments, char *const *environment, const int 
 	sigset_t signals;
 	pid_t child;
 
+	/* If our own parent had it ignored, waitpid could not say how the child ended. */
+	signal(SIGCHLD, SIG_DFL);
 	posix_spawn_file_actions_init(&files);
 	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
 		posix_spawn_file_actions_adddup2(&files, streams[stream], stream);

@@ -36,7 +36,8 @@ static void read_member(struct md_array *array, const char *folder)
 		return;
 	snprintf(member->name, sizeof(member->name), "%s", basename(folder) + strlen("dev-"));
 	member->changing = changing;
-	member->in_sync = strstr(state.text, "in_sync") && !strstr(state.text, "faulty");
+	member->faulty = strstr(state.text, "faulty");
+	member->in_sync = strstr(state.text, "in_sync") && !member->faulty;
 	member->write_mostly = strstr(state.text, "write_mostly");
 	array->count++;
 }

@@ -9,7 +9,7 @@
 struct md_member {
 	char name[DISK_NAME_BYTES];
 	uint64_t slot;
-	bool in_sync, write_mostly;
+	bool in_sync, write_mostly, faulty;
 	bool changing; /* its flag is being changed, perhaps for an agent since killed */
 };
 

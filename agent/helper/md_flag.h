@@ -19,8 +19,7 @@
  */
 int md_receipts_prepare(int state_dir, const char *record);
 
-/* Does one of the JOB_MD jobs. It reads the array afresh, and sets no flag if md_refusal objects.
- */
+/* Does a JOB_MD job. It reads the array afresh, and sets no flag if md_refusal objects. */
 int md_flag(const char *state_dir, const struct helper_request *request, struct error *err);
 
 #endif

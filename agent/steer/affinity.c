@@ -8,8 +8,7 @@
 #define LEAST_TO_LOWER (CEPH_AFFINITY_ONE / 100)
 #define OSDS_FOR_EACH_LOWERED 10
 
-/* A monitor that was stopped with a command in hand makes the change soon after it answers again.
- */
+/* A monitor that hung with a command in hand makes the change soon after it wakes. */
 #define SETTLING_NS (20 * NS_PER_S)
 
 #define AT_THE_LIMIT "as many of the cluster's OSDs are lowered as the limit allows"
@@ -105,9 +104,14 @@ static int release(struct affinities *affinities, struct affinity_entry *entry, 
 static int reconcile(struct affinities *affinities, struct affinity_entry *entry, int64_t now_ns,
 		     struct error *err)
 {
-	if (!ceph_map_find(&affinities->map, entry->osd))
+	const struct ceph_osd *osd = ceph_map_find(&affinities->map, entry->osd);
+
+	if (!osd)
 		return release(affinities, entry, err);
-	if (affinity_level(affinities, entry->osd) != LEVEL_FREE) {
+	/* Another UUID alone proves nothing, as `ceph osd destroy` hands the affinity on. */
+	if (osd->claim_has_its_uuid && strcmp(osd->uuid, entry->uuid) != 0) {
+		affinity_forget(affinities, entry);
+	} else if (affinity_level(affinities, entry->osd) != LEVEL_FREE) {
 		advance(affinities, entry, AFFINITY_LOWERED);
 	} else if (entry->stage == AFFINITY_LOWERED) {
 		if (unclaim(affinities, entry->osd, err) < 0)
@@ -142,12 +146,14 @@ int affinities_refresh(struct affinities *affinities, int64_t now_ns, struct err
 	return 0;
 }
 
-static int record_pending(struct affinities *affinities, uint32_t id, uint32_t affinity,
-			  struct error *err)
+static int record_pending(struct affinities *affinities, const struct ceph_osd *osd,
+			  uint32_t affinity, struct error *err)
 {
-	struct affinity_entry entry = {.osd = id, .affinity = affinity, .stage = AFFINITY_PENDING};
+	struct affinity_entry entry = {
+		.osd = osd->id, .affinity = affinity, .stage = AFFINITY_PENDING};
 
 	memcpy(entry.fsid, affinities->map.fsid, sizeof(entry.fsid));
+	memcpy(entry.uuid, osd->uuid, sizeof(entry.uuid));
 	return affinity_record_put(&affinities->record, entry, err);
 }
 
@@ -158,7 +164,7 @@ int affinities_adopt(struct affinities *affinities, uint32_t id, struct error *e
 	if (!osd || !osd->is_claimed || osd->claimed_affinity < LEAST_TO_LOWER ||
 	    affinity_entry_of(affinities, id))
 		return 0;
-	return record_pending(affinities, id, osd->claimed_affinity, err);
+	return record_pending(affinities, osd, osd->claimed_affinity, err);
 }
 
 /*
@@ -171,9 +177,8 @@ static int lower(struct affinities *affinities, struct ceph_osd before, struct e
 	struct affinity_entry *entry = affinity_entry_of(affinities, before.id);
 	bool was_in_doubt = entry;
 
-	if (record_pending(affinities, before.id, before.affinity, err) < 0 ||
-	    ceph_claim(&affinities->client, before.id, before.affinity, err) < 0 ||
-	    read_map(affinities, err) < 0)
+	if (record_pending(affinities, &before, before.affinity, err) < 0 ||
+	    ceph_claim(&affinities->client, &before, err) < 0 || read_map(affinities, err) < 0)
 		return -1;
 	struct ceph_osd *osd = ceph_map_find(map, before.id);
 	entry = affinity_entry_of(affinities, before.id);

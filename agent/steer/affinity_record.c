@@ -8,8 +8,8 @@
 #include "base/table.h"
 #include "base/units.h"
 
-#define HEADER "fsid,osd,primary_affinity,stage\n"
-#define ROW_BYTES 96
+#define HEADER "fsid,osd,primary_affinity,stage,uuid\n"
+#define ROW_BYTES 128
 
 static const char *const stages[] = {"pending", "lowered", "overridden"};
 
@@ -22,15 +22,14 @@ static int take_row(void *context, const char *const *cells, struct error *err)
 
 	while (entry.stage < COUNT_OF(stages) && strcasecmp(cells[3], stages[entry.stage]) != 0)
 		entry.stage++;
-	if (record->count == AFFINITY_RECORD_MAX ||
-	    cells[0][strspn(cells[0], "0123456789abcdef-")] ||
-	    !parse_count(cells[1], INT32_MAX, &osd) || !parse_number(cells[2], &affinity) ||
-	    affinity > 1 || entry.stage == COUNT_OF(stages))
+	if (record->count == AFFINITY_RECORD_MAX || !ceph_copy_uuid(entry.fsid, cells[0]) ||
+	    !ceph_copy_uuid(entry.uuid, cells[4]) || !parse_count(cells[1], INT32_MAX, &osd) ||
+	    !parse_number(cells[2], &affinity) || affinity < 0 || affinity > 1 ||
+	    entry.stage == COUNT_OF(stages))
 		return fail(
 			err,
-			"expected an fsid, an OSD's number, an affinity and a stage, in at most %d rows",
+			"expected an fsid, an OSD's number, an affinity, a stage and a UUID, in at most %d rows",
 			AFFINITY_RECORD_MAX);
-	snprintf(entry.fsid, sizeof(entry.fsid), "%s", cells[0]);
 	entry.osd = (uint32_t)osd;
 	entry.affinity = (uint32_t)lround(affinity * CEPH_AFFINITY_ONE);
 	record->entries[record->count++] = entry;
@@ -40,8 +39,11 @@ static int take_row(void *context, const char *const *cells, struct error *err)
 int affinity_record_load(struct affinity_record *record, const struct state_dir *dir,
 			 struct error *err)
 {
-	static const struct table_column columns[] = {
-		{"fsid", true}, {"osd", true}, {"primary_affinity", true}, {"stage", true}};
+	static const struct table_column columns[] = {{"fsid", true},
+						      {"osd", true},
+						      {"primary_affinity", true},
+						      {"stage", true},
+						      {"uuid", true}};
 
 	record->dir = dir;
 	record->count = 0;
@@ -60,8 +62,9 @@ static int save(const struct affinity_record *record, struct error *err)
 
 	for (const struct affinity_entry *entry = record->entries;
 	     entry < record->entries + record->count; entry++)
-		end += snprintf(end, ROW_BYTES, "%s,%" PRIu32 ",%.6f,%s\n", entry->fsid, entry->osd,
-				(double)entry->affinity / CEPH_AFFINITY_ONE, stages[entry->stage]);
+		end += snprintf(end, ROW_BYTES, "%s,%" PRIu32 ",%.6f,%s,%s\n", entry->fsid,
+				entry->osd, (double)entry->affinity / CEPH_AFFINITY_ONE,
+				stages[entry->stage], entry->uuid);
 	return state_dir_write(record->dir, AFFINITY_RECORD_NAME, text, err);
 }
 

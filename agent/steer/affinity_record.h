@@ -23,6 +23,7 @@ struct affinity_entry {
 	char fsid[40];
 	uint32_t osd, affinity; /* the operator's, in 65,536ths */
 	enum affinity_stage stage;
+	char uuid[40];	    /* the OSD's */
 	int64_t settled_ns; /* not stored: when a pending change can no longer be on its way */
 };
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -94,12 +95,35 @@ static int run(struct ceph_client *client, const char *const *words, const int s
 	return status ? fail_as_it_says(streams[STDERR_FILENO], status, err) : 0;
 }
 
+/* Ceph 18 can write a pool's read balance as inf, which no JSON parser takes (its bug 66215). */
+static void mend_numbers(char *text)
+{
+	for (char *at = text; (at = strstr(at, "\":"));) {
+		at += 2;
+		size_t sign = *at == '-';
+
+		if (strncmp(at + sign, "inf", 3) == 0 || strncmp(at + sign, "nan", 3) == 0) {
+			memset(at, ' ', sign + 3);
+			*at = '0';
+		}
+	}
+}
+
 static int read_answer(int output, json_object **answer, struct error *err)
 {
-	if (lseek(output, 0, SEEK_END) > MOST_ANSWER_BYTES)
+	off_t size = lseek(output, 0, SEEK_END);
+
+	if (size < 0 || size > MOST_ANSWER_BYTES)
 		return fail(err, "its answer is over the limit of %d MiB", MOST_ANSWER_BYTES >> 20);
-	lseek(output, 0, SEEK_SET);
-	*answer = json_object_from_fd(output);
+	char *text = calloc((size_t)size + 1, 1);
+	if (!text)
+		return fail_no_memory(err);
+	*answer = NULL;
+	if (pread(output, text, (size_t)size, 0) == size) {
+		mend_numbers(text);
+		*answer = json_tokener_parse(text);
+	}
+	free(text);
 	return *answer ? 0 : fail(err, "its answer is not JSON");
 }
 

@@ -31,6 +31,12 @@ static struct claim_key key_of(uint32_t id)
 	return key;
 }
 
+bool ceph_copy_uuid(char to[40], const char *text)
+{
+	return *text && !text[strspn(text, "0123456789abcdef-")] &&
+	       snprintf(to, 40, "%s", text) < 40;
+}
+
 static bool parse_affinity(json_object *object, uint32_t *affinity)
 {
 	double value = json_number_at(object, "/primary_affinity");
@@ -50,7 +56,8 @@ static bool parse_osd(json_object *object, struct ceph_osd *osd)
 	osd->up_from = json_object_get_uint64(json_at(object, "/up_from"));
 	osd->up = json_object_get_boolean(json_at(object, "/up"));
 	osd->in = json_object_get_boolean(json_at(object, "/in"));
-	return parse_affinity(object, &osd->affinity);
+	return ceph_copy_uuid(osd->uuid, json_text_at(object, "/uuid")) &&
+	       parse_affinity(object, &osd->affinity);
 }
 
 static int by_id(const void *one, const void *other)
@@ -63,19 +70,18 @@ static int by_id(const void *one, const void *other)
 static int parse_map(json_object *dump, struct ceph_map *map, struct error *err)
 {
 	json_object *osds = json_at(dump, "/osds");
-	const char *fsid = json_text_at(dump, "/fsid");
 
-	if (!*fsid || fsid[strspn(fsid, "0123456789abcdef-")] ||
+	if (!ceph_copy_uuid(map->fsid, json_text_at(dump, "/fsid")) ||
 	    !json_object_is_type(osds, json_type_array))
 		return fail(err, "`ceph osd dump` gave no fsid and list of OSDs");
-	snprintf(map->fsid, sizeof(map->fsid), "%s", fsid);
 	map->count = json_length(osds);
 	map->osds = calloc(map->count + 1, sizeof(*map->osds));
 	if (!map->osds)
 		return fail_no_memory(err);
 	for (size_t i = 0; i < map->count; i++)
 		if (!parse_osd(json_object_array_get_idx(osds, i), &map->osds[i]))
-			return fail(err, "`ceph osd dump` gave an OSD with no id or affinity");
+			return fail(err,
+				    "`ceph osd dump` gave an OSD with no id, UUID or affinity");
 	qsort(map->osds, map->count, sizeof(*map->osds), by_id);
 	return 0;
 }
@@ -113,6 +119,7 @@ int ceph_map_read_claims(struct ceph_map *map, struct ceph_client *client, struc
 		json_object *claim = text ? json_tokener_parse(text) : NULL;
 
 		osd->is_claimed = text;
+		osd->claim_has_its_uuid = strcmp(json_text_at(claim, "/uuid"), osd->uuid) == 0;
 		parse_affinity(claim, &osd->claimed_affinity);
 		json_object_put(claim);
 	}
@@ -143,19 +150,20 @@ int ceph_set_affinity(struct ceph_client *client, uint32_t id, uint32_t affinity
 			err);
 }
 
-int ceph_claim(struct ceph_client *client, uint32_t id, uint32_t affinity, struct error *err)
+int ceph_claim(struct ceph_client *client, const struct ceph_osd *osd, struct error *err)
 {
 	json_object *claim = json_object_new_object();
 	char host[HOST_NAME_MAX + 1] = "";
 
 	gethostname(host, sizeof(host) - 1);
 	json_put_text(claim, "host", host);
+	json_put_text(claim, "uuid", osd->uuid);
 	json_object_object_add(claim, "primary_affinity",
-			       json_object_new_double((double)affinity / CEPH_AFFINITY_ONE));
-	int result = ceph_run(
-		client,
-		CEPH_WORDS("config-key", "set", key_of(id).text, json_object_get_string(claim)),
-		NULL, err);
+			       json_object_new_double((double)osd->affinity / CEPH_AFFINITY_ONE));
+	int result = ceph_run(client,
+			      CEPH_WORDS("config-key", "set", key_of(osd->id).text,
+					 json_object_get_string(claim)),
+			      NULL, err);
 	json_object_put(claim);
 	return result;
 }

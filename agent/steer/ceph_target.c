@@ -126,7 +126,8 @@ static bool has_good_partner(const struct steerer *steerer, const struct disk_vi
 
 static void visit_osd(struct steerer *steerer, const struct disk_view *view, uint32_t id)
 {
-	struct affinities *affinities = &((struct ceph_target *)steerer->target)->affinities;
+	struct ceph_target *ceph = steerer->target;
+	struct affinities *affinities = &ceph->affinities;
 	const struct ceph_osd *osd = ceph_map_find(&affinities->map, id);
 	struct affinity_entry *entry = affinity_entry_of(affinities, id);
 	struct steer_group group = group_of(steerer, view, id);
@@ -136,8 +137,9 @@ static void visit_osd(struct steerer *steerer, const struct disk_view *view, uin
 
 	if (!osd)
 		return;
-	/* Until it has started, as after a reboot, there is no telling which disk it is on. */
-	facts->busy = !copy->disk && !osd->up && osd->in && steerer->mode == STEER_ON;
+	/* Neither is a recovery, and no trial could show one until the OSD has started again. */
+	facts->busy = (!osd->up || osd_places_has_lost_disk(&ceph->places, id, view)) && osd->in &&
+		      steerer->mode == STEER_ON;
 	copy->overridden = entry && entry->stage == AFFINITY_OVERRIDDEN;
 	if (copy->overridden && (steerer->mode != STEER_ON ||
 				 (facts->health == COPY_WELL && !facts->paused && !facts->busy)))

@@ -58,6 +58,19 @@ const struct flag_key *flag_record_find(const struct flag_record *record, const 
 	return NULL;
 }
 
+/*
+ * md writes nothing to a member that has failed, so its flag comes back with it however that was
+ * cleared. And a disk that has vanished cannot be told from another, as neither has the hash.
+ */
+enum flag_state flag_state_of(const struct flag_key *entry, const struct md_member *member)
+{
+	if (member->changing || member->faulty)
+		return FLAG_OUT_OF_REACH;
+	if (!member->write_mostly)
+		return FLAG_GONE;
+	return entry->disk == md_disk_hash(member) ? FLAG_OURS : FLAG_OUT_OF_REACH;
+}
+
 int flag_record_add(struct flag_record *record, const struct flag_key *key, struct error *err)
 {
 	if (record->count == FLAG_RECORD_MAX)

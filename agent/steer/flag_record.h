@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "agent/core/state_dir.h"
+#include "agent/disk/md.h"
 #include "agent/helper/md_flag.h"
 
 #define FLAG_RECORD_MAX 256
@@ -33,6 +34,15 @@ int flag_record_load(struct flag_record *record, const struct state_dir *dir, st
 /* The entry for that array and slot, or NULL. */
 const struct flag_key *flag_record_find(const struct flag_record *record, const char *uuid,
 					uint64_t slot);
+
+enum flag_state {
+	FLAG_OURS,
+	FLAG_GONE,
+	FLAG_OUT_OF_REACH, /* keep the entry and change nothing */
+};
+
+/* What has become of an entry's flag, given the member that now holds its slot. */
+enum flag_state flag_state_of(const struct flag_key *entry, const struct md_member *member);
 
 /* If the file cannot be written, an added key is not kept. A removed one is gone all the same. */
 int flag_record_add(struct flag_record *record, const struct flag_key *key, struct error *err);

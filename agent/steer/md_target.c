@@ -35,21 +35,20 @@ static void forget_flag(struct md_target *md, uint64_t slot)
 }
 
 /* Forgets a flag that has gone, so that a later one of the operator's is not taken for it. */
-static bool has_our_flag(const struct steerer *steerer, const struct md_member *member)
+static enum flag_state check_flag(const struct steerer *steerer, const struct md_member *member)
 {
 	struct md_target *md = steerer->target;
 	const struct flag_key *entry = flag_record_find(&md->record, md->array.uuid, member->slot);
+	enum flag_state state = entry ? flag_state_of(entry, member) : FLAG_GONE;
 	struct error ignored; /* the next flag's receipt replaces this one */
 	int64_t pause_ns;
 
-	if (!entry || member->changing)
-		return entry;
-	if (member->write_mostly && entry->disk == md_disk_hash(member))
-		return true;
-	helper_md_flag(steerer->services.helper, JOB_MD_FORGET, md->array.name, member->name,
-		       &pause_ns, &ignored);
-	forget_flag(md, member->slot);
-	return false;
+	if (entry && state == FLAG_GONE) {
+		helper_md_flag(steerer->services.helper, JOB_MD_FORGET, md->array.name,
+			       member->name, &pause_ns, &ignored);
+		forget_flag(md, member->slot);
+	}
+	return state;
 }
 
 static void visit_array(struct steerer *steerer, const struct disk_view *view)
@@ -59,12 +58,13 @@ static void visit_array(struct steerer *steerer, const struct disk_view *view)
 
 	for (size_t i = 0; i < array->count; i++) {
 		const struct md_member *member = &array->members[i];
+		enum flag_state flag = check_flag(steerer, member);
 
 		group.copies[i] = (struct steer_copy){
 			.number = member->slot,
 			.name = member->name,
-			.level = has_our_flag(steerer, member) ? LEVEL_AWAY : LEVEL_FREE,
-			.changing = member->changing,
+			.level = flag == FLAG_GONE ? LEVEL_FREE : LEVEL_AWAY,
+			.out_of_reach = member->changing || flag == FLAG_OUT_OF_REACH,
 		};
 		group.facts[i] = (struct copy_facts){
 			.busy = array->syncing,

@@ -40,7 +40,7 @@ static void add_place(void *context, const char *name)
 }
 
 /* Ceph looks through dm, but not through md or bcache. */
-static void add_places(struct osd_places *places, json_object *report, uint32_t id,
+static void add_places(struct osd_places *places, json_object *report, const struct ceph_osd *osd,
 		       const struct disk_view *view)
 {
 	static const struct {
@@ -53,7 +53,8 @@ static void add_places(struct osd_places *places, json_object *report, uint32_t 
 	char list[1024];
 
 	for (size_t i = 0; i < COUNT_OF(uses); i++) {
-		struct placing placing = {places, view, {id, uses[i].is_read}};
+		struct placing placing = {
+			places, view, {osd->id, uses[i].is_read, .up_from = osd->up_from}};
 
 		snprintf(list, sizeof(list), "%s", json_text_at(report, uses[i].field));
 		for (char *rest = list, *name; (name = strsep(&rest, ","));)
@@ -70,7 +71,7 @@ void osd_places_update(struct osd_places *places, json_object *metadata, const c
 	for (size_t i = 0; i < places->count; i++) {
 		const struct ceph_osd *osd = ceph_map_find(map, places->places[i].osd);
 
-		if (osd && !osd->up)
+		if (osd && (!osd->up || osd->up_from == places->places[i].up_from))
 			places->places[kept++] = places->places[i];
 	}
 	places->count = kept;
@@ -83,6 +84,21 @@ void osd_places_update(struct osd_places *places, json_object *metadata, const c
 		if (osd && osd->up &&
 		    (is_same_host(json_text_at(report, "/hostname"), host) ||
 		     is_same_host(json_text_at(report, "/container_hostname"), host)))
-			add_places(places, report, osd->id, view);
+			add_places(places, report, osd, view);
 	}
+}
+
+bool osd_places_has_lost_disk(const struct osd_places *places, uint32_t id,
+			      const struct disk_view *view)
+{
+	for (const struct osd_place *place = places->places; place < places->places + places->count;
+	     place++) {
+		bool is_lost = place->osd == id && place->is_read;
+
+		for (size_t i = 0; is_lost && i < view->count; i++)
+			is_lost = view->disks[i]->info.diskseq != place->diskseq;
+		if (is_lost)
+			return true;
+	}
+	return false;
 }

@@ -14,6 +14,7 @@ struct osd_place {
 	uint32_t osd;
 	bool is_read; /* it has the data or the database, and not only the write-ahead log */
 	uint64_t diskseq;
+	uint64_t up_from; /* of the OSD, when it named the disk */
 };
 
 /* Zero it to start. */
@@ -23,10 +24,14 @@ struct osd_places {
 };
 
 /*
- * From the answer to `ceph osd metadata`. An OSD that is down keeps the places that it had, as the
- * names that it gave may since have passed to other disks.
+ * From the answer to `ceph osd metadata`. An OSD keeps its places until it next starts, even on a
+ * disk that has gone. One that is down gets no more, as its names may have passed to other disks.
  */
 void osd_places_update(struct osd_places *places, json_object *metadata, const char *host,
 		       const struct ceph_map *map, const struct disk_view *view);
+
+/* Whether a disk that the OSD reads from has gone since it started. */
+bool osd_places_has_lost_disk(const struct osd_places *places, uint32_t id,
+			      const struct disk_view *view);
 
 #endif

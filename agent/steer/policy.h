@@ -9,9 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What the agent has done to a copy. A trial is for a target that can give back a part of the
- * reads.
- */
+/* What the agent has done to a copy. Only some targets can give back a part of the reads. */
 enum steer_level { LEVEL_FREE, LEVEL_AWAY, LEVEL_HALF_TRIAL, LEVEL_FULL_TRIAL, STEER_LEVELS };
 
 /* Of the worst disk beneath a copy. */
@@ -25,7 +23,7 @@ enum copy_health {
 struct copy_facts {
 	enum copy_health health;
 	bool paused;	       /* only safety may change anything */
-	bool busy;	       /* the target is at other work, and nothing should be undone */
+	bool busy;	       /* it is syncing or down, and nothing should be undone */
 	bool serves;	       /* it is whole, and nobody keeps reads from it */
 	const char *refusal;   /* why reads must not be moved off it, or NULL */
 	const char *objection; /* why they must go back, or NULL */

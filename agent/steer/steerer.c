@@ -208,7 +208,7 @@ void steerer_visit(struct steerer *steerer, const struct steer_group *group)
 
 		if (!known)
 			continue;
-		if (!copy->changing)
+		if (!copy->out_of_reach)
 			take_turn(&(struct turn){steerer, group, copy, known});
 		known->is_seen = true;
 		known->is_wanted =

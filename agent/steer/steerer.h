@@ -31,7 +31,7 @@ struct steer_copy {
 	const struct traced_disk *disk; /* the worst one beneath it, or NULL */
 	enum steer_level level;		/* what the target now shows of the agent's own change */
 	bool overridden;		/* the back end remembers that someone undid that */
-	bool changing;			/* so nothing can be said of it yet */
+	bool out_of_reach;		/* so nothing can be said of it, or done to it, for now */
 };
 
 /* Copies of the same data. */
@@ -47,9 +47,8 @@ struct steerer;
 
 struct target_ops {
 	const char *thread_name;
-	const char
-		*actions[STEER_LEVELS]; /* what each level is called; NULL if it lacks that one */
-	bool outlasts_agent;		/* or else its changes are undone at a stop */
+	const char *actions[STEER_LEVELS]; /* each level's name; NULL if it lacks that one */
+	bool outlasts_agent;		   /* or else its changes are undone at a stop */
 
 	/*
 	 * Once a second: calls steerer_visit for each group that may need it. Returns 1, or 0 if it
@@ -107,8 +106,7 @@ void steerer_add_disk(const struct steerer *steerer, struct steer_group *group, 
 		      const struct traced_disk *disk);
 void steerer_visit(struct steerer *steerer, const struct steer_group *group);
 
-/* For any thread. The first adds to the disk's two lists, and the second gives "" if all is well.
- */
+/* For any thread. The first adds to the disk's two lists. The second is "" if all is well. */
 void steerer_describe(struct steerer *steerer, const struct traced_disk *disk, json_object *steered,
 		      json_object *not_steered);
 struct error steerer_problem(struct steerer *steerer);

@@ -1,5 +1,6 @@
 /* What a real cluster cannot be made to do on cue. tests/e2e/ceph_test.sh has the rest. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,12 +36,14 @@ Test(ceph, a_failure_names_the_command_and_the_cause)
 		{"kill -9 $$", "signal 9"},
 		{"echo '{\"fsid\":'", "not JSON"},
 		{"echo '[]'", "no fsid"},
-		{"echo '{\"fsid\": \"" FSID "\", \"osds\": [{\"osd\": 0}]}'", "no id or affinity"},
+		{"echo '{\"fsid\": \"" FSID "\", \"osds\": [{\"osd\": 0}]}'",
+		 "no id, UUID or affinity"},
 	};
 	struct ceph_map map = {0};
 	struct ceph_client client;
 	struct error err;
 
+	signal(SIGCHLD, SIG_IGN); /* as the agent's parent may have left it */
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		client = stand_in(cases[i][0]);
 		assert_fails(ceph_map_read_osds(&map, &client, &err) < 0, cases[i][1]);
@@ -54,6 +57,21 @@ Test(ceph, a_failure_names_the_command_and_the_cause)
 	cr_assert_eq(map.count, 0);
 }
 
+Test(ceph, a_map_is_read_though_ceph_18_writes_numbers_that_json_lacks)
+{
+	struct ceph_client client = stand_in("cat dump");
+	struct ceph_map map = {0};
+	struct error err;
+
+	write_text("dump",
+		   "{\"fsid\":\"" FSID "\",\"pools\":[{\"pool_name\":\"inf\",\"read_balance\":"
+		   "{\"score_acting\":inf,\"score_stable\":-nan}}],"
+		   "\"osds\":[{\"osd\":3,\"uuid\":\"a\",\"primary_affinity\":0.5}]}");
+	assert_ok(ceph_map_read_osds(&map, &client, &err));
+	cr_assert_eq(ceph_map_find(&map, 3)->affinity, CEPH_AFFINITY_ONE / 2);
+	ceph_map_free(&map);
+}
+
 Test(ceph, the_record_keeps_every_affinity_exactly_and_refuses_damage)
 {
 	struct state_dir dir = {open(".", O_RDONLY | O_DIRECTORY), "state"};
@@ -63,9 +81,9 @@ Test(ceph, the_record_keeps_every_affinity_exactly_and_refuses_damage)
 	assert_ok(affinity_record_load(&record, &dir, &err));
 	for (uint32_t i = 0; i < AFFINITY_RECORD_MAX - 1; i++)
 		record.entries[record.count++] =
-			(struct affinity_entry){FSID, i, i * 257 + 1, i % 3};
-	assert_ok(affinity_record_put(&record, (struct affinity_entry){"ff", 0, CEPH_AFFINITY_ONE},
-				      &err));
+			(struct affinity_entry){FSID, i, i * 257 + 1, i % 3, "a"};
+	assert_ok(affinity_record_put(
+		&record, (struct affinity_entry){"ff", 0, CEPH_AFFINITY_ONE, .uuid = "b"}, &err));
 	assert_fails(affinity_record_put(&record, (struct affinity_entry){"ff", 1, 1}, &err) < 0,
 		     "full");
 	assert_ok(affinity_record_load(&again, &dir, &err));
@@ -75,28 +93,29 @@ Test(ceph, the_record_keeps_every_affinity_exactly_and_refuses_damage)
 		const struct affinity_entry *got =
 			affinity_record_find(&again, put->fsid, put->osd);
 
-		cr_assert(got && got->affinity == put->affinity && got->stage == put->stage);
+		cr_assert(got && got->affinity == put->affinity && got->stage == put->stage &&
+			  strcmp(got->uuid, put->uuid) == 0);
 	}
-	write_text(AFFINITY_RECORD_NAME, "fsid,osd,primary_affinity,stage\nff,0,1.5,lowered\n");
+	write_text(AFFINITY_RECORD_NAME,
+		   "fsid,osd,primary_affinity,stage,uuid\nff,0,1.5,lowered,a\n");
 	assert_fails(affinity_record_load(&again, &dir, &err) < 0,
 		     "state/" AFFINITY_RECORD_NAME ":2:");
 	close(dir.fd);
 }
 
-/* A cluster of two OSDs, in files. Its Nth command fails, either before or after it takes effect.
- */
-#define CLUSTER                                                                               \
-	"read n <count; echo $((n + 1)) >count; read bad when <fault; read value <affinity\n" \
-	"[ \"$n $when\" != \"$bad before\" ] || exit 1\n"                                     \
-	"case \"$1 $2\" in\n"                                                                 \
-	"'osd dump') echo '{\"fsid\": \"" FSID                                                \
-	"\", \"osds\": [{\"osd\": 1, \"primary_affinity\": 1},"                               \
-	"{\"osd\": 0, \"up\": 1, \"in\": 1, \"primary_affinity\": '$value'}]}' ;;\n"          \
-	"'osd primary-affinity') echo $4 >affinity ;;\n"                                      \
-	"'config-key set') echo '{\"blkcast/osd.0\": \"{}\"}' >keys ;;\n"                     \
-	"'config-key rm') echo '{}' >keys ;;\n"                                               \
-	"'config-key dump') read keys <keys; echo \"$keys\" ;;\n"                             \
-	"esac\n"                                                                              \
+/* A cluster of two OSDs, in files. Its Nth command fails, before or after it takes effect. */
+#define CLUSTER                                                                                       \
+	"read n <count; echo $((n + 1)) >count; read bad when <fault; read value <affinity\n"         \
+	"[ \"$n $when\" != \"$bad before\" ] || exit 1\n"                                             \
+	"case \"$1 $2\" in\n"                                                                         \
+	"'osd dump') echo '{\"fsid\": \"" FSID                                                        \
+	"\", \"osds\": [{\"osd\": 1, \"uuid\": \"f\", \"primary_affinity\": 1},"                      \
+	"{\"osd\": 0, \"uuid\": \"b\", \"up\": 1, \"in\": 1, \"primary_affinity\": '$value'}]}' ;;\n" \
+	"'osd primary-affinity') echo $4 >affinity ;;\n"                                              \
+	"'config-key set') echo '{\"blkcast/osd.0\": \"{}\"}' >keys ;;\n"                             \
+	"'config-key rm') echo '{}' >keys ;;\n"                                                       \
+	"'config-key dump') read keys <keys; echo \"$keys\" ;;\n"                                     \
+	"esac\n"                                                                                      \
 	"[ $n != $bad ]"
 
 #define COMMANDS_IN_A_ROUND 11
@@ -165,6 +184,33 @@ Test(ceph, a_crash_at_any_command_leaves_the_next_run_able_to_undo_all)
 	close(dir.fd);
 }
 
+/* The record is of the OSD "a", whose id has passed to "b" while the agent was down. */
+Test(ceph, a_reused_id_is_restored_unless_another_host_has_claimed_the_new_osd)
+{
+	struct state_dir dir = {open(".", O_RDONLY | O_DIRECTORY), "state"};
+	static struct affinities affinities;
+	char keys[128];
+
+	write_text("affinity", "0.0001068\n");
+	write_text("fault", "-1 never\n");
+	write_text("count", "0\n");
+	write_text(AFFINITY_RECORD_NAME,
+		   "fsid,osd,primary_affinity,stage,uuid\n" FSID ",0,0.75,lowered,a\n");
+	for (const char *uuid = "ab"; *uuid; uuid++) {
+		/* The stand-in's `read` takes one backslash of each pair. */
+		snprintf(keys, sizeof(keys),
+			 "{\"blkcast/osd.0\": \"{\\\\\"uuid\\\\\": \\\\\"%c\\\\\"}\"}\n", *uuid);
+		write_text("keys", keys);
+		start_run(&affinities, &dir);
+		cr_assert_eq(affinity_level(&affinities, 0),
+			     *uuid == 'a' ? LEVEL_AWAY : LEVEL_FREE);
+		cr_assert_eq(affinities.record.count, *uuid == 'a');
+		cr_assert(affinities.map.osds[0].is_claimed);
+	}
+	ceph_map_free(&affinities.map);
+	close(dir.fd);
+}
+
 Test(ceph, the_default_limit_is_a_tenth_of_the_cluster_rounded_up)
 {
 	static struct affinities affinities;
@@ -213,13 +259,20 @@ Test(ceph, an_osd_is_placed_by_its_host_and_devices_and_not_by_stale_names)
 
 	osd_places_update(&places, metadata, "node1.east", &map, &view);
 	assert_places(&places, "0:2 0:3 1:1 1:3w");
-	/* Its disk dies, and another is given the name. */
+	cr_assert_not(osd_places_has_lost_disk(&places, 0, &view));
+	/* Its disk vanishes, it goes down, and another disk is given the name. */
+	disks[1] = (struct traced_disk){{"sdb", 5}};
+	osd_places_update(&places, metadata, "node1.east", &map, &view);
+	cr_assert(osd_places_has_lost_disk(&places, 0, &view));
+	cr_assert_not(osd_places_has_lost_disk(&places, 1, &view));
 	osds[0].up = false;
-	disks[1].info.diskseq = 4;
+	disks[1] = (struct traced_disk){{"sdaa", 4}};
 	osd_places_update(&places, metadata, "node1.east", &map, &view);
 	assert_places(&places, "0:2 0:3 1:1 1:3w");
 	osds[0].up = true;
+	osds[0].up_from++;
 	osd_places_update(&places, metadata, "node1.east", &map, &view);
-	assert_places(&places, "0:4 0:3 1:1 1:3w");
+	assert_places(&places, "1:1 1:3w 0:4 0:3");
+	cr_assert_not(osd_places_has_lost_disk(&places, 0, &view));
 	json_object_put(metadata);
 }

@@ -159,6 +159,20 @@ Test(md, a_member_may_be_flagged_only_in_a_whole_and_quiet_array)
 		cr_assert_not_null(md_refusal(&arrays[i], arrays[i].members), "case %zu", i);
 }
 
+Test(md, a_flag_is_remembered_while_its_disk_has_failed_or_vanished)
+{
+	struct md_member member = {"no-such-disk", .write_mostly = true};
+	const struct flag_key same = {.disk = md_disk_hash(&member)}, vanished = {.disk = 7};
+
+	cr_assert_eq(flag_state_of(&same, &member), FLAG_OURS);
+	cr_assert_eq(flag_state_of(&vanished, &member), FLAG_OUT_OF_REACH);
+	member.faulty = true;
+	cr_assert_eq(flag_state_of(&same, &member), FLAG_OUT_OF_REACH);
+	member = (struct md_member){"no-such-disk"};
+	cr_assert_eq(flag_state_of(&same, &member), FLAG_GONE);
+	cr_assert_eq(flag_state_of(&vanished, &member), FLAG_GONE);
+}
+
 Test(md, the_agents_record_is_believed_only_when_the_receipts_are_first_made, .init = enter_scratch,
      .fini = leave_scratch)
 {

@@ -45,6 +45,7 @@ start_cluster() {
 	make_osd 2 "$DISK"
 	for osd in 0 1 2; do
 		start_osd $osd
+		OSDS[osd]=$STARTED
 	done
 	admit_agent
 	start fio --thread --readonly --direct=1 --rw=randread --time_based --runtime=900 --rate_iops=150 --output=fio.log \
@@ -202,6 +203,22 @@ check_an_override() {
 	[[ $(claims) != *"osd.$HOST"* ]] || fail "the claim is still there"
 }
 
+# Its disk recovers while it is down, and only then is it marked out.
+check_an_osd_that_goes_down() {
+	kill -USR2 "${DRIVES[HOST]}"
+	within 10 disk_is '.condition == "healthy" and .not_steered == []'
+	kill -USR1 "${DRIVES[HOST]}"
+	within 20 is_steered
+	same "$(ceph config-key get "blkcast/osd.$HOST" | jq -r .uuid)" "$(ceph osd dump --format json | jq -r ".osds[$HOST].uuid")"
+	halt "${OSDS[HOST]}" || true
+	ceph osd down "$HOST"
+	kill -USR2 "${DRIVES[HOST]}"
+	within 10 disk_is '.condition == "healthy"'
+	ceph osd out "$HOST"
+	within 10 grep -q 'steer_clear.*it is out' agent.log
+	same "$(affinities)" "1 1 1"
+}
+
 check_the_rights() {
 	exits 13 EACCES ceph --id blkcast osd out 0
 	exits 13 EACCES ceph --id blkcast config-key dump
@@ -222,7 +239,7 @@ test_hosts_share_a_limit_and_yield_to_the_operator() {
 	needs_ceph
 	measures_latency
 	takes_long
-	DISKS=() DRIVES=() AGENTS=()
+	DISKS=() DRIVES=() OSDS=() AGENTS=()
 	start_cluster
 	wrap_ceph
 	check_labels
@@ -231,6 +248,7 @@ test_hosts_share_a_limit_and_yield_to_the_operator() {
 	check_undoing
 	check_a_pause_and_a_lost_answer
 	check_an_override
+	check_an_osd_that_goes_down
 	check_the_rights
 }
 

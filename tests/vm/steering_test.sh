@@ -107,6 +107,11 @@ test_a_slow_member_is_steered_round_and_every_flag_is_undone() {
 	set_delay 0 40
 	restart --steer-md on
 	within 30 flags_are 1
+	# The flag comes back with a member that has failed, and is still the agent's.
+	mdadm --quiet /dev/md0 --fail /dev/loop0
+	within 10 mdadm --quiet /dev/md0 --remove /dev/loop0
+	mdadm --quiet /dev/md0 --re-add /dev/loop0
+	within 30 grep -qx 0 $MD/degraded
 	stop_agent
 	flags_are ""
 

@@ -59,15 +59,16 @@ static inline bool board_is_avoided(const struct board_report *report)
 
 /*
  * Raises an estimate, or 0 for none, to what is known against the disk. Estimates fade while a disk
- * gets no reads, but a lastingly slow one keeps its last excess, and at least loses its whole
- * share. `usual_ns` and `slow_ns` are for the size of read in question.
+ * gets no reads, but a lastingly slow one is held to what its last reads took, and at least loses
+ * its whole share. Their queue is no excuse, since a slow disk makes its own. `usual_ns` and
+ * `slow_ns` are for the size of read in question.
  */
 static inline float board_expected_ns(const struct board_report *report, float usual_ns,
 				      float slow_ns, float estimate_ns)
 {
 	if (!board_is_avoided(report))
 		return estimate_ns;
-	float lately_ns = usual_ns + report->snapshot.excess_ns[0];
+	float lately_ns = usual_ns + report->snapshot.over_usual_ns;
 	float least_ns =
 		report->unresponsive ? BOARD_UNRESPONSIVE_NS : 2 * slow_ns + ESTIMATE_MARGIN_NS;
 

@@ -74,6 +74,7 @@ struct snapshot {
 	float usual_ns[SIZE_CLASSES]; /* of reads */
 	float queue_ns, usual_work[2];
 	float excess_ns[2], excess_holds_ns[2];
+	float over_usual_ns; /* of the last few reads */
 
 	struct stall_outlook outlook;
 	float hidden[HEAD_UNITS]; /* the MobileNet's share of the head's first layer */

@@ -142,6 +142,14 @@ static void fit_usual_work(struct profile_direction *direction, float work)
 	direction->usual_work += (work - direction->usual_work) / (float)direction->usual_ios;
 }
 
+static void follow(float *mean_ns, float ns, float weight)
+{
+	*mean_ns += weight * (ns - *mean_ns);
+	/* Left to decay, it would turn denormal, which is slow on some CPUs. */
+	if (fabsf(*mean_ns) < 1)
+		*mean_ns = 0;
+}
+
 void profile_add(struct profile *profile, struct profile_io io, int64_t latency_ns)
 {
 	struct profile_direction *direction = &profile->of[io.op];
@@ -166,10 +174,8 @@ void profile_add(struct profile *profile, struct profile_io io, int64_t latency_
 
 		weight = within(io.pause_ns / profile_hold_ns(stake_ns, 0), weight, 1);
 	}
-	direction->excess_ns += weight * (extra_ns - direction->excess_ns);
-	/* Left to decay, it would turn denormal, which is slow on some CPUs. */
-	if (fabsf(direction->excess_ns) < 1)
-		direction->excess_ns = 0;
+	follow(&direction->excess_ns, extra_ns, weight);
+	follow(&direction->over_usual_ns, (float)latency_ns - usual_ns, weight);
 }
 
 void profile_add_failed_read(struct profile *profile, int64_t latency_ns)
@@ -177,7 +183,7 @@ void profile_add_failed_read(struct profile *profile, int64_t latency_ns)
 	struct profile_direction *reads = &profile->of[IO_READ];
 
 	reads->failures += reads->failures < MOST_FAILURES;
-	reads->excess_ns =
+	reads->excess_ns = reads->over_usual_ns =
 		within((float)latency_ns, (float)reads->failures * ESTIMATE_UNKNOWN_NS, INFINITY);
 }
 

@@ -27,6 +27,7 @@ struct profile_direction {
 	uint32_t usual_ios; /* that it rests on */
 
 	float excess_ns;       /* of the last few, over what the usual and the queue explain */
+	float over_usual_ns;   /* the same, over the usual alone */
 	uint32_t much_quicker; /* than the usual, in a row */
 	uint32_t failures;     /* in a row */
 };

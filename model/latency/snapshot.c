@@ -18,6 +18,7 @@ void snapshot_take(struct snapshot *snapshot, const struct window *window, int64
 		.pending_bytes = {(float)(window->pending_bytes - window->pending_write_bytes),
 				  (float)window->pending_write_bytes},
 		.queue_ns = profile->queue_ns,
+		.over_usual_ns = profile->of[IO_READ].over_usual_ns,
 		.outlook = cycles_outlook(&window->cycles, now_ns),
 	};
 	for (size_t op = 0; op < 2; op++) {

@@ -55,7 +55,7 @@ void say(size_t slot, enum blkcast_state state, float expected_ns)
 	struct board_report report = healthy_report(USUAL_NS);
 
 	report.state = state;
-	report.snapshot.excess_ns[0] = expected_ns - USUAL_NS;
+	report.snapshot.excess_ns[0] = report.snapshot.over_usual_ns = expected_ns - USUAL_NS;
 	publish(slot, report);
 }
 

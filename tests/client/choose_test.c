@@ -190,14 +190,15 @@ Test(choose, a_lastingly_slow_copy_stays_slow_while_idle_and_gets_only_trials)
 
 	sick.state = BLKCAST_SLOW;
 	sick.lasting = true;
-	sick.snapshot.excess_ns[0] = 5e6F;
+	sick.snapshot.excess_ns[0] = sick.snapshot.over_usual_ns = 5e6F;
 	publish(0, sick);
 	cr_assert_eq(share_picked(disks, 0), 0, "it has just been read");
 	sick.snapshot.last_event_ns[0] -= 3 * NS_PER_S;
 	for (int variant = 0; variant < 3; variant++) {
 		sick.has_snapshot = variant != 1;
 		if (variant == 2)
-			sick.snapshot.excess_ns[0] = 0; /* only its writes are slow */
+			sick.snapshot.excess_ns[0] = sick.snapshot.over_usual_ns =
+				0; /* only its writes are slow */
 		sick.time_ns = clock_now_ns();
 		publish(0, sick);
 		say(1, BLKCAST_FAST, USUAL_NS);

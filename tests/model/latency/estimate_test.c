@@ -1,6 +1,7 @@
 /* Expected latency, by the rule and by a head, on disks whose I/O the test makes up as it goes. */
 #include <math.h>
 
+#include "client/board.h"
 #include "model/latency/lateness.h"
 #include "model/latency/net/forecaster.h"
 #include "model/latency/snapshot.h"
@@ -126,6 +127,27 @@ Test(estimate, a_hard_disk_that_has_had_bursts_is_no_quicker_than_usual_when_idl
 		now_ns += 10 * NS_PER_S;
 		assert_near(look_and_ask_ns(), (double)seek_ns, 1.3);
 	}
+}
+
+Test(estimate, a_lastingly_slow_disk_is_not_excused_by_the_queue_that_it_made)
+{
+	const size_t depth = 12;
+	const int64_t gap_ns = 5 * READ_NS / 2;
+
+	read_one_by_one(5000, READ_NS);
+	for (size_t i = 0; i < depth; i++, now_ns += gap_ns)
+		issue(i);
+	for (size_t i = 0; i < 3000 + depth; i++, now_ns += gap_ns) {
+		end(i % depth, 0);
+		if (i < 3000)
+			issue(i % depth);
+	}
+	now_ns += 3 * NS_PER_S;
+	look();
+	struct board_report report = {.lasting = true, .snapshot = snapshot};
+	assert_near(board_expected_ns(&report, snapshot.usual_ns[0], 3 * READ_NS,
+				      (float)expected_ns(&window.counters)),
+		    (double)depth * (double)gap_ns, 1.2);
 }
 
 static void assert_a_hang_shows_without_the_agent(void)

@@ -168,6 +168,7 @@ benchmark() {
 		die "this needs PostgreSQL and HAProxy: run \`sudo make deps\`"
 	fi
 	make_work_dir_as_root
+	keep_cores_awake
 	chmod 755 "$WORK"
 	PGPORT=$(unused_port) agent_port=$(unused_port)
 	export PGPORT

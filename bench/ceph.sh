@@ -154,6 +154,7 @@ benchmark() {
 	esac
 	command -v ceph-osd >/dev/null || die "this needs Ceph: run \`sudo make deps\`"
 	make_work_dir_as_root
+	keep_cores_awake
 	chmod 755 "$WORK"
 	start_cluster
 	say "the cluster is serving reads"

@@ -78,7 +78,7 @@ static inline void expect_nothing(int seconds)
 	cr_assert_eq(outcome.events, 0, "way %zu, after %d s", way, outcome.delay_s);
 }
 
-static const char *basis(void)
+static inline const char *basis(void)
 {
 	return watcher_lasting(sim.watcher)->basis;
 }

@@ -13,6 +13,7 @@ benchmark() {
 	local disks=() load=() agent seed
 	(($# == 0)) || usage 2 >&2
 	make_work_dir_as_root
+	keep_cores_awake
 	for seed in 1 2; do
 		start_emulated_ssd --seed "$seed"
 		disks+=("$DISK")

@@ -227,6 +227,7 @@ benchmark() {
 	local rounds=7 count
 	[[ $# == 0 || ($# == 2 && $1 == --rounds && $2 =~ ^[1-9][0-9]*$) ]] || usage 2 >&2
 	make_work_dir_as_root
+	keep_cores_awake
 	"$ROOT/packaging/install-packages" libbpf-tools blktrace >&2
 	train_net
 	compare_tracers "${2:-$rounds}"

@@ -12,6 +12,9 @@ enum event_kind {
 	EVENT_FREE, /* the request is no more, as an audit or the end of a flush sequence shows */
 };
 
+/* Numbered as enum io_order is. */
+enum event_order { EVENT_ORDER_UNKNOWN, EVENT_RANDOM, EVENT_SEQUENTIAL };
+
 #define EVENT_PID_BITS 22 /* the kernel's PID_MAX_LIMIT */
 #define EVENT_MAX_TID ((1U << EVENT_PID_BITS) - 1)
 #define EVENT_OWNER_BITS 20
@@ -26,10 +29,10 @@ struct event {
 	__u32 kind : 3;
 	__u32 failed : 1;
 	__u32 after_loss : 1; /* the ring had no room for an earlier event */
-	__u32 scattered : 1;  /* a read issued far from those before it */
-	__u32 : 2;
+	__u32 order : 2;
+	__u32 : 1;
 
-	/* Only an issue has these, and `tid`. */
+	/* Only an issue has these, `tid` and `order`. */
 	__u64 pid : EVENT_PID_BITS;
 	__u64 owner : EVENT_OWNER_BITS; /* see bpf/owners.h */
 	__u64 wait : 21;		/* since its submission; see event_pack_wait */

@@ -6,13 +6,14 @@
 #include "bpf/counters.h"
 #include "bpf/owners.bpf.h"
 #include "bpf/ring.h"
+#include "bpf/sequence.h"
 #include "bpf/submissions.bpf.h"
 
 #define READ_OP 0
 #define WRITE_OP 1
 #define FLUSH_OP 2
 #define OTHER_OP 3
-#define SECTORS_A_MIB_BITS 11
+#define SECTOR_BYTES 512
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -59,6 +60,13 @@ struct {
 	__type(value, struct disk_counters);
 } counters SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MAX_RINGS);
+	__type(key, __u32);
+	__type(value, struct sequence);
+} sequences SEC(".maps");
+
 bool counting; /* only while a reader is attached */
 
 __u64 slots[SLOT_COUNT];
@@ -86,24 +94,6 @@ static __always_inline void wake_reader(__u32 index, struct ring_state *state)
 	void *doorbell = bpf_map_lookup_elem(&doorbells, &index);
 	if (doorbell)
 		bpf_ringbuf_output(doorbell, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
-}
-
-/* Whether a hard disk would have to seek for this read. A race between CPUs only blurs that. */
-static __always_inline bool is_scattered(__u32 index, __u64 sector)
-{
-	struct ring_state *state = bpf_map_lookup_elem(&ring_states, &index);
-	__u32 place = sector >> SECTORS_A_MIB_BITS;
-
-	if (!state)
-		return false;
-	for (int i = 0; i < RING_READ_PLACES; i++) {
-		if (place - state->read_places[i] + 1 <= 2) {
-			state->read_places[i] = place;
-			return false;
-		}
-	}
-	state->read_places[place % RING_READ_PLACES] = place;
-	return true;
 }
 
 /*
@@ -219,6 +209,20 @@ static __always_inline __u32 kind_of_op(__u32 op)
 	return op < OTHER_OP ? op : op == append ? WRITE_OP : OTHER_OP;
 }
 
+static __always_inline enum event_order order_of(__u32 index, const struct request *rq, __u32 op)
+{
+	struct sequence *sequence = bpf_map_lookup_elem(&sequences, &index);
+
+	/* A zone append names only its zone, and goes where the last write to that ended. */
+	if (op > WRITE_OP)
+		return kind_of_op(op) == WRITE_OP ? EVENT_SEQUENTIAL : EVENT_ORDER_UNKNOWN;
+	if (!sequence)
+		return EVENT_ORDER_UNKNOWN;
+	return sequence_add(sequence, op, rq->__sector, rq->__data_len / SECTOR_BYTES)
+		       ? EVENT_SEQUENTIAL
+		       : EVENT_RANDOM;
+}
+
 static __always_inline union submitter submitter_of(const struct task_struct *task,
 						    const struct bio *bio, __u64 now_ns)
 {
@@ -307,10 +311,10 @@ static __always_inline int report(const struct request *rq, enum event_kind kind
 	out.event.op = kind_of_op(op);
 	out.event.kind = kind;
 	out.event.failed = failed;
-	out.event.scattered =
-		kind == EVENT_ISSUE && op == READ_OP && is_scattered(ring, rq->__sector);
-	if (kind == EVENT_ISSUE)
+	if (kind == EVENT_ISSUE) {
+		out.event.order = order_of(ring, rq, op);
 		add_submission(&out.event, ring, rq);
+	}
 	if (counting)
 		count(ring, &out.event, rq->__data_len);
 	emit(ring, &out);

@@ -74,16 +74,14 @@ struct ring_spares {
 	__u16 numbers[MAX_LARGE_RINGS];
 };
 
-#define RING_READ_PLACES 4
-
 /* One for each ring. The probes take the first cache line for every event, and only read the
  * second. */
 struct ring_state {
 	__u64 head;	/* the cursor of the next event to be added */
 	__u64 tails[2]; /* and of the next to be read, in its own ring and in a large one */
 	__u64 asleep;	/* set by the reader, to have the doorbell rung for the next event */
-	__u32 read_places[RING_READ_PLACES]; /* where the last few runs of reads were, in MiB */
-	__u64 flusher, flush_asked_ns;	     /* who last asked for a flush, and when */
+	__u64 flusher, flush_asked_ns; /* who last asked for a flush, and when */
+	__u64 padding[2];
 
 	__u64 full; /* set by the probes, and cleared by the reader */
 	__u64 lost_events;

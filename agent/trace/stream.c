@@ -268,7 +268,7 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 		.ahead = work_ahead(stream, now_ns),
 		.op = event->op,
 		.outcome = IO_UNFINISHED,
-		.scattered = event->scattered,
+		.order = event->order,
 	};
 	stream->counts.unreported = 0;
 	stream->counts.bytes[event->op] += event->bytes;

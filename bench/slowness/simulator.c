@@ -114,7 +114,7 @@ static void issue(struct simulator *sim, const struct sim_phase *phase, unsigned
 				   .bytes = job->bytes,
 				   .op = (uint8_t)job->op,
 				   .outcome = fails ? IO_ERROR : IO_OK,
-				   .scattered = job->op == IO_READ && !job->sequential},
+				   .order = job->sequential ? IO_SEQUENTIAL : IO_RANDOM},
 		      source);
 }
 

@@ -144,7 +144,7 @@ void watcher_issue(struct watcher *watcher, const struct io *io, unsigned source
 			    .bytes = io->bytes,
 			    .op = io->op & 3U,
 			    .kind = EVENT_ISSUE,
-			    .scattered = io->scattered});
+			    .order = io->order & 3U});
 }
 
 int64_t watcher_next_end_ns(const struct watcher *watcher)

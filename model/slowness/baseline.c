@@ -172,7 +172,7 @@ struct price baseline_price(struct price_list *list, const struct io *io, double
 		floor_ns * (seeking ? requests : sqrt(fmax(requests / FLASH_PARALLEL, 1)));
 	double alone_ns = cost_ns(alone, (float)size_of(cell));
 
-	if (io->scattered && requests > 1)
+	if (io->op == IO_READ && io->order == IO_RANDOM && requests > 1)
 		least_ns = fmax(least_ns, scattered_ns(list->usual, io, alone_ns) * requests);
 	return (struct price){fmax(queued_ns, least_ns), fmax(queued_ns / queued->skew, least_ns),
 			      fmax(alone_ns, floor_ns)};

@@ -63,7 +63,7 @@ static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
 		struct lasting_side *side = &lasting->sides[io->op];
 		if (priced.teaches)
 			add_to_sample(&lasting->sample[priced.cell], &priced.spell_io);
-		if (priced.teaches && io->scattered)
+		if (priced.teaches && io->op == IO_READ && io->order == IO_RANDOM)
 			add_to_sample(&lasting->sample[BASELINE_SCATTERED], &priced.spell_io);
 		bool slow = fmax(priced.spell_io.ratio[BY_TYPICAL],
 				 priced.spell_io.ratio[BY_PEERS]) > SLOW_RATIO;

@@ -13,7 +13,8 @@
 
 static inline size_t typical_class(const struct io *io)
 {
-	size_t kind = io->scattered ? IO_DISCARD + 1 : io->op, size = 0;
+	size_t kind = io->op == IO_READ && io->order == IO_RANDOM ? IO_DISCARD + 1 : io->op,
+	       size = 0;
 
 	for (uint32_t limit = 8192; size < TYPICAL_SIZES - 1 && io->bytes > limit; limit *= 4)
 		size++;

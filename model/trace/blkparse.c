@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "bpf/sequence.h"
 #include "model/trace/owner_list.h"
 
 #define BUCKET_BITS 16
@@ -48,6 +49,7 @@ struct blkparse {
 	int64_t now_ns;
 	int64_t longest_ns, last_ended_issue_ns; /* among the I/Os that have completed */
 	size_t never_issued;
+	struct sequence sequence;
 	struct bucket {
 		struct flight *newest;
 		struct event submission; /* of the last bio for the bucket; zeroed if none */
@@ -134,6 +136,10 @@ static int take_issue(struct blkparse *parser, const struct event *event, struct
 			.space = IO_SPACE_UNKNOWN,
 			.op = event->op,
 			.outcome = IO_UNFINISHED};
+	if (io_moves_data(&io))
+		io.order = sequence_add(&parser->sequence, io.op, event->sector, event->sectors)
+				   ? IO_SEQUENTIAL
+				   : IO_RANDOM;
 	if (name_owner(parser, first->command, &io, err) < 0 ||
 	    parser->add(parser->context, io, err) < 0)
 		return -1;

@@ -101,6 +101,9 @@ size_t trace_encode(struct trace_encoder *encoder, const struct io *io,
 			      wall_ns % NS_PER_S / NS_PER_US);
 		encoder->next_time_ns = issue_ns + NS_PER_S;
 	}
+	*to++ = ',';
+	if (io->order != IO_ORDER_UNKNOWN)
+		*to++ = io->order == IO_SEQUENTIAL ? '1' : '0';
 	*to++ = '\n';
 	return (size_t)(to - row);
 }

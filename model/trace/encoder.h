@@ -8,7 +8,7 @@
 
 #define TRACE_HEADER                                                \
 	"issue_ns,latency_ns,op,bytes,tid,space_used,outcome,lost," \
-	"wait_us,pid,command,owner_id,owner_kind,cgroup,unix_time\n"
+	"wait_us,pid,command,owner_id,owner_kind,cgroup,unix_time,sequential\n"
 
 /* Text may double when it is quoted. */
 #define TRACE_MAX_ROW_BYTES (192 + 2 * (OWNER_NAME_BYTES + OWNER_CGROUP_BYTES))

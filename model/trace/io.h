@@ -18,6 +18,9 @@ enum io_outcome {
 	IO_UNFINISHED, /* still in flight when it had to be written down */
 };
 
+/* A read or write is sequential if it starts where a recent one of the same op ended. */
+enum io_order { IO_ORDER_UNKNOWN, IO_RANDOM, IO_SEQUENTIAL };
+
 #define IO_SPACE_FULL 10000
 #define IO_SPACE_UNKNOWN UINT16_MAX
 
@@ -35,7 +38,7 @@ struct io {
 	uint16_t space;	  /* used, out of IO_SPACE_FULL */
 	uint16_t ahead;	  /* live only: the work in flight at issue, in 4 KiB pages */
 	uint8_t op, outcome;
-	bool scattered; /* live only: a read that was far from the last few */
+	uint8_t order; /* enum io_order */
 };
 
 struct owner_list;

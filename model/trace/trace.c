@@ -40,13 +40,14 @@ enum {
 	KIND,
 	CGROUP,
 	UNIX_TIME,
+	SEQUENTIAL,
 };
 
 static const struct table_column columns[] = {
 	{"issue_ns", true},    {"latency_ns", true},  {"op", true},	    {"bytes", true},
 	{"tid", true},	       {"space_used", false}, {"outcome", false},   {"lost", false},
 	{"wait_us", false},    {"pid", false},	      {"command", false},   {"owner_id", false},
-	{"owner_kind", false}, {"cgroup", false},     {"unix_time", false},
+	{"owner_kind", false}, {"cgroup", false},     {"unix_time", false}, {"sequential", false},
 };
 
 static const char *const op_words[] = {"read", "write", "flush", "discard"};
@@ -136,6 +137,21 @@ static bool parse_space(const char *cell, uint16_t *space)
 	return true;
 }
 
+static int parse_order(const char *const *cells, struct io *io, struct error *err)
+{
+	uint64_t sequential = strcasecmp(cells[SEQUENTIAL], "true") == 0;
+
+	if (!*cells[SEQUENTIAL])
+		return 0;
+	if (!sequential && strcasecmp(cells[SEQUENTIAL], "false") != 0 &&
+	    whole_number(cells, SEQUENTIAL, 1, &sequential, err) < 0)
+		return fail_cell(cells, SEQUENTIAL, "1, 0, true, false or nothing", err);
+	/* Other tools may fill the column on every row. */
+	if (io_moves_data(io))
+		io->order = sequential ? IO_SEQUENTIAL : IO_RANDOM;
+	return 0;
+}
+
 static int parse_row(const char *const *cells, struct io *io, struct error *err)
 {
 	uint64_t issue, latency, bytes, tid = 0, lost = 0, wait = 0, pid = 0;
@@ -168,7 +184,7 @@ static int parse_row(const char *const *cells, struct io *io, struct error *err)
 		return fail_cell(cells, OUTCOME, "ok, error, failover, lost or unfinished", err);
 	if (!parse_space(cells[SPACE], &io->space))
 		return fail_cell(cells, SPACE, "a share from 0 to 1, or nothing", err);
-	return 0;
+	return parse_order(cells, io, err);
 }
 
 static int add_io(void *context, struct io io, struct error *err)

@@ -369,22 +369,24 @@ Test(live, the_helper_refuses_what_is_not_its_job)
 	cr_assert_gt(space.size, 0);
 }
 
-static size_t scattered_among(struct monitor *monitor, size_t reads)
+static size_t sequential_among(struct monitor *monitor, size_t reads)
 {
-	size_t scattered = 0, rows = 0;
+	size_t sequential = 0, rows = 0;
 
 	for (int step = 0; rows < reads && step < 5000; step++, usleep(1000)) {
 		monitor_step(monitor);
-		for (struct io io; monitor_take_rows(monitor, &io, 1); rows++)
-			scattered += io.scattered;
+		for (struct io io; monitor_take_rows(monitor, &io, 1); rows++) {
+			cr_assert_neq(io.order, IO_ORDER_UNKNOWN);
+			sequential += io.order == IO_SEQUENTIAL;
+		}
 	}
-	return scattered;
+	cr_assert_geq(rows, reads);
+	return sequential;
 }
 
-Test(live, reads_far_from_the_last_few_are_marked)
+Test(live, reads_that_go_on_from_a_recent_one_are_sequential)
 {
 	static _Alignas(4096) char page[4096];
-	struct random random = {1};
 	struct error err;
 
 	start_tracing(1 << 20);
@@ -393,12 +395,11 @@ Test(live, reads_far_from_the_last_few_are_marked)
 	cr_assert_not_null(monitor, "%s", err.text);
 	int disk = open(device, O_RDONLY | O_DIRECT);
 	for (off_t i = 0; i < 400; i++)
-		cr_assert_eq(pread(disk, page, 4096, (i % 2 ? 18 << 20 : 0) + i * 16384), 4096);
-	cr_assert_lt(scattered_among(monitor, 400), 40, "two sequential readers");
-	for (int i = 0; i < 400; i++)
-		cr_assert_eq(pread(disk, page, 4096, (off_t)random_below(&random, 8192) * 4096),
-			     4096);
-	cr_assert_gt(scattered_among(monitor, 400), 200);
+		cr_assert_eq(pread(disk, page, 4096, (i % 2 ? 18 << 20 : 0) + i / 2 * 4096), 4096);
+	cr_assert_gt(sequential_among(monitor, 400), 390, "two readers");
+	for (off_t i = 0; i < 400; i++)
+		cr_assert_eq(pread(disk, page, 4096, (4 << 20) + i * 8192), 4096);
+	cr_assert_lt(sequential_among(monitor, 400), 5, "every other page");
 	close(disk);
 	monitor_free(monitor);
 }

@@ -25,6 +25,38 @@ test_it_records_for_as_long_as_the_command_runs() {
 	same "$(awk -F, 'NR > 1 { n[$5]++ } END { for (t in n) jobs += n[t] > 4500 && n[t] <= 5000; print jobs }' trace.csv)" 4
 }
 
+# sequential_share OP BYTES CONDITION: of those rows of trace.csv.
+sequential_share() {
+	awk -F, -v op="$1" -v bytes="$2" '$3 == op && $4 == bytes { rows++; ones += $16 == "1"; zeros += $16 == "0" }
+		END { printf "{\"rows\": %d, \"known\": %d, \"ones\": %d}", rows, ones + zeros, ones }' trace.csv |
+		tee /dev/stderr | holds ".rows >= 500 and .known == .rows and .ones / .rows $3"
+}
+
+test_sequential_io_is_told_from_random_io() {
+	needs_root
+	make_loop 256M
+	local fio=(fio --filename="$DISK" --direct=1 --norandommap --output=fio.log) op
+	for op in R:read W:write; do
+		blkcast record "$DISK" -o trace.csv -- "${fio[@]}" --number_ios=1000 \
+			--name=stream --rw="${op#*:}" --bs=8k --name=random --stonewall --rw="rand${op#*:}" --bs=4k
+		sequential_share "${op%:*}" 8192 '> 0.99'
+		sequential_share "${op%:*}" 4096 '< 0.03'
+	done
+
+	blkcast record "$DISK" -o trace.csv -- "${fio[@]}" --exitall \
+		--name=random --rw=randrw --bs=4k --time_based --runtime=60 \
+		--name=reader --rw=read --bs=8k --thinktime=1ms --number_ios=1500 \
+		--name=writer --rw=write --bs=8k --thinktime=1ms --number_ios=1500 --offset=128M
+	for op in R W; do
+		sequential_share $op 8192 '> 0.9'
+		sequential_share $op 4096 '< 0.03'
+	done
+
+	blkcast record "$DISK" -o trace.csv -- sh -c "dd if=/dev/zero of=$DISK count=8 conv=fsync && blkdiscard -f -l 1M $DISK"
+	same "$(head -n 1 trace.csv | cut -d, -f15-)" unix_time,sequential
+	same "$(awk -F, '$3 ~ /^[FD]$/ { print $3 $16 }' trace.csv | sort -u | xargs)" "D F"
+}
+
 test_the_file_appears_only_when_whole() {
 	needs_root
 	make_loop 256M

@@ -38,6 +38,28 @@ Test(blkparse, pairs_requeues_pieces_flushes_and_errors_and_names_the_submitter)
 	trace_free(&trace);
 }
 
+Test(blkparse, the_sectors_say_what_is_sequential)
+{
+	static const uint8_t wanted[] = {IO_RANDOM,	IO_RANDOM,     IO_ORDER_UNKNOWN,
+					 IO_SEQUENTIAL, IO_SEQUENTIAL, IO_ORDER_UNKNOWN,
+					 IO_RANDOM};
+	struct trace trace;
+	struct error err;
+
+	write_text("t", "8,0 0 1 0.000010000 9 D R 8 + 16 [a]\n"
+			"8,0 0 2 0.000020000 9 D W 24 + 16 [a]\n"
+			"8,0 0 3 0.000030000 9 D FN [a]\n"
+			"8,0 0 4 0.000040000 9 D R 24 + 8 [a]\n"
+			"8,0 0 5 0.000050000 9 D WS 40 + 8 [a]\n"
+			"8,0 0 6 0.000060000 9 D D 32 + 8 [a]\n"
+			"8,0 0 7 0.000070000 9 D R 40 + 8 [a]\n");
+	assert_ok(trace_load(&trace, "t", &err));
+	cr_assert_eq(trace.count, COUNT_OF(wanted));
+	for (size_t i = 0; i < trace.count; i++)
+		cr_assert_eq(trace.ios[i].order, wanted[i], "row %zu", i);
+	trace_free(&trace);
+}
+
 Test(blkparse, the_wait_and_the_command_come_from_the_queueing_also_for_splits_and_flushes)
 {
 	static const struct {

@@ -23,6 +23,8 @@ Test(trace, what_is_written_reads_back_the_same)
 		io->lost = (uint32_t)random_next(&random);
 		io->pid = (uint32_t)random_next(&random);
 		io->wait_us = (uint32_t)random_next(&random);
+		if (io_moves_data(io))
+			io->order = (uint8_t)random_below(&random, IO_SEQUENTIAL + 1);
 		if (io->outcome)
 			io->space = (uint16_t)random_below(&random, IO_SPACE_FULL + 1);
 		fwrite(row, 1, trace_encode(&encoder, io, row), file);
@@ -35,7 +37,7 @@ Test(trace, what_is_written_reads_back_the_same)
 			  a->op == b->op && a->bytes == b->bytes && a->tid == b->tid &&
 			  a->threads == b->threads && a->space == b->space &&
 			  a->outcome == b->outcome && a->lost == b->lost && a->pid == b->pid &&
-			  a->wait_us == b->wait_us);
+			  a->wait_us == b->wait_us && a->order == b->order);
 	trace_free(&read);
 	trace_free(&written);
 }
@@ -120,6 +122,24 @@ Test(trace, another_tool_may_name_the_owner_on_every_row)
 	trace_free(&trace);
 }
 
+Test(trace, sequential_is_a_digit_or_a_truth_and_only_for_reads_and_writes)
+{
+	static const uint8_t wanted[] = {IO_SEQUENTIAL,	  IO_RANDOM, IO_ORDER_UNKNOWN,
+					 IO_SEQUENTIAL,	  IO_RANDOM, IO_SEQUENTIAL,
+					 IO_ORDER_UNKNOWN};
+	struct trace trace;
+	struct error err;
+
+	write_text("t.csv", "issue_ns,latency_ns,op,bytes,tid,sequential\n"
+			    "1,2,R,1,7,1\n2,2,W,1,7,0\n3,2,R,1,7,\n4,2,W,1,7,TRUE\n"
+			    "5,2,R,1,7,False\n6,2,R,1,7,1.0\n7,2,F,0,7,0\n");
+	assert_ok(trace_load(&trace, "t.csv", &err));
+	cr_assert_eq(trace.count, COUNT_OF(wanted));
+	for (size_t i = 0; i < trace.count; i++)
+		cr_assert_eq(trace.ios[i].order, wanted[i], "row %zu", i);
+	trace_free(&trace);
+}
+
 Test(trace, spreadsheet_spellings_mean_the_same)
 {
 	struct trace trace;
@@ -154,7 +174,11 @@ Test(trace, a_bad_cell_is_named_with_its_place)
 		{TRACE_HEADER "1,2,R,4096,7,,fine,0\n", "outcome is \"fine\""},
 		{TRACE_HEADER "1,2,R,4096,7,,ok,0,soon\n", "wait_us is \"soon\""},
 		{TRACE_HEADER "1,2,R,4096,7,,ok,0,0,7,a,1,robot\n", "owner_kind is \"robot\""},
-		{TRACE_HEADER "1,2,R,4096,7,,ok,0,0,7,,,,,noon\n", "unix_time is \"noon\""},
+		{TRACE_HEADER "1,2,R,4096,7,,ok,0,0,7,,,,,noon,\n", "unix_time is \"noon\""},
+		{TRACE_HEADER "1,2,R,4096,7,,ok,0,0,7,,,,,,yes\n",
+		 "sequential is \"yes\", expected 1, 0"},
+		{TRACE_HEADER "1,2,R,4096,7,,ok,0,0,7,,,,,,2\n",
+		 "sequential is \"2\", expected 1, 0"},
 	};
 	struct trace trace;
 	struct error err;

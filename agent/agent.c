@@ -122,7 +122,7 @@ static void create_stages(struct agent *agent)
 	stalls_init(&agent->stalls, table,
 		    (struct stall_services){&agent->tracing, &agent->presence, &agent->events,
 					    &agent->dirs.stalls},
-		    settings->stall_space_bytes);
+		    settings->stall_space_bytes, settings->stall_limit_ns);
 	slowness_init(&agent->slowness, table, &agent->response, &agent->pauses, state_dir);
 	peers_stage_init(&agent->peers, table, &agent->slowness);
 	learner_init(&agent->learner, table, &agent->tracing, &agent->slowness, state_dir,

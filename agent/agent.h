@@ -15,6 +15,7 @@ struct agent_settings {
 	uint32_t ring_bytes, large_ring_bytes; /* as in struct helper_settings */
 	struct tcp_address listen, agent_check;
 	uint64_t stall_space_bytes;
+	int64_t stall_limit_ns;
 	uint64_t tracer_threads;
 	struct learner_settings learner;
 	struct steer_settings steer;

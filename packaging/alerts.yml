@@ -29,7 +29,11 @@ groups:
             {{ range printf "blkcast_disk_unresponsive_seconds{instance=%q,disk=%q} >= 1" $labels.instance $labels.disk | query -}}
             has not answered for {{ humanizeDuration .Value }}{{ else }}is
             {{ range printf "blkcast_disk_slowness_ratio{instance=%q,disk=%q}" $labels.instance $labels.disk | query }}
-            {{- printf "%.1f" .Value }} times{{ else }}far{{ end }} slower than it should be at its load{{ end }}
+            {{- printf "%.1f" .Value }} times{{ else }}far{{ end }} slower than it should be at its load
+            {{- range printf "blkcast_disk_judged_latency_seconds{instance=%q,disk=%q}" $labels.instance $labels.disk | query -}}
+            : its I/O takes {{ humanizeDuration .Value }}{{ end }}
+            {{- range printf "blkcast_disk_usual_latency_seconds{instance=%q,disk=%q}" $labels.instance $labels.disk | query -}}
+            , and usually takes {{ humanizeDuration .Value }}{{ end }}{{ end }}
           action: Move reads off it, and look at `blkcast top` and the kernel's log.
 
       - alert: BlkcastDiskVanished

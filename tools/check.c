@@ -30,7 +30,7 @@ static const struct {
 
 struct finding {
 	enum level level;
-	char text[96];
+	char text[192];
 };
 
 static bool flag_at(json_object *disk, const char *pointer)
@@ -54,7 +54,8 @@ static struct finding examine(json_object *disk, double limit)
 	if (flag_at(disk, "/lasting_slow")) {
 		found.level = slowness >= limit ? CRITICAL : WARNING;
 		snprintf(found.text, sizeof(found.text),
-			 "is sick, and %.1f times slower than it should be", slowness);
+			 "is sick, and %.1f times slower than it should be: %s", slowness,
+			 note_of_slowness(disk).text);
 		return found;
 	}
 	if (!json_at(disk, "/weight"))

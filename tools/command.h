@@ -56,6 +56,9 @@ struct task_options {
 #define RUN_DIR_OPTION_ROW(run_dir) \
 	{"run-dir", "DIR", "the directory of the agent's socket and verdicts (default " DEFAULT_RUN_DIR ")", OPTION_TEXT, &(run_dir)}
 
+#define STALL_LIMIT_OPTION_ROW(limit_ns) \
+	{"stall-limit", "TIME", "one I/O that is held this long, and ten times its usual,\nis a stall (default 50ms)", OPTION_DURATION, &(limit_ns), NS_PER_MS, 3600 * NS_PER_S}
+
 #define DELAY_OPTION_ROW(delay_ns, usual) \
 	{"delay", "TIME", "how old a verdict is when it is read (default " usual ")", OPTION_DURATION, &(delay_ns), 0, 3600 * NS_PER_S}
 

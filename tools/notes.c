@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/units.h"
 
 PRINTF_LIKE(2) static void append(struct note *note, const char *format, ...)
 {
@@ -34,6 +35,21 @@ struct note note_of_pause(json_object *pause)
 const char *note_pause_subject(json_object *pause)
 {
 	return json_at(pause, "/name") ? json_text_at(pause, "/name") : "the host";
+}
+
+struct note note_of_slowness(json_object *disk)
+{
+	const char *op = json_text_at(disk, "/op");
+	struct note note = {""};
+
+	if (*op)
+		append(&note, "its %s%ss take %s, and usually take %s at this load", op,
+		       strcmp(op, "flush") == 0 ? "e" : "",
+		       format_duration(llround(json_number_at(disk, "/latency_ns"))).text,
+		       format_duration(llround(json_number_at(disk, "/usual_ns"))).text);
+	else
+		append(&note, "its I/O fails or goes unanswered");
+	return note;
 }
 
 struct note note_of_disk(json_object *disk, size_t number)

@@ -20,4 +20,7 @@ const char *note_pause_subject(json_object *pause);
  */
 struct note note_of_disk(json_object *disk, size_t number);
 
+/* "its reads take 1.9ms, and usually take 105us ...". For a disk that has a slowness. */
+struct note note_of_slowness(json_object *disk);
+
 #endif

@@ -4,6 +4,7 @@
 #include "agent/agent.h"
 #include "agent/core/directories.h"
 #include "agent/stall/stalls.h"
+#include "model/stall/stall.h"
 #include "tools/command.h"
 
 static const struct usage_text usage = {
@@ -38,6 +39,7 @@ static int parse(int argc, char **argv, struct given *given, struct agent_settin
 		{"stall-space", "SIZE",
 		 "the most that stalls, events and their traces take there\n(default 64MiB)",
 		 OPTION_SIZE, &settings->stall_space_bytes, 1 << 20, 1 << 30},
+		STALL_LIMIT_OPTION_ROW(settings->stall_limit_ns),
 		{"model", "MODEL", "use this model for every disk, and learn nothing", OPTION_TEXT,
 		 &given->model_path},
 		{"rule-only", NULL, "stay on the simple rule, and train no net", OPTION_FLAG,
@@ -186,6 +188,7 @@ int command_run(int argc, char **argv)
 		.state_dir = DEFAULT_STATE_DIR,
 		.run_dir = DEFAULT_RUN_DIR,
 		.stall_space_bytes = STALLS_DEFAULT_SPACE_BYTES,
+		.stall_limit_ns = STALL_LIMIT_NS,
 		.tracer_threads = tracer_usual_threads(),
 		.learner = {.task = LATENCY_TASK_DEFAULTS, .retrain_ns = 600 * NS_PER_S},
 		.steer.gap_ns = 30 * NS_PER_S,

@@ -28,17 +28,18 @@ struct request {
 	struct stored_filter filter;
 	const char *since, *until, *at;
 	uint64_t worst;
+	int64_t limit_ns; /* 0 if not given */
 	bool evidence, json;
 };
 
-static int add_trace(json_object *all, const char *path, struct error *err)
+static int add_trace(json_object *all, const char *path, int64_t limit_ns, struct error *err)
 {
 	struct stall_list list = {0};
 	struct trace trace;
 
 	if (trace_load(&trace, path, err) < 0)
 		return -1;
-	int result = stalls_of_trace(&list, trace, trace_owners(trace), err);
+	int result = stalls_of_trace(&list, trace, trace_owners(trace), limit_ns, err);
 	for (size_t i = 0; result == 0 && i < list.count; i++) {
 		char name[NAME_MAX + 1];
 
@@ -56,13 +57,13 @@ static int add_trace(json_object *all, const char *path, struct error *err)
 }
 
 static json_object *find_in_traces(char *const *paths, struct stored_filter filter,
-				   struct error *err)
+				   int64_t limit_ns, struct error *err)
 {
 	json_object *all = json_object_new_array();
 
 	for (; *paths; paths++) {
 		size_t first = json_length(all);
-		int result = add_trace(all, *paths, err);
+		int result = add_trace(all, *paths, limit_ns, err);
 
 		if (first < json_length(all) && (filter.since_s != 0 || filter.until_s != 0) &&
 		    !json_at(json_object_array_get_idx(all, first), "/start"))
@@ -74,6 +75,24 @@ static json_object *find_in_traces(char *const *paths, struct stored_filter filt
 		}
 	}
 	return stored_select(all, filter);
+}
+
+/* Stored stalls were found with the agent's limit, so a higher one can only leave some out. */
+static json_object *without_shorter(json_object *stalls, int64_t limit_ns)
+{
+	json_object *kept = json_object_new_array();
+
+	for (size_t i = 0; i < json_length(stalls); i++) {
+		json_object *stall = json_object_array_get_idx(stalls, i);
+		double duration_ns = json_number_at(stall, "/duration_s") * NS_PER_S;
+
+		if (duration_ns >= (double)limit_ns * 10 || json_number_at(stall, "/failed") > 0 ||
+		    json_number_at(stall, "/worst_ns") >= (double)limit_ns ||
+		    strcmp(json_text_at(stall, "/cause"), stall_cause_name(CAUSE_RESET)) == 0)
+			json_object_array_add(kept, json_object_get(stall));
+	}
+	json_object_put(stalls);
+	return kept;
 }
 
 static int by_time_lost(const void *left, const void *right)
@@ -147,6 +166,7 @@ int command_stalls(int argc, char **argv)
 		 &request.evidence},
 		{"at", "TIME", "show the evidence of what was stalled in that second", OPTION_TEXT,
 		 &request.at},
+		STALL_LIMIT_OPTION_ROW(request.limit_ns),
 		RUN_DIR_OPTION_ROW(request.place.run_dir),
 		{"state-dir", "DIR", "read the files there, and ask no agent", OPTION_TEXT,
 		 &request.place.state_dir},
@@ -162,10 +182,13 @@ int command_stalls(int argc, char **argv)
 	if (status != OPTIONS_PARSED)
 		return status;
 	json_object *stalls =
-		traces.count ? find_in_traces(traces.items, request.filter, &err)
+		traces.count ? find_in_traces(traces.items, request.filter,
+					      request.limit_ns ?: STALL_LIMIT_NS, &err)
 			     : stored_read(RECORD_STALL, request.place, request.filter, &err);
 	if (!stalls)
 		return command_exit(-1, &err);
+	if (!traces.count && request.limit_ns)
+		stalls = without_shorter(stalls, request.limit_ns);
 	print(stalls, &request);
 	json_object_put(stalls);
 	return EXIT_SUCCESS;

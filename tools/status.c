@@ -103,6 +103,8 @@ static void print_loads(json_object *devices)
 
 static void print_notes(json_object *device)
 {
+	if (json_object_get_boolean(json_at(device, "/lasting_slow")))
+		printf("%s is sick: %s\n", text_in(device, "name"), note_of_slowness(device).text);
 	for (size_t i = 0; *note_of_disk(device, i).text; i++)
 		printf("%s is %s\n", text_in(device, "name"), note_of_disk(device, i).text);
 	if (json_object_get_boolean(json_at(device, "/slower_than_peers")))

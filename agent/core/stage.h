@@ -43,7 +43,7 @@ struct stage_ops {
 	/* Once a second, with the I/Os that have ended since, or an unbroken stretch of them. */
 	void (*take_ios)(void *context, struct traced_disk *disk, const struct io *ios,
 			 size_t count);
-	/* Sums of all the disk's I/O, a quarter of a second each, whatever the time scale. */
+	/* Sums of all the disk's I/O, a twentieth of a second each, whatever the time scale. */
 	void (*take_slice)(void *context, struct traced_disk *disk, const struct slice *slice);
 	/* Whether it is still reading what it stored of the disk. The start waits a little. */
 	bool (*is_loading)(void *context, struct traced_disk *disk);

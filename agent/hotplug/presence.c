@@ -15,7 +15,7 @@
 /* The kernel fails what is in flight before it removes a disk, or gives up on a controller. */
 #define FAILED_LATELY_NS (10 * NS_PER_S)
 #define FAILED_BEFORE_SILENCE_NS (300 * NS_PER_S)
-#define SURELY_PENDING_NS NS_PER_S /* a younger request may be one whose end was missed */
+#define WAS_PENDING_NS NS_PER_S /* a younger request may be one whose end was missed */
 
 struct disk_presence {
 	struct disk_usage usage;
@@ -115,9 +115,9 @@ static const char *find_user(const struct presence *presence, struct disk_usage 
 
 static bool had_io_in_flight(const struct monitor_status *status)
 {
-	return status->oldest_pending_ns >= SURELY_PENDING_NS ||
-	       status->oldest_flush_ns >= SURELY_PENDING_NS ||
-	       (status->last_failure_ns > status->last_success_ns - SURELY_PENDING_NS &&
+	return status->oldest_pending_ns >= WAS_PENDING_NS ||
+	       status->oldest_flush_ns >= WAS_PENDING_NS ||
+	       (status->last_failure_ns > status->last_success_ns - WAS_PENDING_NS &&
 		status->last_failure_ns &&
 		status->verdict_ns - status->last_failure_ns <
 			(status->unresponsive ? FAILED_BEFORE_SILENCE_NS : FAILED_LATELY_NS));

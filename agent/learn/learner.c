@@ -137,7 +137,7 @@ static void take_ios(void *context, struct traced_disk *disk, const struct io *i
 	 * Learning from a sick disk would raise its threshold until sickness counted as fast. A
 	 * paused one may be sick unseen.
 	 */
-	if (slowness.slow || slowness.suspect || slowness.paused)
+	if (slowness.slow || slowness.verdict.suspect || slowness.paused)
 		history_skip(&learning_of(learner, disk)->history);
 	else if (!learner->context.settings.pinned)
 		history_add(&learning_of(learner, disk)->history, ios, count);

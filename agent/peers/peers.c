@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "agent/peers/sampler.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "model/peers/record_file.h"
 
@@ -79,27 +78,20 @@ static void detach(void *context, struct traced_disk *disk)
 	pthread_mutex_unlock(&peers->lock);
 }
 
-static void take_ios(void *context, struct traced_disk *disk, const struct io *ios, size_t count)
+static void take_slice(void *context, struct traced_disk *disk, const struct slice *slice)
 {
 	const struct peers_stage *peers = context;
 
-	if (!may_have_peers(disk))
-		return;
-	size_t paused = slowness_count_paused(slowness_of(peers->slowness, disk).judged_from_ns,
-					      ios, count);
-	if (paused < count)
-		sampler_add(&state_of(peers, disk)->sampler, ios + paused, count - paused);
+	if (may_have_peers(disk) && slowness_of(peers->slowness, disk).judging)
+		sampler_add(&state_of(peers, disk)->sampler, slice);
 }
 
 static void take_sample(struct peers_stage *peers, const struct traced_disk *disk)
 {
 	struct disk_peers *state = state_of(peers, disk);
-	struct monitor_status status = monitor_status(tracing_monitor(peers->tracing, disk));
-	struct slowness_state slowness = slowness_of(peers->slowness, disk);
-	bool met_pause = slowness.paused || state->sampler.since_ns < slowness.judged_from_ns;
-	struct peer_sample sample = sampler_take(&state->sampler, &status, clock_now_ns());
+	struct peer_sample sample = sampler_take(&state->sampler);
 
-	if (!met_pause && !state->accepted)
+	if (!state->accepted)
 		peer_add(&state->peer, peers->now_s, sample);
 }
 
@@ -265,7 +257,7 @@ void peers_stage_init(struct peers_stage *peers, struct disk_table *table,
 		.added = added,
 		.detach = detach,
 		.tick = tick,
-		.take_ios = take_ios,
+		.take_slice = take_slice,
 		.is_loading = is_loading,
 		.describe_disk = describe_disk,
 	};
@@ -273,7 +265,6 @@ void peers_stage_init(struct peers_stage *peers, struct disk_table *table,
 	*peers = (struct peers_stage){
 		.worker = {"blkcast-peers", 0, -1, load_and_store, peers, store_all},
 		.slowness = slowness,
-		.tracing = slowness->tracing,
 		.events = slowness->events,
 		.state_dir = slowness->state_dir,
 		.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -12,7 +12,6 @@ struct peers_stage {
 	struct stage stage;
 	struct worker worker;
 	const struct slowness *slowness; /* for which disks are paused or accepted */
-	const struct tracing *tracing;
 	struct events *events;
 	const struct state_dir *state_dir;
 

@@ -1,37 +1,32 @@
 #include "agent/peers/sampler.h"
 
-#include <math.h>
-
-#include "base/units.h"
-
-void sampler_add(struct sampler *sampler, const struct io *ios, size_t count)
+void sampler_add(struct sampler *sampler, const struct slice *slice)
 {
-	for (const struct io *io = ios; io < ios + count; io++) {
-		if (!io_moves_data(io) || io->outcome != IO_OK)
-			continue;
-		sampler->timed++;
-		sampler->reads += io->op == IO_READ;
-		sampler->latency_ns += (double)io->latency_ns;
+	if (slice->has_gap)
+		return;
+	sampler->seconds += slice_seconds(slice);
+	for (size_t kind = 0; kind < TRANSFER_KINDS; kind++) {
+		sampler->ios += slice->flow.ios[kind];
+		sampler->bytes += slice->flow.bytes[kind];
+		sampler->reads += kind < RANDOM_WRITE ? slice->flow.ios[kind] : 0;
+	}
+	for (size_t i = 0; i < slice->class_count; i++) {
+		if (op_of_class(slice->classes[i].class) <= IO_WRITE) {
+			sampler->timed += slice->classes[i].ios;
+			sampler->latency_ns += slice->classes[i].latency_ns;
+		}
 	}
 }
 
-struct peer_sample sampler_take(struct sampler *sampler, const struct monitor_status *status,
-				int64_t now_ns)
+struct peer_sample sampler_take(struct sampler *sampler)
 {
-	struct sampler before = *sampler;
+	struct sampler sums = *sampler;
 
-	*sampler = (struct sampler){now_ns, status->bytes[IO_READ] + status->bytes[IO_WRITE],
-				    status->completed, status->lost};
-	double seconds = (double)(now_ns - before.since_ns) / NS_PER_S;
-	uint64_t completed = sampler->completed - before.completed;
-
-	/* With events lost, a busy disk would seem to be slow under a light load. */
-	if (!before.since_ns || seconds <= 0 || sampler->lost - before.lost > completed / 100)
-		return (struct peer_sample){NAN, NAN, NAN, NAN};
+	*sampler = (struct sampler){0};
 	return (struct peer_sample){
-		.bytes_per_s = (float)((double)(sampler->bytes - before.bytes) / seconds),
-		.latency_ns = before.timed ? (float)(before.latency_ns / before.timed) : NAN,
-		.ios_per_s = (float)((double)completed / seconds),
-		.read_share = before.timed ? (float)(before.reads / before.timed) : NAN,
+		.bytes_per_s = (float)(sums.bytes / sums.seconds),
+		.latency_ns = (float)(sums.latency_ns / sums.timed),
+		.ios_per_s = (float)(sums.ios / sums.seconds),
+		.read_share = (float)(sums.reads / sums.ios),
 	};
 }

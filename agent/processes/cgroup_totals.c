@@ -77,7 +77,7 @@ static void end_round(struct cgroup_totals *totals, int64_t now_ns)
 void cgroup_totals_add(struct cgroup_totals *totals, const struct slice *slice,
 		       struct owner_source owners)
 {
-	for (size_t i = 0; i < slice->count; i++) {
+	for (size_t i = 0; i < slice->entry_count; i++) {
 		const struct slice_entry *entry = &slice->entries[i];
 		struct owner_unit label = label_of(owners.find(owners.context, entry->owner));
 		struct cgroup_total *total = place_for(totals, &label);
@@ -88,13 +88,13 @@ void cgroup_totals_add(struct cgroup_totals *totals, const struct slice *slice,
 		total->bytes[entry->op] += entry->bytes;
 		total->time_ns += (double)entry->time_ns;
 		total->lost_ns += (double)entry->lost_ns;
-		total->used_ns = slice->end.now_ns;
+		total->used_ns = slice->end_ns;
 		total->load += load;
 		if (total == &totals->other)
 			challenge(totals, &label, load);
 	}
-	if (slice->end.now_ns >= totals->round_ends_ns)
-		end_round(totals, slice->end.now_ns);
+	if (slice->end_ns >= totals->round_ends_ns)
+		end_round(totals, slice->end_ns);
 }
 
 static json_object *total_json(const struct cgroup_total *total, const char *label)

@@ -7,7 +7,7 @@
 #define AGENT_PROCESSES_CGROUP_TOTALS_H
 
 #include "base/json.h"
-#include "model/stall/ledger.h"
+#include "model/account/slice.h"
 #include "model/trace/owner.h"
 
 #define CGROUP_PLACES 32

@@ -112,12 +112,12 @@ static void fade(struct process_load *load, float keep)
 
 void process_load_add(struct process_load *load, const struct slice *slice)
 {
-	float seconds = (float)(slice->end.now_ns - slice->start_ns) / NS_PER_S;
+	float seconds = (float)(slice->end_ns - slice->start_ns) / NS_PER_S;
 	float keep = powf(KEEP, seconds), weight = (1 - keep) / seconds;
 
 	make_room(load);
 	fade(load, keep);
-	for (size_t i = 0; i < slice->count; i++) {
+	for (size_t i = 0; i < slice->entry_count; i++) {
 		const struct slice_entry *entry = &slice->entries[i];
 		struct process *process = find(load, entry->owner, entry->pid, NEW_PROCESSES);
 		struct op_rates sums = {(float)entry->issued,  (float)entry->bytes,

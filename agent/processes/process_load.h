@@ -3,7 +3,7 @@
 #define AGENT_PROCESSES_PROCESS_LOAD_H
 
 #include "base/json.h"
-#include "model/stall/ledger.h"
+#include "model/account/slice.h"
 #include "model/trace/owner.h"
 
 #define PROCESS_LOAD_MAX 256

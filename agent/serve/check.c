@@ -45,8 +45,8 @@ struct check check_disks(struct status_sources *sources, const char *text)
 			continue;
 		struct slowness_state state = slowness_of(sources->slowness, view.disks[i]);
 		check.known = true;
-		if (state.slow && state.ratio > check.slowness)
-			check = (struct check){true, slowness_weight(state), state.ratio};
+		if (state.slow && state.verdict.ratio > check.slowness)
+			check = (struct check){true, slowness_weight(state), state.verdict.ratio};
 		else if (!check.slowness && slowness_weight(state) == NO_WEIGHT)
 			check.weight = NO_WEIGHT;
 	}

@@ -29,7 +29,6 @@ bool baseline_store_load(struct baseline_store *store, const struct state_dir *d
 		state_dir_quarantine(dir, file.text, detector->disk->name, &err);
 		return false;
 	}
-	baseline_migrate(&stored);
 	store->state.slow = stored.event_open;
 	store->unresponsive = stored.unresponsive;
 	detector_resume(detector, &stored);
@@ -44,7 +43,7 @@ static bool is_due(const struct baseline_store *last, const struct baseline_stor
 	    now->unresponsive != last->unresponsive || now->acceptances != last->acceptances)
 		return true;
 	if (now->state.slow && now->saved_ns >= last->saved_ns + RATIO_PERIOD_NS &&
-	    fabs(log(now->state.ratio / last->state.ratio)) > log(RATIO_DRIFT))
+	    fabs(log(now->state.verdict.ratio / last->state.verdict.ratio)) > log(RATIO_DRIFT))
 		return true;
 	return (stopping || now->saved_ns >= last->due_ns) && now->completed != last->completed;
 }

@@ -1,115 +1,106 @@
 #include "agent/slowness/detector.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/clock.h"
 
-void detector_init(struct detector *detector, const struct disk *disk, struct events *events)
+/* What ends this soon after a pause may have been issued in it. */
+#define AFTER_PAUSE_NS NS_PER_S
+
+void detector_init(struct detector *detector, const struct disk *disk, announce_fn *announce,
+		   void *context)
 {
-	*detector = (struct detector){PTHREAD_MUTEX_INITIALIZER, disk, events,
-				      .before.verdict_ns = clock_now_ns()};
+	pthread_mutex_init(&detector->lock, NULL);
+	detector->disk = disk;
+	detector->announce = announce;
+	detector->context = context;
+	lasting_init(&detector->lasting);
+}
+
+void detector_free(struct detector *detector)
+{
+	free(detector->peer);
 }
 
 static struct slowness_state state_of(const struct detector *detector)
 {
-	const struct lasting *lasting = &detector->lasting;
-	enum condition condition = detector->ended ? CONDITION_UNKNOWN : lasting->condition;
+	struct health_verdict verdict = detector->lasting.verdict;
 
+	verdict.condition = detector->ended ? CONDITION_UNKNOWN : verdict.condition;
 	return (struct slowness_state){
-		.condition = condition,
-		.slow = condition == CONDITION_SICK,
-		.avoided = condition == CONDITION_SICK || condition == CONDITION_UNPROVEN,
-		.suspect = lasting->suspect,
+		.verdict = verdict,
+		.slow = verdict.condition == CONDITION_SICK,
+		.avoided = verdict.condition == CONDITION_SICK ||
+			   verdict.condition == CONDITION_UNPROVEN,
+		.judging = detector->judging,
 		.accepted = detector->accepted,
 		.was_slow = detector->since_ns,
-		.ratio = lasting->ratio > 0 ? lasting->ratio : NAN,
-		.judged_from_ns = detector->judged_from_ns,
 	};
+}
+
+void verdict_put_json(json_object *object, const char *ratio_key, struct health_verdict verdict)
+{
+	json_put_figure(object, ratio_key, verdict.ratio > 0 ? verdict.ratio : NAN);
+	json_put_text(object, "op", verdict.op);
+	json_object_object_add(object, "latency_ns",
+			       verdict.op ? json_object_new_int64(llround(verdict.latency_ns))
+					  : NULL);
+	json_object_object_add(object, "usual_ns",
+			       verdict.op ? json_object_new_int64(llround(verdict.usual_ns))
+					  : NULL);
+}
+
+static json_object *new_event(const struct detector *detector, const char *kind)
+{
+	return event_new(kind, detector->disk->name, detector->disk->id.text);
 }
 
 static void announce_start(const struct detector *detector, bool resumed)
 {
-	json_object *event = event_new("slow_start", detector->disk->name, detector->disk->id.text);
+	json_object *event = new_event(detector, "slow_start");
 
-	json_put_text(event, "basis", detector->lasting.basis);
-	json_put_figure(event, "ratio", state_of(detector).ratio);
+	json_put_text(event, "basis", detector->lasting.verdict.basis);
+	verdict_put_json(event, "ratio", detector->lasting.verdict);
 	json_put_flag(event, "resumed", resumed);
-	events_add(detector->events, event);
+	detector->announce(detector->context, event);
 }
 
-static void announce_end(const struct detector *detector, const char *reason)
+static void announce_end(const struct detector *detector, const char *reason, int64_t wall_ns)
 {
-	json_object *event = event_new("slow_end", detector->disk->name, detector->disk->id.text);
-	int64_t duration_ns = clock_ns(CLOCK_REALTIME) - detector->since_ns;
+	json_object *event = new_event(detector, "slow_end");
+	int64_t duration_ns = wall_ns - detector->since_ns;
 
 	json_put_text(event, "reason", reason);
 	json_put_figure(event, "duration_s",
 			detector->since_ns && duration_ns >= 0 ? (double)duration_ns / NS_PER_S
 							       : NAN);
-	events_add(detector->events, event);
+	detector->announce(detector->context, event);
 }
 
-size_t slowness_count_paused(int64_t judged_from_ns, const struct io *ios, size_t count)
+bool detector_take(struct detector *detector, const struct slice *slice, struct detector_moment now,
+		   struct prices *prices)
 {
-	size_t paused = 0;
+	struct lasting *lasting = &detector->lasting;
 
-	while (paused < count && ios[paused].issue_ns < judged_from_ns)
-		paused++;
-	return paused;
-}
-
-struct lasting_tick detector_tick(const struct monitor_status *before,
-				  const struct monitor_status *now, const struct io *ios,
-				  size_t count)
-{
-	return (struct lasting_tick){
-		.now_ns = now->verdict_ns,
-		.load = {.seconds = (double)(now->verdict_ns - before->verdict_ns) / NS_PER_S,
-			 .done = {(double)(now->completed - before->completed),
-				  (double)(now->bytes[IO_READ] - before->bytes[IO_READ]),
-				  (double)(now->bytes[IO_WRITE] - before->bytes[IO_WRITE])},
-			 .discards = (double)(now->discards - before->discards),
-			 .discard_bytes =
-				 (double)(now->bytes[IO_DISCARD] - before->bytes[IO_DISCARD])},
-		.ios = ios,
-		.count = count,
-		.lost_events = now->lost - before->lost,
-		.oldest_pending_ns = now->oldest_pending_ns,
-		.oldest_flush_ns = now->oldest_flush_ns,
-		.unresponsive_ns = now->unresponsive ? now->unresponsive_ns : 0,
-		.time_scale = 1,
-	};
-}
-
-static void judge(struct detector *detector, const struct io *ios, size_t count,
-		  const struct monitor_status *now, unsigned time_scale)
-{
-	size_t paused = slowness_count_paused(detector->judged_from_ns, ios, count);
-	struct lasting_tick tick =
-		detector_tick(&detector->before, now, paused ? ios + paused : ios, count - paused);
-
-	tick.rotational = detector->disk->rotational;
-	tick.peers = detector->has_peers && !detector->accepted ? &detector->peers : NULL;
-	tick.time_scale = time_scale;
-	lasting_judge(&detector->lasting, &tick);
-}
-
-bool detector_update(struct detector *detector, const struct io *ios, size_t count,
-		     const struct monitor_status *now, unsigned time_scale, bool paused)
-{
 	pthread_mutex_lock(&detector->lock);
 	bool was_slow = state_of(detector).slow;
-	/* The second in which a pause ends still belongs to it. */
-	if (paused || detector->judged_from_ns == INT64_MAX)
-		detector->judged_from_ns = paused ? INT64_MAX : now->verdict_ns;
-	else if (!detector->ended)
-		judge(detector, ios, count, now, time_scale);
-	detector->before = *now;
+	if (now.paused)
+		detector->judged_from_ns = slice->end_ns + AFTER_PAUSE_NS / now.time_scale;
+	detector->judging = slice->start_ns >= detector->judged_from_ns && !detector->ended;
+	lasting->rotational = detector->disk->rotational;
+	lasting->peer = detector->accepted ? NULL : detector->peer;
+	lasting->time_scale = now.time_scale;
+	if (detector->judging)
+		lasting_take(lasting, slice);
 	struct slowness_state state = state_of(detector);
 	if (state.slow && !was_slow) {
-		detector->since_ns = clock_ns(CLOCK_REALTIME);
+		detector->since_ns = now.wall_ns;
 		announce_start(detector, false);
 	} else if (was_slow && !state.slow) {
-		announce_end(detector, state.avoided ? "unproven" : "recovered");
+		announce_end(detector, state.avoided ? "unproven" : "recovered", now.wall_ns);
 	}
+	*prices = lasting->account.prices;
 	pthread_mutex_unlock(&detector->lock);
 	return state.slow != was_slow;
 }
@@ -126,22 +117,22 @@ void detector_end(struct detector *detector)
 {
 	pthread_mutex_lock(&detector->lock);
 	if (state_of(detector).slow)
-		announce_end(detector, "the disk has gone");
+		announce_end(detector, "the disk has gone", clock_ns(CLOCK_REALTIME));
 	detector->ended = true;
 	pthread_mutex_unlock(&detector->lock);
 }
 
 void detector_accept(struct detector *detector, bool keep_peers)
 {
-	json_object *event =
-		event_new("speed_accepted", detector->disk->name, detector->disk->id.text);
+	json_object *event = new_event(detector, "speed_accepted");
 
 	json_put_flag(event, "keep_peers", keep_peers);
 	pthread_mutex_lock(&detector->lock);
-	events_add(detector->events, event);
+	detector->announce(detector->context, event);
 	if (state_of(detector).slow)
-		announce_end(detector, "accepted");
-	detector->lasting = (struct lasting){0};
+		announce_end(detector, "accepted", clock_ns(CLOCK_REALTIME));
+	memset(&detector->lasting, 0, sizeof(detector->lasting));
+	lasting_init(&detector->lasting);
 	detector->accepted = !keep_peers;
 	detector->acceptances++;
 	pthread_mutex_unlock(&detector->lock);
@@ -155,11 +146,19 @@ unsigned detector_acceptances(struct detector *detector)
 	return acceptances;
 }
 
-void detector_get_baseline(struct detector *detector, struct baseline *usual)
+void detector_get_cost(struct detector *detector, struct cost *cost)
 {
 	pthread_mutex_lock(&detector->lock);
-	*usual = detector->lasting.usual;
+	cost_copy(cost, &detector->lasting.account.cost);
 	pthread_mutex_unlock(&detector->lock);
+}
+
+double detector_log_slower(struct detector *detector, const struct cost *than)
+{
+	pthread_mutex_lock(&detector->lock);
+	double log_slower = cost_log_slower(&detector->lasting.account.cost, than);
+	pthread_mutex_unlock(&detector->lock);
+	return log_slower;
 }
 
 bool detector_get_record(struct detector *detector, struct baseline_file *record)
@@ -167,12 +166,13 @@ bool detector_get_record(struct detector *detector, struct baseline_file *record
 	pthread_mutex_lock(&detector->lock);
 	bool slow = state_of(detector).slow, ended = detector->ended;
 	*record = (struct baseline_file){
-		.usual = detector->lasting.usual,
-		.sickness = lasting_sickness(&detector->lasting),
+		.usual = detector->lasting.account.usual,
 		.event_open = slow,
 		.since_s = slow ? (uint64_t)(detector->since_ns / NS_PER_S) : 0,
 		.accepted = detector->accepted,
 	};
+	cost_copy(&record->cost, &detector->lasting.account.cost);
+	lasting_sickness(&detector->lasting, record->sickness);
 	pthread_mutex_unlock(&detector->lock);
 	return !ended;
 }
@@ -183,7 +183,7 @@ void detector_resume(struct detector *detector, const struct baseline_file *stor
 	pthread_mutex_lock(&detector->lock);
 	bool was_slow = state_of(detector).slow;
 	if (!detector->acceptances) {
-		lasting_resume(&detector->lasting, &stored->usual, &stored->sickness);
+		lasting_resume(&detector->lasting, &stored->cost, &stored->usual, stored->sickness);
 		detector->accepted = stored->accepted;
 	}
 	if (stored->event_open && !was_slow && !detector->ended) {
@@ -191,16 +191,21 @@ void detector_resume(struct detector *detector, const struct baseline_file *stor
 		if (state_of(detector).slow)
 			announce_start(detector, true);
 		else
-			announce_end(detector, detector->acceptances ? "accepted" : "unproven");
+			announce_end(detector, detector->acceptances ? "accepted" : "unproven",
+				     clock_ns(CLOCK_REALTIME));
 	}
 	pthread_mutex_unlock(&detector->lock);
 }
 
-void detector_set_peers(struct detector *detector, const struct baseline *typical)
+/* Without memory for it, the disk is judged by its own record alone. */
+void detector_set_peer(struct detector *detector, const struct cost *peer)
 {
 	pthread_mutex_lock(&detector->lock);
-	detector->has_peers = typical;
-	if (typical)
-		detector->peers = *typical;
+	if (!peer) {
+		free(detector->peer);
+		detector->peer = NULL;
+	} else if (detector->peer || (detector->peer = calloc(1, sizeof(*peer)))) {
+		cost_copy(detector->peer, peer);
+	}
 	pthread_mutex_unlock(&detector->lock);
 }

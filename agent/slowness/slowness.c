@@ -1,10 +1,13 @@
 #include "agent/slowness/slowness.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/slowness/baseline_store.h"
+#include "base/clock.h"
 
 #define TICKS_A_COMPARISON 40
+#define MOST_PEERS 32
 
 struct disk_slowness {
 	struct detector detector;
@@ -33,7 +36,7 @@ struct slowness_state slowness_of(const struct slowness *slowness, const struct 
 unsigned slowness_weight(struct slowness_state state)
 {
 	if (state.slow)
-		return (unsigned)fmax(round(FULL_WEIGHT / state.ratio), LEAST_WEIGHT);
+		return (unsigned)fmax(round(FULL_WEIGHT / state.verdict.ratio), LEAST_WEIGHT);
 	return state.loading && !state.was_slow ? NO_WEIGHT : FULL_WEIGHT;
 }
 
@@ -42,11 +45,16 @@ void slowness_accept(struct slowness *slowness, const struct traced_disk *disk, 
 	detector_accept(detector_of(slowness, disk), keep_peers);
 }
 
+static void announce(void *context, json_object *event)
+{
+	events_add(context, event);
+}
+
 static int attach(void *context, struct traced_disk *disk, struct error *err)
 {
 	struct slowness *slowness = context;
 
-	detector_init(detector_of(slowness, disk), &disk->info, slowness->events);
+	detector_init(detector_of(slowness, disk), &disk->info, announce, slowness->events);
 	return 0;
 }
 
@@ -64,16 +72,25 @@ static void detach(void *context, struct traced_disk *disk)
 		detector_end(detector_of(slowness, disk));
 }
 
-static void take_ios(void *context, struct traced_disk *disk, const struct io *ios, size_t count)
+static void release(void *state)
+{
+	detector_free(&((struct disk_slowness *)state)->detector);
+}
+
+static void take_slice(void *context, struct traced_disk *disk, const struct slice *slice)
 {
 	struct slowness *slowness = context;
 	struct detector *detector = detector_of(slowness, disk);
 	struct monitor *monitor = tracing_monitor(slowness->tracing, disk);
-	struct monitor_status status = monitor_status(monitor);
+	struct detector_moment now = {
+		.wall_ns = clock_ns(CLOCK_REALTIME),
+		.time_scale = slowness->worker.time_scale,
+		.paused = pauses_find(slowness->pauses, disk->info.id.text, NULL)};
+	struct prices prices;
 
-	if (detector_update(detector, ios, count, &status, slowness->worker.time_scale,
-			    pauses_find(slowness->pauses, disk->info.id.text, NULL)))
+	if (detector_take(detector, slice, now, &prices))
 		worker_wake(&slowness->worker);
+	monitor_set_prices(monitor, &prices);
 	monitor_set_lasting(monitor, detector_state(detector).avoided);
 }
 
@@ -84,28 +101,46 @@ static bool may_be_peer(const struct slowness *slowness, const struct traced_dis
 	return !state.avoided && !state.accepted;
 }
 
-/* Peers are the other disks of the same model and size that are not slow themselves. */
-static void find_peers(struct slowness *slowness, const struct disk_view *view,
-		       const struct traced_disk *disk)
+struct peer_speed {
+	struct detector *detector;
+	double log_slower;
+};
+
+static int by_speed(const void *left, const void *right)
+{
+	const struct peer_speed *a = left, *b = right;
+
+	return (a->log_slower > b->log_slower) - (a->log_slower < b->log_slower);
+}
+
+/* The median of the other disks of the same model and size that are not slow themselves. */
+static void find_peer(struct slowness *slowness, const struct disk_view *view,
+		      const struct traced_disk *disk)
 {
 	const char *model = disk->info.model.text;
-	const struct baseline *peers[BASELINE_MAX_PEERS];
-	struct baseline typical;
+	struct detector *detector = detector_of(slowness, disk);
+	struct peer_speed peers[MOST_PEERS];
 	size_t count = 0;
 
-	for (size_t i = 0; *model && i < view->count && count < BASELINE_MAX_PEERS; i++) {
+	if (!*model)
+		return;
+	detector_get_cost(detector, &slowness->scratch);
+	for (size_t i = 0; i < view->count && count < MOST_PEERS; i++) {
 		const struct traced_disk *other = view->disks[i];
 
 		if (other == disk || strcmp(other->info.model.text, model) != 0 ||
 		    !may_be_peer(slowness, other))
 			continue;
-		detector_get_baseline(detector_of(slowness, other), &slowness->peers[count]);
-		peers[count] = &slowness->peers[count];
-		count++;
+		peers[count].detector = detector_of(slowness, other);
+		peers[count].log_slower =
+			detector_log_slower(peers[count].detector, &slowness->scratch);
+		if (!isnan(peers[count].log_slower))
+			count++;
 	}
+	qsort(peers, count, sizeof(*peers), by_speed);
 	if (count)
-		baseline_of_peers(&typical, peers, count);
-	detector_set_peers(detector_of(slowness, disk), count ? &typical : NULL);
+		detector_get_cost(peers[count / 2].detector, &slowness->scratch);
+	detector_set_peer(detector, count ? &slowness->scratch : NULL);
 }
 
 static void tick(void *context, const struct disk_view *view, uint64_t ticks)
@@ -113,7 +148,7 @@ static void tick(void *context, const struct disk_view *view, uint64_t ticks)
 	pauses_expire(((struct slowness *)context)->pauses);
 	for (size_t i = 0; i < view->count; i++)
 		if ((ticks + i) % TICKS_A_COMPARISON == 0)
-			find_peers(context, view, view->disks[i]);
+			find_peer(context, view, view->disks[i]);
 }
 
 static bool is_loading(void *context, struct traced_disk *disk)
@@ -133,9 +168,9 @@ static void describe_disk(void *context, struct traced_disk *disk, json_object *
 	struct pause pause;
 	bool paused = pauses_find(slowness->pauses, disk->info.id.text, &pause);
 
-	json_put_text(object, "condition", condition_name(state.condition));
+	json_put_text(object, "condition", condition_name(state.verdict.condition));
 	json_put_flag(object, "lasting_slow", state.slow);
-	json_put_figure(object, "slowness", state.ratio);
+	verdict_put_json(object, "slowness", state.verdict);
 	json_object_object_add(object, "weight",
 			       weight == NO_WEIGHT ? NULL : json_object_new_uint64(weight));
 	json_put_flag(object, "accepted", state.accepted);
@@ -225,8 +260,9 @@ void slowness_init(struct slowness *slowness, struct disk_table *table,
 		.attach = attach,
 		.added = added,
 		.detach = detach,
+		.release = release,
 		.tick = tick,
-		.take_ios = take_ios,
+		.take_slice = take_slice,
 		.is_loading = is_loading,
 		.describe_disk = describe_disk,
 		.describe_host = describe_host,

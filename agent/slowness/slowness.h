@@ -25,8 +25,8 @@ struct slowness {
 	const struct state_dir *state_dir;
 	const struct response_stage *response;
 	struct pauses *pauses;
-	struct pause_store pause_store;		   /* the worker's */
-	struct baseline peers[BASELINE_MAX_PEERS]; /* the main thread's working space */
+	struct pause_store pause_store; /* the worker's */
+	struct cost scratch;		/* the main thread's */
 
 	_Atomic uint64_t tickets;
 	pthread_mutex_t lock; /* for these two */

@@ -51,11 +51,12 @@ static json_object *victims_json(const struct stall *stall)
 	return victims;
 }
 
-static json_object *culprits_json(const struct stall *stall)
+static json_object *culprits_json(const struct stall *stall, bool sure)
 {
 	json_object *culprits = json_object_new_array();
 
-	for (size_t i = 0; i < stall->culprit_count; i++) {
+	for (size_t i = 0; sure == (stall->cause != CAUSE_UNCLEAR) && i < stall->culprit_count;
+	     i++) {
 		const struct stall_culprit *culprit = &stall->culprits[i];
 		json_object *process = process_json(&culprit->owner, culprit->pid);
 
@@ -78,6 +79,17 @@ static json_object *loads_json(const struct stall *stall)
 		json_object_object_add(loads, io_op_name(op), load);
 	}
 	return loads;
+}
+
+static json_object *parts_json(struct parts parts)
+{
+	json_object *object = json_object_new_object();
+
+	json_put_figure(object, "wait_ns", round(parts.wait_ns));
+	json_put_figure(object, "service_ns", round(parts.service_ns));
+	json_put_figure(object, "load_ns", round(parts.load_ns));
+	json_put_figure(object, "device_ns", round(parts.device_ns));
+	return object;
 }
 
 static json_object *copy_of_list(json_object *list)
@@ -114,7 +126,9 @@ json_object *stall_json(const struct stall *stall, const struct stall_setting *s
 	put_phrase(object, "explanation", stall_explanation(stall).text);
 	put_phrase(object, "delayed_text", stall_delayed(stall).text);
 	json_object_object_add(object, "victims", victims_json(stall));
-	json_object_object_add(object, "culprits", culprits_json(stall));
+	json_object_object_add(object, "culprits", culprits_json(stall, true));
+	json_object_object_add(object, "suspects", culprits_json(stall, false));
+	json_object_object_add(object, "parts", parts_json(stall->parts));
 	json_object_object_add(object, "load", loads_json(stall));
 	json_put_text(object, "trace", NULL);
 	return object;

@@ -30,13 +30,14 @@ struct disk_stalls {
 	struct stall_finder *finder;
 	struct open_stall *open;
 	bool is_over; /* the disk has gone, or the agent is stopping */
-	struct slice_end last;
+	int64_t now_ns;
+	struct io oldest; /* see struct slice */
 
 	struct recent_ios recent;
 	struct excerpt *excerpt;
 	unsigned seconds_after;
 
-	uint64_t counts[CAUSE_DEVICE + 1];
+	uint64_t counts[STALL_CAUSES];
 	int64_t lost_ns;
 };
 
@@ -81,7 +82,7 @@ static void begin_stall(struct stalls *stalls, struct traced_disk *disk, const s
 				     presence_mounts(stalls->services.presence, disk),
 				     clock_ns(CLOCK_REALTIME) - clock_now_ns(),
 				     presence_osds(stalls->services.presence, disk)},
-				    .save_at_ns = state->last.now_ns + SHORTEST_SAVE_GAP_NS};
+				    .save_at_ns = state->now_ns + SHORTEST_SAVE_GAP_NS};
 	json_object *json = stall_json(stall, &open->setting);
 	open->order = logbook_add(&stalls->logbook, RECORD_STALL, json_object_to_json_string(json));
 	state->open = open;
@@ -111,8 +112,6 @@ static void refresh_stall(struct stalls *stalls, struct open_stall *open, int64_
 	int64_t gap_ns = (now_ns - open->stall.start_ns) / SAVE_GAP_SHARE;
 	bool save = now_ns >= open->save_at_ns;
 
-	if (now_ns < open->refresh_at_ns)
-		return;
 	update_record(stalls, open, NULL, save);
 	open->refresh_at_ns = now_ns + REFRESH_NS;
 	if (save)
@@ -153,7 +152,7 @@ static void note_stall(struct stalls *stalls, struct traced_disk *disk, const st
 		return;
 	state->open->stall = *stall;
 	if (stall->open)
-		refresh_stall(stalls, state->open, state->last.now_ns);
+		refresh_stall(stalls, state->open, state->now_ns);
 	else
 		end_stall(stalls, state, NULL);
 }
@@ -166,13 +165,13 @@ static void take_slice(void *context, struct traced_disk *disk, const struct sli
 
 	pthread_mutex_lock(&stalls->lock);
 	if (!state->is_over) {
-		state->last = slice->end;
+		state->now_ns = slice->end_ns;
+		state->oldest = slice->oldest;
 		if (stall_finder_take(state->finder, slice, &stall))
 			note_stall(stalls, disk, &stall);
-		if (stall_finder_peek(state->finder, &stall))
+		if ((!state->open || state->now_ns >= state->open->refresh_at_ns) &&
+		    stall_finder_peek(state->finder, &stall))
 			note_stall(stalls, disk, &stall);
-		monitor_set_typical(tracing_monitor(stalls->services.tracing, disk),
-				    stall_finder_typical(state->finder));
 	}
 	pthread_mutex_unlock(&stalls->lock);
 }
@@ -191,14 +190,19 @@ static void take_ios(void *context, struct traced_disk *disk, const struct io *i
 	pthread_mutex_unlock(&stalls->lock);
 }
 
-static void give_up(struct stalls *stalls, struct disk_stalls *state, const char *why)
+static void give_up(struct stalls *stalls, struct traced_disk *disk, const char *why)
 {
+	struct disk_stalls *state = state_of(stalls, disk);
+	struct stall stall;
+
 	pthread_mutex_lock(&stalls->lock);
+	if (!state->is_over && stall_finder_finish(state->finder, &stall))
+		note_stall(stalls, disk, &stall);
 	state->is_over = true;
 	/* The I/O that never ended has no row yet, and may be all that there is to see. */
-	if (state->excerpt && state->open && state->last.has_oldest) {
-		state->last.oldest.outcome = IO_UNFINISHED;
-		grow_excerpt(stalls, state, &state->last.oldest, 1);
+	if (state->excerpt && state->open && state->oldest.latency_ns) {
+		state->oldest.outcome = IO_UNFINISHED;
+		grow_excerpt(stalls, state, &state->oldest, 1);
 	}
 	if (state->open)
 		end_stall(stalls, state, why);
@@ -227,13 +231,14 @@ static int attach(void *context, struct traced_disk *disk, struct error *err)
 	struct stalls *stalls = context;
 	struct disk_stalls *state = state_of(stalls, disk);
 
-	state->finder = stall_finder_new(tracing_owners(stalls->services.tracing));
+	state->finder =
+		stall_finder_new(tracing_owners(stalls->services.tracing), stalls->limit_ns);
 	return state->finder ? 0 : fail_no_memory(err);
 }
 
 static void detach(void *context, struct traced_disk *disk)
 {
-	give_up(context, state_of(context, disk), "the disk has gone");
+	give_up(context, disk, "the disk has gone");
 }
 
 static void release(void *context)
@@ -272,7 +277,7 @@ static void describe_host(void *context, json_object *object, enum status_detail
 }
 
 void stalls_init(struct stalls *stalls, struct disk_table *table, struct stall_services services,
-		 uint64_t space_bytes)
+		 uint64_t space_bytes, int64_t limit_ns)
 {
 	static const struct stage_ops ops = {
 		.state_bytes = sizeof(struct disk_stalls),
@@ -287,7 +292,8 @@ void stalls_init(struct stalls *stalls, struct disk_table *table, struct stall_s
 		.describe_host = describe_host,
 	};
 
-	*stalls = (struct stalls){.services = services, .lock = PTHREAD_MUTEX_INITIALIZER};
+	*stalls = (struct stalls){
+		.services = services, .limit_ns = limit_ns, .lock = PTHREAD_MUTEX_INITIALIZER};
 	logbook_init(&stalls->logbook, services.dir->name, space_bytes);
 	keeper_init(&stalls->keeper, &stalls->logbook, services.dir, space_bytes);
 	disk_table_add_stage(table, &stalls->stage, &ops, stalls);
@@ -301,7 +307,7 @@ void stalls_finish(struct stalls *stalls)
 		return;
 	disk_view_open(&view, stalls->stage.table);
 	for (size_t i = 0; i < view.count; i++)
-		give_up(stalls, state_of(stalls, view.disks[i]), "the agent stopped");
+		give_up(stalls, view.disks[i], "the agent stopped");
 	disk_view_close(&view);
 	copy_events(stalls);
 }

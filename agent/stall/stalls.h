@@ -20,6 +20,7 @@ struct stall_services {
 struct stalls {
 	struct stage stage;
 	struct stall_services services;
+	int64_t limit_ns; /* see STALL_LIMIT_NS */
 	struct logbook logbook;
 	struct keeper keeper; /* start and stop its worker */
 	uint64_t event_cursor;
@@ -29,7 +30,7 @@ struct stalls {
 };
 
 void stalls_init(struct stalls *stalls, struct disk_table *table, struct stall_services services,
-		 uint64_t space_bytes);
+		 uint64_t space_bytes, int64_t limit_ns);
 
 /* For a stop, after the last event and before the keeper's worker: ends the open stalls. */
 void stalls_finish(struct stalls *stalls);

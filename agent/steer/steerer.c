@@ -21,9 +21,9 @@ void steerer_add_disk(const struct steerer *steerer, struct steer_group *group, 
 		      const struct traced_disk *disk)
 {
 	struct slowness_state state = slowness_of(steerer->services.slowness, disk);
-	enum copy_health health = !state.avoided  ? COPY_WELL
-				  : state.suspect ? COPY_SLOW_NOW
-						  : COPY_SICK;
+	enum copy_health health = !state.avoided	  ? COPY_WELL
+				  : state.verdict.suspect ? COPY_SLOW_NOW
+							  : COPY_SICK;
 	struct copy_facts *facts = &group->facts[index];
 
 	facts->paused |= state.paused || state.loading;

@@ -85,9 +85,10 @@ struct assessment assess_disk(struct board_report *report, struct forecaster *fo
 	report->time_ns = now.now_ns;
 	report->threshold_ns = model ? model->threshold.typical_ns : 0;
 	/* What is known against a disk holds whatever its last few I/Os were like. */
-	report->state =
-		(uint8_t)(now.lasting || now.silence.unresponsive ? VERDICT_SLOW
-								  : forecasts.published.verdict);
+	report->state = (uint8_t)(now.lasting || now.silence.unresponsive ||
+						  counts->last_failure_ns > counts->last_success_ns
+					  ? VERDICT_SLOW
+					  : forecasts.published.verdict);
 	report->unresponsive = now.silence.unresponsive != NULL;
 	report->lasting = now.lasting;
 	report->read_class = (uint8_t)window->profile.of[IO_READ].commonest;

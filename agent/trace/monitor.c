@@ -292,7 +292,6 @@ static void publish_status(struct monitor *monitor, const struct assessment *ass
 		.errors = counts->errors,
 		.untimed = counts->untimed,
 		.lost = counts->lost,
-		.discards = counts->discards,
 		.oldest_pending_ns = assessment->oldest_pending_ns,
 		.oldest_flush_ns = assessment->oldest_flush_ns,
 		.unresponsive = monitor->silence.unresponsive,
@@ -476,9 +475,9 @@ void monitor_drop_slice(struct monitor *monitor)
 	slicer_drop(&monitor->slicer);
 }
 
-void monitor_set_typical(struct monitor *monitor, const struct typical *typical)
+void monitor_set_prices(struct monitor *monitor, const struct prices *prices)
 {
-	slicer_set_typical(&monitor->slicer, typical);
+	slicer_set_prices(&monitor->slicer, prices);
 }
 
 size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most)

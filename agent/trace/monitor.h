@@ -12,8 +12,8 @@
 #include "agent/trace/live_score.h"
 #include "agent/trace/readers.h"
 #include "agent/trace/ring_pool.h"
+#include "model/account/slice.h"
 #include "model/latency/net/forecaster.h"
-#include "model/stall/ledger.h"
 
 struct monitor;
 
@@ -50,7 +50,7 @@ uint32_t monitor_flush(struct monitor *monitor);
 
 struct monitor_status {
 	uint64_t completed, errors, untimed, lost;
-	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
+	uint64_t bytes[IO_DISCARD + 1]; /* issued */
 	int64_t oldest_pending_ns; /* the age of the oldest read or write, if it is surely there */
 	int64_t oldest_flush_ns;   /* likewise */
 	/*
@@ -92,8 +92,8 @@ int monitor_offer(struct monitor *monitor, const struct latency_model *model, st
 const struct slice *monitor_next_slice(const struct monitor *monitor);
 void monitor_drop_slice(struct monitor *monitor);
 
-/* What the ledger takes to be late, from its next slice on. */
-void monitor_set_typical(struct monitor *monitor, const struct typical *typical);
+/* For the ledger, from its next slice on. */
+void monitor_set_prices(struct monitor *monitor, const struct prices *prices);
 
 /* Ended I/Os, in issue order. Returns how many. */
 size_t monitor_take_rows(struct monitor *monitor, struct io *rows, size_t most);

@@ -49,6 +49,16 @@ static inline bool queue_is_empty(const struct queue *queue)
 	       atomic_load_explicit(&queue->pushed, memory_order_relaxed);
 }
 
+/* For the thread that pushes: the oldest item that may still be in use, or NULL. */
+static inline const void *queue_oldest_pushed(const struct queue *queue)
+{
+	size_t popped = atomic_load_explicit(&queue->popped, memory_order_acquire);
+
+	return popped == atomic_load_explicit(&queue->pushed, memory_order_relaxed)
+		       ? NULL
+		       : queue_item(queue, popped);
+}
+
 static inline void queue_commit(struct queue *queue)
 {
 	size_t pushed = atomic_load_explicit(&queue->pushed, memory_order_relaxed);

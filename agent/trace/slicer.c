@@ -1,61 +1,87 @@
 #include "agent/trace/slicer.h"
 
+#define LARGEST_SLICE_BYTES                                                  \
+	(sizeof(struct slice) + SLICE_ENTRIES * sizeof(struct slice_entry) + \
+	 IO_CLASSES * sizeof(struct class_sums))
+
+_Static_assert(sizeof(struct class_sums) % _Alignof(struct slice) == 0, "slices lie end to end");
+
 bool slicer_init(struct slicer *slicer, struct stream *stream)
 {
-	*slicer = (struct slicer){stream};
-	return queue_init(&slicer->queue, sizeof(struct slice), SLICER_QUEUE);
+	*slicer = (struct slicer){.stream = stream, .bytes = malloc(SLICER_BYTES)};
+	return queue_init(&slicer->queue, sizeof(size_t), SLICER_QUEUE) && slicer->bytes;
 }
 
 void slicer_free(struct slicer *slicer)
 {
 	queue_free(&slicer->queue);
+	free(slicer->bytes);
+}
+
+/* It starts again from the first byte whenever it can, so that few pages are ever touched. */
+static bool find_room(struct slicer *slicer, size_t *place)
+{
+	const size_t *oldest = queue_oldest_pushed(&slicer->queue);
+
+	*place = !oldest || slicer->used_to + LARGEST_SLICE_BYTES > SLICER_BYTES ? 0
+										 : slicer->used_to;
+	return queue_back(&slicer->queue) &&
+	       (!oldest || *oldest < *place || *oldest >= *place + LARGEST_SLICE_BYTES);
+}
+
+static void hand_on(struct slicer *slicer, const struct slice *slice, size_t place)
+{
+	struct slice *copy = (struct slice *)(slicer->bytes + place);
+	struct slice_entry *entries = (struct slice_entry *)(copy + 1);
+	struct class_sums *classes =
+		mempcpy(entries, slice->entries, slice->entry_count * sizeof(*entries));
+	const char *end = mempcpy(classes, slice->classes, slice->class_count * sizeof(*classes));
+
+	*copy = *slice;
+	copy->entries = entries;
+	copy->classes = classes;
+	slicer->used_to = (size_t)(end - slicer->bytes);
+	queue_push(&slicer->queue, &place);
 }
 
 void slicer_advance(struct slicer *slicer, int64_t now_ns, const struct silence *silence)
 {
 	struct ledger *ledger = stream_ledger(slicer->stream);
+	const struct stream_counts *counts = stream_counts(slicer->stream);
+	float prices[COUNT_OF(slicer->prices)];
+	size_t place;
 
 	slicer->resetting |= silence->has_fault;
 	if (!ledger_is_due(ledger, now_ns))
 		return;
-	void *place = queue_back(&slicer->queue);
-	if (!place) {
+	if (!find_room(slicer, &place)) {
 		slicer->overdue = true;
 		return;
 	}
-	const struct stream_counts *counts = stream_counts(slicer->stream);
-	struct slice_end end = {
-		.now_ns = now_ns > counts->last_event_ns ? now_ns : counts->last_event_ns,
-		.resetting = slicer->resetting,
-		.has_gap = slicer->overdue || counts->lost != slicer->lost,
-	};
-	end.has_oldest = stream_oldest(slicer->stream, end.now_ns, &end.oldest);
-	if (end.has_oldest && io_time_ns(&end.oldest) >= SLICE_NS)
-		stream_tell_waiting(slicer->stream, end.now_ns);
+	now_ns = max_i64(now_ns, counts->last_event_ns);
+	stream_tell_waiting(slicer->stream, now_ns);
 	/* Requests that were issued unseen are nobody's, and at least as old as the silence. */
-	if (silence->hung_ns > end.oldest.latency_ns) {
-		end.has_oldest = true;
-		end.oldest = (struct io){end.now_ns - silence->hung_ns, silence->hung_ns,
-					 .outcome = IO_UNFINISHED};
-	}
-	const struct slice *slice = ledger_close(ledger, end);
-	memcpy(place, slice, slice_bytes(slice));
-	queue_commit(&slicer->queue);
+	if (silence->hung_ns > ledger->slice.oldest.latency_ns)
+		ledger_wait(ledger, &(struct io){.issue_ns = now_ns - silence->hung_ns}, NULL,
+			    now_ns);
+	struct slice *slice = ledger_close(ledger, now_ns);
+	slice->resetting = slicer->resetting;
+	slice->has_gap = slicer->overdue || counts->lost != slicer->lost;
+	hand_on(slicer, slice, place);
 
 	slicer->lost = counts->lost;
 	slicer->resetting = slicer->overdue = false;
-	for (size_t i = 0; i < TYPICAL_CLASSES; i++) {
-		ledger->typical.time_ns[i] =
-			atomic_load_explicit(&slicer->typical_ns[i], memory_order_relaxed);
-		ledger->typical.mean_ns[i] =
-			atomic_load_explicit(&slicer->mean_ns[i], memory_order_relaxed);
-	}
-	ledger_begin(ledger, end.now_ns);
+	for (size_t i = 0; i < COUNT_OF(prices); i++)
+		prices[i] = atomic_load_explicit(&slicer->prices[i], memory_order_relaxed);
+	memcpy(&ledger->prices, prices, sizeof(prices));
+	ledger_begin(ledger, now_ns);
 }
 
 const struct slice *slicer_next(const struct slicer *slicer)
 {
-	return queue_front(&slicer->queue);
+	const size_t *place = queue_front(&slicer->queue);
+
+	return place ? (const struct slice *)(slicer->bytes + *place) : NULL;
 }
 
 void slicer_drop(struct slicer *slicer)
@@ -63,12 +89,11 @@ void slicer_drop(struct slicer *slicer)
 	queue_drop(&slicer->queue);
 }
 
-void slicer_set_typical(struct slicer *slicer, const struct typical *typical)
+void slicer_set_prices(struct slicer *slicer, const struct prices *prices)
 {
-	for (size_t i = 0; i < TYPICAL_CLASSES; i++) {
-		atomic_store_explicit(&slicer->typical_ns[i], typical->time_ns[i],
-				      memory_order_relaxed);
-		atomic_store_explicit(&slicer->mean_ns[i], typical->mean_ns[i],
-				      memory_order_relaxed);
-	}
+	float values[COUNT_OF(slicer->prices)];
+
+	memcpy(values, prices, sizeof(values));
+	for (size_t i = 0; i < COUNT_OF(values); i++)
+		atomic_store_explicit(&slicer->prices[i], values[i], memory_order_relaxed);
 }

@@ -5,15 +5,19 @@
 #include "agent/trace/queue.h"
 #include "agent/trace/silence.h"
 
-#define SLICER_QUEUE 8
+/* Three seconds of slices, or over one of the very largest. Only what is used takes memory. */
+#define SLICER_QUEUE 64
+#define SLICER_BYTES (512 << 10)
 
 struct slicer {
 	struct stream *stream;
-	struct queue queue;
+	struct queue queue; /* of places in `bytes` */
+	char *bytes;
+	size_t used_to;
 	uint64_t lost;	/* the stream's count when the slice began */
 	bool resetting; /* at some time in the slice */
 	bool overdue;
-	_Atomic int64_t typical_ns[TYPICAL_CLASSES], mean_ns[TYPICAL_CLASSES];
+	_Atomic float prices[sizeof(struct prices) / sizeof(float)];
 };
 
 /* Returns false if out of memory. */
@@ -31,7 +35,7 @@ void slicer_advance(struct slicer *slicer, int64_t now_ns, const struct silence 
 const struct slice *slicer_next(const struct slicer *slicer);
 void slicer_drop(struct slicer *slicer);
 
-/* It holds from the next slice on. */
-void slicer_set_typical(struct slicer *slicer, const struct typical *typical);
+/* They hold from the next slice on. */
+void slicer_set_prices(struct slicer *slicer, const struct prices *prices);
 
 #endif

@@ -7,10 +7,6 @@
 
 #define BUCKET_BITS 12
 #define ROWS_AHEAD 8
-#define DOZE_NS (100 * NS_PER_MS) /* when Linux first lets an NVMe drive save power */
-#define OTHER_PAGES 1024	  /* the work that a flush or a large discard is taken to be */
-#define SMALL_DISCARD_PAGES 8
-#define DISCARD_BYTES_A_PAGE 16384
 #define FIRST_AUDIT_NS (50 * NS_PER_MS)
 #define LONGEST_USUAL_NS (400 * NS_PER_MS)
 #define LONGEST_AUDIT_GAP_NS (2 * NS_PER_S)
@@ -23,6 +19,7 @@ struct request {
 	struct window_pending pending; /* first, so that the window's lists lead here */
 	struct request *chain;
 	struct io io;
+	struct ledger_note note;
 	uint64_t id;
 	uint64_t row;
 	uint64_t breaks; /* the stream's count at issue */
@@ -47,7 +44,6 @@ struct stream {
 	uint64_t breaks;
 	int64_t blind_until_ns;
 	uint16_t space;
-	uint64_t other_pages; /* of the flushes and discards in flight */
 
 	stream_row_fn *on_row;
 	void *context;
@@ -140,16 +136,6 @@ static bool is_doubtful(const struct stream *stream, const struct request *reque
 	return request->breaks != stream->breaks;
 }
 
-static uint32_t other_pages(const struct window_pending *pending)
-{
-	uint32_t pages = SMALL_DISCARD_PAGES + pending->bytes / DISCARD_BYTES_A_PAGE;
-
-	if (pending->op <= IO_WRITE)
-		return 0;
-	/* A zone command has no length, and may take any time. */
-	return pending->bytes && pages < OTHER_PAGES ? pages : OTHER_PAGES;
-}
-
 static void end_request(struct stream *stream, struct request **link, enum io_outcome outcome)
 {
 	struct request *request = *link;
@@ -166,11 +152,10 @@ static void end_request(struct stream *stream, struct request **link, enum io_ou
 	if (outcome == IO_OK)
 		histogram_add(&stream->histograms.latency[request->pending.op],
 			      now_ns - request->pending.issue_ns);
-	stream->other_pages -= other_pages(&request->pending);
 	window_end(&stream->window, &request->pending, now_ns, outcome);
 	request->io.latency_ns = now_ns - request->io.issue_ns;
 	request->io.outcome = (uint8_t)outcome;
-	ledger_end(&stream->ledger, &request->io);
+	ledger_end(&stream->ledger, &request->io, &request->note);
 	if (request->row >= stream->first_row) {
 		struct io *row = &row_at(stream, request->row)->io;
 
@@ -205,18 +190,6 @@ static struct request *new_request(struct stream *stream)
 							      : NULL;
 	stream->spare = request->chain;
 	return request;
-}
-
-static uint16_t work_ahead(const struct stream *stream, int64_t now_ns)
-{
-	const struct window *window = &stream->window;
-	uint64_t transfers = window->pending - window->pending_others,
-		 pages = window->pending_bytes / 4096;
-
-	if (window->pending == 0 && now_ns - window->past.totals.at_ns > DOZE_NS)
-		return IO_AHEAD_ASLEEP;
-	pages = (pages > transfers ? pages : transfers) + stream->other_pages;
-	return pages < IO_AHEAD_ASLEEP ? (uint16_t)pages : IO_AHEAD_ASLEEP - 1;
 }
 
 /* On a disk where every I/O takes long, one that does so is no cause for doubt. */
@@ -265,18 +238,15 @@ static void take_issue(struct stream *stream, struct request **link, const struc
 		.lost = stream->counts.unreported,
 		.threads = threads_saw(&stream->threads, event->tid, now_ns),
 		.space = stream->space,
-		.ahead = work_ahead(stream, now_ns),
 		.op = event->op,
 		.outcome = IO_UNFINISHED,
 		.order = event->order,
 	};
 	stream->counts.unreported = 0;
 	stream->counts.bytes[event->op] += event->bytes;
-	stream->counts.discards += event->op == IO_DISCARD;
 	window_issue(&stream->window, &request->pending, &request->io);
 	histogram_add(&stream->histograms.wait[event->op], request->io.wait_us * NS_PER_US);
-	ledger_issue(&stream->ledger, &request->io);
-	stream->other_pages += other_pages(&request->pending);
+	ledger_issue(&stream->ledger, &request->io, &request->note);
 	/* Last, since a copy of fields that were only just written stalls the CPU. */
 	struct row *row = row_at(stream, request->row);
 	row->io = request->io;
@@ -428,35 +398,16 @@ struct ledger *stream_ledger(struct stream *stream)
 	return &stream->ledger;
 }
 
-static const struct request *first_sure(const struct stream *stream,
-					const struct window_pending *pending)
+static void tell_waiting(struct stream *stream, const struct window_pending *pending,
+			 int64_t now_ns)
 {
-	for (; pending; pending = TAILQ_NEXT(pending, link))
-		if (pending->op != IO_DISCARD &&
-		    !is_doubtful(stream, (const struct request *)pending))
-			break;
-	return (const struct request *)pending;
-}
+	for (; pending && now_ns - pending->issue_ns >= SURELY_PENDING_NS;
+	     pending = TAILQ_NEXT(pending, link)) {
+		const struct request *request = (const struct request *)pending;
 
-bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldest)
-{
-	const struct request *first = first_sure(stream, TAILQ_FIRST(&stream->window.transfers));
-	const struct request *flush = first_sure(stream, TAILQ_FIRST(&stream->window.others));
-
-	if (!first || (flush && flush->io.issue_ns < first->io.issue_ns))
-		first = flush;
-	if (!first)
-		return false;
-	*oldest = first->io;
-	oldest->latency_ns = now_ns - oldest->issue_ns;
-	return true;
-}
-
-static void tell_waiting(struct stream *stream, const struct window_pending *first, int64_t now_ns)
-{
-	for (const struct request *request = first_sure(stream, first); request;
-	     request = first_sure(stream, TAILQ_NEXT(&request->pending, link)))
-		ledger_wait(&stream->ledger, &request->io, now_ns);
+		if (pending->op != IO_DISCARD && !is_doubtful(stream, request))
+			ledger_wait(&stream->ledger, &request->io, &request->note, now_ns);
+	}
 }
 
 void stream_tell_waiting(struct stream *stream, int64_t now_ns)

@@ -8,8 +8,8 @@
 
 #include "agent/trace/histogram.h"
 #include "bpf/event.h"
+#include "model/account/ledger.h"
 #include "model/latency/window.h"
-#include "model/stall/ledger.h"
 
 #define STREAM_MAX_PENDING 65536
 
@@ -60,10 +60,10 @@ struct stream_counts {
 	uint64_t completed, errors; /* reads and writes */
 	uint64_t untimed; /* of those, known to have ended though the kernel ran no probe for it */
 	uint64_t lost;	  /* events whose absence leaves I/Os out of the rows or the counts */
-	uint64_t bytes[IO_DISCARD + 1], discards; /* issued */
-	uint32_t doubtful;   /* pending since before a break, and perhaps long gone */
-	uint32_t unreported; /* lost since the last row, so that no row says so yet */
-	uint64_t lost_issue; /* see stream_break; 0 once it is known to have ended */
+	uint64_t bytes[IO_DISCARD + 1]; /* issued */
+	uint32_t doubtful;		/* pending since before a break, and perhaps long gone */
+	uint32_t unreported;		/* lost since the last row, so that no row says so yet */
+	uint64_t lost_issue;		/* see stream_break; 0 once it is known to have ended */
 	int64_t last_event_ns, last_break_ns;
 	int64_t last_end_ns, last_success_ns;
 	int64_t last_failure_ns; /* an error or a failover */
@@ -73,10 +73,7 @@ const struct stream_counts *stream_counts(const struct stream *stream);
 const struct window *stream_window(const struct stream *stream);
 struct ledger *stream_ledger(struct stream *stream);
 
-/* The read, write or flush that has been in flight for longest, of those that surely still are. */
-bool stream_oldest(const struct stream *stream, int64_t now_ns, struct io *oldest);
-
-/* Tells the ledger of all of those. */
+/* Tells the ledger of the reads, writes and flushes that surely are still in flight. */
 void stream_tell_waiting(struct stream *stream, int64_t now_ns);
 
 uint16_t stream_threads(struct stream *stream, int64_t now_ns);

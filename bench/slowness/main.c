@@ -204,10 +204,6 @@ static int replay(const char *path, json_object *rows, struct error *err)
 		while (watcher_next_end_ns(watcher) <= io.issue_ns)
 			watcher_end_next(watcher);
 		watcher_issue(watcher, &io, 0);
-		for (int side = 0; side < LASTING_SIDES; side++)
-			most_evidence_s =
-				fmax(most_evidence_s,
-				     watcher_lasting(watcher)->sides[side].evidence.slow_s);
 	}
 	struct outcome outcome = watcher_outcome(watcher, 0);
 	json_object *row = json_object_new_object();

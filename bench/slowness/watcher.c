@@ -1,14 +1,16 @@
 #include "bench/slowness/watcher.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/slowness/detector.h"
-#include "agent/trace/assessment.h"
-#include "agent/trace/tracing.h"
+#include "agent/core/stage.h"
+#include "agent/trace/slicer.h"
+#include "model/stall/finder.h"
+#include "model/stall/replay.h"
 #include "model/trace/flights.h"
 
-#define BOOTED_NS (1000 * NS_PER_S) /* the kernel's clock when the watching starts */
 #define STARVED_S 8
+#define BACKLOG_IOS 64 /* no one reads the rows */
 
 struct issued {
 	int64_t latency_ns;
@@ -21,39 +23,59 @@ struct issued {
 struct watcher {
 	struct watcher_settings settings;
 	struct stream *stream;
-	struct lasting lasting;
-	struct monitor_status before;
+	struct slicer slicer;
+	struct stall_finder *finder;
+	struct stall_list stalls;
 	uint64_t requests, dropped;
-	struct second open;
-	size_t row_count, second_count;
-	struct io rows[TRACING_OUTBOX_IOS];
+	int64_t tick_ns; /* the next */
+	struct second open, *seconds;
+	size_t second_count;
 	struct flights flights;
-	struct second seconds[WATCHER_MAX_SECONDS];
+	struct lasting lasting;
 };
 
-static void on_row(void *context, const struct io *io, uint32_t note)
+static void ignore_row(void *context, const struct io *io, uint32_t note)
 {
-	struct watcher *watcher = context;
+}
 
-	if (watcher->row_count < COUNT_OF(watcher->rows))
-		watcher->rows[watcher->row_count++] = *io;
+static struct owner numbered_owner(const void *context, uint32_t number)
+{
+	struct owner owner = {.kind = OWNER_PROCESS};
+
+	snprintf(owner.name, sizeof(owner.name), "%u", number);
+	return owner;
+}
+
+static void must(bool done)
+{
+	if (!done)
+		abort();
 }
 
 struct watcher *watcher_new(void)
 {
 	struct watcher *watcher = calloc(1, sizeof(*watcher));
 
-	if (!watcher || !(watcher->stream = stream_new(TRACING_BACKLOG_IOS, on_row, watcher)))
+	if (!watcher)
 		abort();
-	watcher->before.verdict_ns = BOOTED_NS;
+	watcher->stream = stream_new(BACKLOG_IOS, ignore_row, NULL);
+	watcher->finder = stall_finder_new((struct owner_source){numbered_owner}, STALL_LIMIT_NS);
+	must(watcher->stream && watcher->finder && slicer_init(&watcher->slicer, watcher->stream));
+	stream_begin(watcher->stream, 0);
+	lasting_init(&watcher->lasting);
+	watcher->tick_ns = STAGE_TICK_NS;
 	watcher->flights.note_bytes = sizeof(struct issued);
 	return watcher;
 }
 
 void watcher_free(struct watcher *watcher)
 {
+	slicer_free(&watcher->slicer);
 	stream_free(watcher->stream);
+	stall_finder_free(watcher->finder);
 	flights_free(&watcher->flights);
+	free(watcher->stalls.stalls);
+	free(watcher->seconds);
 	free(watcher);
 }
 
@@ -67,50 +89,50 @@ struct lasting *watcher_lasting(struct watcher *watcher)
 	return &watcher->lasting;
 }
 
-static void judge(struct watcher *watcher, int64_t now_ns)
+static void advance(struct watcher *watcher, int64_t now_ns)
 {
-	const struct stream_counts *counts = stream_counts(watcher->stream);
-	struct board_report report = {0};
-	struct assessment assessment = assess_disk(
-		&report, NULL, watcher->stream,
-		(struct assess_context){.now_ns = BOOTED_NS + now_ns, .caught_up = true});
-	struct monitor_status status = {
-		.completed = counts->completed,
-		.lost = counts->lost,
-		.bytes = {counts->bytes[0], counts->bytes[1], counts->bytes[2], counts->bytes[3]},
-		.discards = counts->discards,
-		.oldest_pending_ns = assessment.oldest_pending_ns,
-		.oldest_flush_ns = assessment.oldest_flush_ns,
-		.verdict_ns = BOOTED_NS + now_ns,
-	};
+	slicer_advance(&watcher->slicer, now_ns,
+		       &(struct silence){.has_fault = watcher->settings.resetting});
+}
 
-	if (watcher->settings.resetting) {
-		status.unresponsive = "resetting";
-		status.unresponsive_ns = watcher->before.unresponsive_ns + status.verdict_ns -
-					 watcher->before.verdict_ns;
+static void take_slices(struct watcher *watcher)
+{
+	struct stall stall;
+
+	watcher->lasting.rotational = watcher->settings.rotational;
+	watcher->lasting.peer = watcher->settings.peer;
+	for (const struct slice *slice; (slice = slicer_next(&watcher->slicer));
+	     slicer_drop(&watcher->slicer)) {
+		lasting_take(&watcher->lasting, slice);
+		if (stall_finder_take(watcher->finder, slice, &stall))
+			must(stall_list_add(&watcher->stalls, &stall));
 	}
-	struct lasting_tick tick =
-		detector_tick(&watcher->before, &status, watcher->rows, watcher->row_count);
+	slicer_set_prices(&watcher->slicer, &watcher->lasting.account.prices);
+}
 
-	tick.rotational = watcher->settings.rotational;
-	tick.peers = watcher->settings.peers;
-	lasting_judge(&watcher->lasting, &tick);
-	watcher->before = status;
-	watcher->row_count = 0;
+static void end_second(struct watcher *watcher)
+{
+	size_t count = watcher->second_count++;
+
+	if ((count & (count - 1)) == 0)
+		watcher->seconds =
+			reallocarray(watcher->seconds, 2 * count + 1, sizeof(struct second));
+	if (!watcher->seconds)
+		abort();
+	watcher->open.condition = watcher->lasting.verdict.condition;
+	watcher->open.slowness = (float)watcher->lasting.verdict.ratio;
+	watcher->seconds[count] = watcher->open;
+	watcher->open = (struct second){0};
 }
 
 void watcher_pass_time(struct watcher *watcher, int64_t now_ns)
 {
-	while ((int64_t)(watcher->second_count + 1) * NS_PER_S <= now_ns &&
-	       watcher->second_count < WATCHER_MAX_SECONDS) {
-		size_t second = watcher->second_count++;
-
-		if (!watcher->settings.starved || second % STARVED_S == 0)
-			judge(watcher, (int64_t)(second + 1) * NS_PER_S);
-		watcher->open.condition = watcher->lasting.condition;
-		watcher->open.slowness = (float)watcher->lasting.ratio;
-		watcher->seconds[second] = watcher->open;
-		watcher->open = (struct second){0};
+	for (; watcher->tick_ns <= now_ns; watcher->tick_ns += STAGE_TICK_NS) {
+		advance(watcher, watcher->tick_ns);
+		if (!watcher->settings.starved || watcher->second_count % STARVED_S == 0)
+			take_slices(watcher);
+		if (watcher->tick_ns % NS_PER_S == 0)
+			end_second(watcher);
 	}
 }
 
@@ -118,16 +140,18 @@ void watcher_pass_time(struct watcher *watcher, int64_t now_ns)
 static void send(struct watcher *watcher, int64_t now_ns, struct event event)
 {
 	watcher_pass_time(watcher, now_ns);
-	event.time_ns = (uint64_t)(BOOTED_NS + now_ns);
+	event.time_ns = (uint64_t)now_ns;
 	if (watcher->settings.losing && now_ns % NS_PER_S > NS_PER_S / 2) {
 		watcher->dropped++;
 		if (event.kind == EVENT_ISSUE)
 			return;
 		event.kind = EVENT_FREE;
 	} else if (watcher->dropped) {
-		stream_break(watcher->stream, watcher->dropped, 0, BOOTED_NS + now_ns);
+		stream_break(watcher->stream, watcher->dropped, 0, now_ns);
 		watcher->dropped = 0;
 	}
+	if (ledger_is_due(stream_ledger(watcher->stream), now_ns))
+		advance(watcher, now_ns);
 	stream_take(watcher->stream, &event, 0);
 }
 
@@ -144,7 +168,11 @@ void watcher_issue(struct watcher *watcher, const struct io *io, unsigned source
 			    .bytes = io->bytes,
 			    .op = io->op & 3U,
 			    .kind = EVENT_ISSUE,
-			    .order = io->order & 3U});
+			    .order = io->order & 3U,
+			    .pid = io->pid & EVENT_MAX_TID,
+			    .owner = io->owner & ((1U << EVENT_OWNER_BITS) - 1),
+			    .wait = event_pack_wait(io->wait_us * (uint64_t)NS_PER_US) &
+				    (2 * EVENT_WAIT_IN_MS - 1)});
 }
 
 int64_t watcher_next_end_ns(const struct watcher *watcher)
@@ -174,6 +202,17 @@ size_t watcher_seconds(const struct watcher *watcher, const struct second **seco
 {
 	*seconds = watcher->seconds;
 	return watcher->second_count;
+}
+
+size_t watcher_stalls(struct watcher *watcher, const struct stall **stalls)
+{
+	struct stall last;
+	bool unended = stall_finder_finish(watcher->finder, &last);
+
+	must(!unended || stall_list_add(&watcher->stalls, &last));
+	watcher->stalls.count -= unended;
+	*stalls = watcher->stalls.stalls;
+	return watcher->stalls.count + unended;
 }
 
 struct outcome watcher_outcome(const struct watcher *watcher, size_t first)

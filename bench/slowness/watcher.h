@@ -1,13 +1,12 @@
 /*
- * The agent's path from a disk's events to its condition, on a simulated clock. The pairing, the
- * sampling of a busy disk, the ages of what is in flight and the judging are the agent's own code.
+ * The agent's path from a disk's events to its condition and its stalls, on a simulated clock. The
+ * pairing, the slices and the judging are the agent's own code.
  */
 #ifndef BENCH_SLOWNESS_WATCHER_H
 #define BENCH_SLOWNESS_WATCHER_H
 
 #include "model/slowness/lasting.h"
-
-#define WATCHER_MAX_SECONDS 7200
+#include "model/stall/stall.h"
 
 /* What was true at the end of one second. */
 struct second {
@@ -18,10 +17,10 @@ struct second {
 
 struct watcher_settings {
 	bool rotational;
-	bool starved;	/* the agent runs only one second in eight */
+	bool starved;	/* the agent's main thread runs only one second in eight */
 	bool losing;	/* events are lost for half of each second */
 	bool resetting; /* so the kernel says */
-	const struct baseline *peers;
+	const struct cost *peer;
 };
 
 struct watcher;
@@ -43,10 +42,13 @@ int64_t watcher_next_end_ns(const struct watcher *watcher);
 /* Ends that I/O, and returns its source. */
 unsigned watcher_end_next(struct watcher *watcher);
 
-/* Judges each second up to then. Nothing may be due to end earlier. */
+/* Judges all time up to then. Nothing may be due to end earlier. */
 void watcher_pass_time(struct watcher *watcher, int64_t now_ns);
 
 size_t watcher_seconds(const struct watcher *watcher, const struct second **seconds);
+
+/* Those so far, with any that has not ended last. Each owner's name is its number. */
+size_t watcher_stalls(struct watcher *watcher, const struct stall **stalls);
 
 /* Of the seconds from `first` on: */
 struct outcome {

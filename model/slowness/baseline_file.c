@@ -1,110 +1,176 @@
 #include "model/slowness/baseline_file.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "model/nn/safetensors.h"
+#include "model/slowness/old_baseline.h"
 
 #define FORMAT "blkcast-baseline"
-#define FORMAT_VERSION 3
+#define FORMAT_VERSION 4
 
-/*
- * Version 1 kept only each cell's typical latency. The mean is guessed high, and the cell is given
- * so little weight that the disk's own I/O soon mends that.
- */
-#define GUESSED_LOG_SKEW 1.5F
-#define MIGRATED_WEIGHT 300.0F
+#define LATEST_S (INT64_MAX / NS_PER_S)
 
-#define LATEST_S (INT64_MAX / 1000000000)
-
-#define EXTRA_CELLS (BASELINE_ALL_CELLS - BASELINE_CELLS)
-#define TENSORS 22
-
-struct tensor {
-	const char *name;
-	float *values;
-	size_t rows, cols;
-	unsigned since_version;
-};
-
-struct tensors {
-	struct tensor each[TENSORS];
-};
-
-struct flags {
+/* All but the cells, as they are stored. */
+struct figures {
 	float event_open, unresponsive, accepted;
+	float io_ns[TRANSFER_KINDS], byte_ns[TRANSFER_KINDS];
+	float lately_ns, closed_ns, write_work_ns, ios[IO_KINDS], bytes[IO_KINDS], most[2];
+	struct sickness sickness[LASTING_CHECKS];
 };
 
-static struct tensors tensors_of(struct baseline_file *stored, struct flags *flags)
-{
-	const size_t classes = (size_t)THRESHOLD_CLASSES;
-	struct baseline *usual = &stored->usual;
-	struct sickness *sickness = &stored->sickness;
+#define TENSOR(field, rows)                                                             \
+	{                                                                               \
+#field, offsetof(struct figures, field), rows,                          \
+			sizeof(((struct figures *)0)->field) / (sizeof(float)) / (rows) \
+	}
 
-	return (struct tensors){{
-		{"weight", usual->weight, classes, BASELINE_DEPTHS, 1},
-		{"log_latency", usual->log_latency, classes, BASELINE_DEPTHS, 1},
-		{"log_work", usual->log_work, classes, BASELINE_DEPTHS, 1},
-		{"event_open", &flags->event_open, 1, 1, 1},
-		{"seconds", &usual->load.seconds, 1, 1, 1},
-		{"flow", usual->load.flow, 1, FLOWS, 1},
-		{"log_mean", usual->log_mean, classes, BASELINE_DEPTHS, 2},
-		{"log_ceiling", usual->log_ceiling, classes, BASELINE_DEPTHS, 2},
-		{"extra_weight", usual->weight + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
-		{"extra_log_latency", usual->log_latency + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
-		{"extra_log_work", usual->log_work + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
-		{"extra_log_mean", usual->log_mean + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
-		{"extra_log_ceiling", usual->log_ceiling + BASELINE_CELLS, 1, EXTRA_CELLS, 2},
-		{"log_ordinary", usual->load.log_ordinary, 1, RATES, 2},
-		{"ordinary_seconds", &usual->load.ordinary_seconds, 1, 1, 2},
-		{"unwell", usual->unwell, 1, IO_FLUSH + 1, 2},
-		{"sick_ratio", sickness->ratio, 1, LASTING_SIDES + 1, 3},
-		{"sick_basis", sickness->basis, 1, LASTING_SIDES + 1, 3},
-		{"sick_bouts", sickness->bouts, 1, LASTING_SIDES + 1, 3},
-		{"well_rate", sickness->well_rate, 1, RATES, 3},
-		{"unresponsive", &flags->unresponsive, 1, 1, 3},
-		{"accepted", &flags->accepted, 1, 1, 3},
-	}};
+static const struct {
+	const char *name;
+	size_t offset, rows, cols;
+} tensors[] = {
+	TENSOR(event_open, 1), TENSOR(unresponsive, 1),	 TENSOR(accepted, 1),
+	TENSOR(io_ns, 1),      TENSOR(byte_ns, 1),	 TENSOR(lately_ns, 1),
+	TENSOR(closed_ns, 1),  TENSOR(write_work_ns, 1), TENSOR(ios, 1),
+	TENSOR(bytes, 1),      TENSOR(most, 1),		 TENSOR(sickness, LASTING_CHECKS),
+};
+
+/* A row for each class and level. The seconds are since the cell was last used. */
+struct stored_cell {
+	struct cost_point lately, first;
+	float unused_s;
+};
+
+#define CELL_FLOATS (sizeof(struct stored_cell) / sizeof(float))
+
+static void put_cells(struct safetensors *file, const struct cost *cost)
+{
+	for (size_t class = 0; class < IO_CLASSES; class ++) {
+		struct stored_cell cells[COST_LEVELS] = {0};
+		char name[32];
+
+		for (size_t level = 0; level < COST_LEVELS; level++) {
+			const struct cost_cell *cell = &cost->cells[class][level];
+
+			if (cost->levels[class] >> level & 1)
+				cells[level] =
+					(struct stored_cell){cell->lately, cell->first,
+							     (float)(cost->clock_s - cell->used_s)};
+		}
+		snprintf(name, sizeof(name), "class_%zu", class);
+		if (cost->levels[class])
+			safetensors_put(file, name, (const float *)cells, COST_LEVELS, CELL_FLOATS);
+	}
 }
 
 int baseline_save(const struct baseline_file *stored, const char *path, struct error *err)
 {
 	struct safetensors *file = safetensors_new(FORMAT, FORMAT_VERSION);
-	struct baseline_file copy = *stored;
-	struct flags flags = {stored->event_open, stored->unresponsive, stored->accepted};
-	struct tensors tensors = tensors_of(&copy, &flags);
+	const struct flow *lately = &stored->usual.lately;
+	struct figures figures = {
+		.event_open = stored->event_open,
+		.unresponsive = stored->unresponsive,
+		.accepted = stored->accepted,
+		.lately_ns = (float)lately->length_ns,
+		.closed_ns = (float)stored->usual.closed_ns,
+		.write_work_ns = (float)lately->write_work_ns,
+		.most = {(float)stored->usual.most_ios, (float)stored->usual.most_bytes},
+	};
+	uint64_t classes = 0;
 
+	memcpy(figures.io_ns, stored->cost.io_ns, sizeof(figures.io_ns));
+	memcpy(figures.byte_ns, stored->cost.byte_ns, sizeof(figures.byte_ns));
+	memcpy(figures.sickness, stored->sickness, sizeof(figures.sickness));
+	for (size_t kind = 0; kind < IO_KINDS; kind++) {
+		figures.ios[kind] = (float)lately->ios[kind];
+		figures.bytes[kind] = (float)lately->bytes[kind];
+	}
+	for (size_t class = 0; class < IO_CLASSES; class ++)
+		classes |= (uint64_t)(stored->cost.levels[class] != 0) << class;
 	safetensors_set(file, "sick_since", "%" PRIu64, stored->since_s);
-	for (const struct tensor *t = tensors.each; t < tensors.each + TENSORS; t++)
-		safetensors_put(file, t->name, t->values, t->rows, t->cols);
+	safetensors_set(file, "classes", "%" PRIu64, classes);
+	for (size_t i = 0; i < COUNT_OF(tensors); i++)
+		safetensors_put(file, tensors[i].name,
+				(const float *)((const char *)&figures + tensors[i].offset),
+				tensors[i].rows, tensors[i].cols);
+	put_cells(file, &stored->cost);
 	int result = safetensors_save(file, path, err);
 	safetensors_free(file);
 	return result;
 }
 
-static int read_tensors(struct baseline_file *stored, const struct safetensors *file,
-			struct error *err)
+static int get_cells(struct cost *cost, const struct safetensors *file, struct error *err)
 {
-	struct flags flags = {0};
-	struct tensors tensors = tensors_of(stored, &flags);
+	uint64_t classes;
+
+	if (safetensors_count(file, "classes", 0, (UINT64_C(1) << IO_CLASSES) - 1, &classes, err) <
+	    0)
+		return -1;
+	for (; classes; classes &= classes - 1) {
+		size_t class = (size_t)__builtin_ctzll(classes);
+		struct stored_cell cells[COST_LEVELS];
+		char name[32];
+
+		snprintf(name, sizeof(name), "class_%zu", class);
+		if (safetensors_get(file, name, (float *)cells, COST_LEVELS, CELL_FLOATS, err) < 0)
+			return -1;
+		for (size_t level = 0; level < COST_LEVELS; level++)
+			if (cells[level].first.weight > 0)
+				cost_restore(cost, class, level,
+					     (struct cost_cell){cells[level].lately,
+								cells[level].first,
+								-cells[level].unused_s});
+	}
+	return 0;
+}
+
+static int get_newest(struct baseline_file *stored, const struct safetensors *file,
+		      struct error *err)
+{
+	struct figures figures;
+
+	for (size_t i = 0; i < COUNT_OF(tensors); i++)
+		if (safetensors_get(file, tensors[i].name,
+				    (float *)((char *)&figures + tensors[i].offset),
+				    tensors[i].rows, tensors[i].cols, err) < 0)
+			return -1;
+	if (get_cells(&stored->cost, file, err) < 0)
+		return -1;
+	stored->event_open = figures.event_open > 0;
+	stored->unresponsive = figures.unresponsive > 0;
+	stored->accepted = figures.accepted > 0;
+	stored->usual = (struct usual_flow){
+		.lately = {.length_ns = figures.lately_ns, .write_work_ns = figures.write_work_ns},
+		.closed_ns = figures.closed_ns,
+		.most_ios = figures.most[0],
+		.most_bytes = figures.most[1]};
+	for (size_t kind = 0; kind < IO_KINDS; kind++) {
+		stored->usual.lately.ios[kind] = figures.ios[kind];
+		stored->usual.lately.bytes[kind] = figures.bytes[kind];
+	}
+	memcpy(stored->cost.io_ns, figures.io_ns, sizeof(figures.io_ns));
+	memcpy(stored->cost.byte_ns, figures.byte_ns, sizeof(figures.byte_ns));
+	memcpy(stored->sickness, figures.sickness, sizeof(figures.sickness));
+	return 0;
+}
+
+static int get_any(struct baseline_file *stored, const struct safetensors *file, struct error *err)
+{
+	struct old_baseline old;
 	uint64_t version;
 
 	if (safetensors_check_format(file, FORMAT, FORMAT_VERSION, err) < 0 ||
-	    safetensors_count(file, "format_version", 1, FORMAT_VERSION, &version, err) < 0)
+	    safetensors_count(file, "format_version", 1, FORMAT_VERSION, &version, err) < 0 ||
+	    (version >= 3 &&
+	     safetensors_count(file, "sick_since", 0, LATEST_S, &stored->since_s, err) < 0) ||
+	    (version == FORMAT_VERSION
+		     ? get_newest(stored, file, err)
+		     : old_baseline_get(&old, file, (unsigned)version, err)) < 0 ||
+	    safetensors_verify(file, err) < 0)
 		return -1;
-	for (const struct tensor *t = tensors.each; t < tensors.each + TENSORS; t++)
-		if (version >= t->since_version &&
-		    safetensors_get(file, t->name, t->values, t->rows, t->cols, err) < 0)
-			return -1;
-	if (version >= 3 &&
-	    safetensors_count(file, "sick_since", 0, LATEST_S, &stored->since_s, err) < 0)
-		return -1;
-	stored->event_open = flags.event_open > 0;
-	stored->unresponsive = flags.unresponsive > 0;
-	stored->accepted = flags.accepted > 0;
-	stored->version = (unsigned)version;
-	return safetensors_verify(file, err);
+	if (version < FORMAT_VERSION)
+		old_baseline_migrate(&old, stored);
+	return 0;
 }
 
 int baseline_load(struct baseline_file *stored, const char *path, struct error *err)
@@ -112,28 +178,7 @@ int baseline_load(struct baseline_file *stored, const char *path, struct error *
 	struct safetensors *file = safetensors_load(path, err);
 
 	memset(stored, 0, sizeof(*stored));
-	bool failed = !file || read_tensors(stored, file, err) < 0;
+	bool failed = !file || get_any(stored, file, err) < 0;
 	safetensors_free(file);
 	return failed ? fail_at(err, "%s", path) : 0;
-}
-
-static void guess_means(struct baseline *usual)
-{
-	for (size_t cell = 0; cell < BASELINE_CELLS; cell++) {
-		if (usual->weight[cell] > 0)
-			usual->log_mean[cell] = usual->log_latency[cell] + GUESSED_LOG_SKEW;
-		usual->weight[cell] = fminf(usual->weight[cell], MIGRATED_WEIGHT);
-	}
-	load_assume_ordinary(&usual->load);
-}
-
-void baseline_migrate(struct baseline_file *stored)
-{
-	if (stored->version < 2)
-		guess_means(&stored->usual);
-	/* It does not say how the disk was sick. Recovery in one of these clears an unused other.
-	 */
-	if (stored->version < 3 && stored->event_open)
-		stored->sickness.ratio[IO_READ] = stored->sickness.ratio[IO_WRITE] = SLOW_RATIO;
-	stored->version = FORMAT_VERSION;
 }

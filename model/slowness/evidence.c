@@ -2,69 +2,78 @@
 
 #include <math.h>
 
-#define SICK_S 6.0     /* the sum at which a disk is sick */
-#define HEADROOM_S 3.0 /* how much further it can rise */
-#define GOOD_WEIGHT 0.5
+/* An evenly slow disk gets there in 9 s, and one that freezes for 2 s in every 5 in under 30. */
+#define MEMORY_S 30.0
+#define SICK_SHARE 0.26
+#define BEYOND_ROUTINE 1.75
+#define DOUBT_SHARE 0.19 /* of an unproven disk, which 3 s of slow I/O makes sick */
+
+#define WELL_OVER 0.72 /* of the limit: a sick disk is better only below this */
+#define RECOVERY_S 12.0
+#define SETBACK 4 /* good seconds that a slow one undoes */
 
 /* A disk that falls sick again soon must be well twice as long, so that its bouts become one. */
 #define RELAPSE_S 600.0
 #define MOST_DOUBLINGS 3
 
-#define IDLE_S 5.0	/* without a spell */
 #define PROOF_IOS 32	/* after so many good ones, idle time counts as good */
-#define UNPROVEN_S 60.0 /* otherwise, after this much of it, nothing is known */
-#define HINTED_S 600.0	/* the same with hints, which a well drive can give too */
-#define DOUBT_S 3.0	/* the sum for an unproven disk: as near to sick as to well */
+#define UNPROVEN_S 60.0 /* otherwise nothing is known after this much, doubled for each trial */
+#define MOST_TRIALS 6
 
-static double bout_s(const struct evidence *evidence)
+void evidence_set(struct evidence *evidence, enum wellness finding, double bouts, double trials)
 {
-	return SICK_S * exp2(fmin(evidence->bouts - 1, MOST_DOUBLINGS));
+	evidence->finding = finding;
+	evidence->share = finding == FOUND_UNPROVEN ? DOUBT_SHARE : 0;
+	evidence->over = finding == FOUND_UNPROVEN;
+	evidence->good_s = finding == FOUND_UNPROVEN ? RECOVERY_S / 2 : 0;
+	evidence->well_s = 0;
+	evidence->bouts = (unsigned)fmin(fmax(bouts, 1), MOST_DOUBLINGS + 1);
+	evidence->trials = (unsigned)fmin(fmax(trials, 0), MOST_TRIALS);
 }
 
-void evidence_acquit(struct evidence *evidence)
+static void add_good(struct evidence *evidence, double seconds)
 {
-	if (evidence->standing != STANDING_WELL)
-		evidence->well_s = 0;
-	evidence->standing = STANDING_WELL;
-	evidence->slow_s = 0;
+	unsigned doublings = evidence->finding == FOUND_SICK ? evidence->bouts - 1 : 0;
+
+	evidence->good_s = fmax(evidence->good_s + seconds, 0);
+	if (evidence->finding != FOUND_WELL && evidence->good_s >= RECOVERY_S * (1U << doublings))
+		evidence_set(evidence, FOUND_WELL, evidence->bouts, 0);
 }
 
-void evidence_doubt(struct evidence *evidence)
+/* A bout that passed by itself, and was no sickness, shows what this disk does when it is well. */
+static void follow_routine(struct evidence *evidence, double seconds)
 {
-	evidence->standing = STANDING_UNPROVEN;
-	evidence->slow_s = DOUBT_S;
-	evidence->bouts += evidence->bouts == 0;
-}
-
-void evidence_convict(struct evidence *evidence, double bouts)
-{
-	*evidence = (struct evidence){STANDING_SICK,
-				      .bouts = (unsigned)fmin(fmax(bouts, 1), MOST_DOUBLINGS + 1)};
-	evidence->slow_s = bout_s(evidence);
-}
-
-static void add(struct evidence *evidence, double slow_s)
-{
-	evidence->slow_s += slow_s;
-	if (evidence->slow_s <= 0) {
-		evidence_acquit(evidence);
-	} else if (evidence->standing == STANDING_SICK) {
-		evidence->slow_s = fmin(evidence->slow_s, bout_s(evidence) + HEADROOM_S);
-	} else if (evidence->slow_s >= SICK_S) {
-		if (evidence->standing == STANDING_WELL)
-			evidence->bouts = evidence->well_s < RELAPSE_S ? evidence->bouts + 1 : 1;
-		evidence->standing = STANDING_SICK;
-		evidence->slow_s = bout_s(evidence);
+	evidence->routine *= exp(-seconds / RELAPSE_S);
+	evidence->peak = fmax(evidence->peak, evidence->share);
+	if (evidence->finding != FOUND_WELL) {
+		evidence->routine = evidence->peak = 0;
+	} else if (evidence->share < evidence->peak / BEYOND_ROUTINE) {
+		evidence->routine = fmin(fmax(evidence->routine, evidence->peak), SICK_SHARE);
+		evidence->peak = 0;
 	}
 }
 
-void evidence_weigh(struct evidence *evidence, double slow_s, double good_s, double good_ios)
+void evidence_weigh(struct evidence *evidence, double over, double seconds, double ios)
 {
+	double step = -expm1(-seconds / MEMORY_S);
+	bool slow = over > 1, good = over < WELL_OVER;
+
+	evidence->gap_s = evidence->unseen_s;
 	evidence->unseen_s = 0;
-	evidence->good_ios = good_ios > 0 ? evidence->good_ios + good_ios : 0;
-	if (evidence->standing == STANDING_SICK)
-		slow_s *= bout_s(evidence) / SICK_S;
-	add(evidence, slow_s - GOOD_WEIGHT * good_s);
+	evidence->good_ios = good ? evidence->good_ios + ios : 0;
+	evidence->share += (slow - evidence->share) * step;
+	/* It forgets thrice as fast, and one freeze must not fill it for minutes. */
+	evidence->over += (fmin(over, MEMORY_S) - evidence->over) * fmin(3 * step, 1);
+	add_good(evidence, good ? seconds : slow ? -SETBACK * seconds : 0);
+	follow_routine(evidence, seconds);
+	if (!slow || evidence->share < fmax(SICK_SHARE, evidence->routine * BEYOND_ROUTINE) ||
+	    evidence->over <= 1)
+		return;
+	if (evidence->finding == FOUND_UNPROVEN)
+		evidence_set(evidence, FOUND_SICK, evidence->bouts, evidence->trials + 1);
+	else if (evidence->finding == FOUND_WELL)
+		evidence_set(evidence, FOUND_SICK,
+			     evidence->well_s < RELAPSE_S ? evidence->bouts + 1 : 1, 0);
 }
 
 void evidence_hint(struct evidence *evidence)
@@ -74,14 +83,17 @@ void evidence_hint(struct evidence *evidence)
 
 void evidence_age(struct evidence *evidence, double seconds)
 {
-	double patience_s = evidence->hint_s > 0 ? HINTED_S : UNPROVEN_S;
+	/* I/O that comes seldom must not end the sickness between one failure and the next. */
+	double patience_s = fmax(
+		fmin(3 * evidence->gap_s, RELAPSE_S),
+		fmax(UNPROVEN_S * (1U << evidence->trials), evidence->hint_s > 0 ? RELAPSE_S : 0));
 
-	if (evidence->unseen_s >= IDLE_S && evidence->good_ios >= PROOF_IOS)
-		add(evidence, -GOOD_WEIGHT * seconds);
-	else if (evidence->unseen_s >= UNPROVEN_S && evidence->standing == STANDING_WELL)
-		evidence->slow_s = 0;
-	else if (evidence->unseen_s >= patience_s && evidence->standing == STANDING_SICK)
-		evidence_doubt(evidence);
+	if (evidence->unseen_s >= RECOVERY_S / 2 && evidence->good_ios >= PROOF_IOS) {
+		evidence->share *= exp(-seconds / MEMORY_S);
+		add_good(evidence, seconds);
+	} else if (evidence->unseen_s >= patience_s && evidence->finding == FOUND_SICK) {
+		evidence_set(evidence, FOUND_UNPROVEN, evidence->bouts, evidence->trials);
+	}
 	evidence->unseen_s += seconds;
 	evidence->hint_s -= seconds;
 	evidence->well_s += seconds;

@@ -1,27 +1,33 @@
 /*
- * Whether slowness has lasted: a sum that rises with each slow second and falls half as fast with
- * each good one. So a disk that is slow over a third of the time gets there, and a hiccup does not.
+ * Whether slowness has lasted. It follows the share of the last half minute of I/O that was slow,
+ * so a disk that is slow for a third of the time gets there, and a hiccup does not. Time with no
+ * I/O is no news.
  */
 #ifndef MODEL_SLOWNESS_EVIDENCE_H
 #define MODEL_SLOWNESS_EVIDENCE_H
 
 #include <stdbool.h>
 
-enum standing { STANDING_WELL, STANDING_SICK, STANDING_UNPROVEN };
+enum wellness { FOUND_WELL, FOUND_SICK, FOUND_UNPROVEN };
 
 /* Zero it to start. */
 struct evidence {
-	enum standing standing;
-	double slow_s;	 /* the sum */
-	double unseen_s; /* since anything was weighed */
-	double hint_s;	 /* for which the last hint still holds */
-	double well_s;	 /* since it was last sick */
-	double good_ios; /* since the last slow spell */
-	unsigned bouts;	 /* of sickness, each soon after the last */
+	enum wellness finding;
+	double share;	      /* of the time that was slow */
+	double peak, routine; /* of that: in the present bout, and in those that passed */
+	double over;	      /* the mean over that time of the latency, where 1 is the limit */
+	double good_s;	      /* towards a recovery */
+	double good_ios;      /* in a row */
+	double unseen_s;      /* since anything was weighed */
+	double gap_s;	      /* the same, just before the last time */
+	double hint_s;	      /* for which the last hint still holds */
+	double well_s;	      /* since it was last sick */
+	unsigned bouts;	      /* of sickness, each soon after the last */
+	unsigned trials;      /* that found it still sick, after it was unproven */
 };
 
-/* Time that was slow, and time in which so many I/Os showed the disk well. */
-void evidence_weigh(struct evidence *evidence, double slow_s, double good_s, double good_ios);
+/* So many I/Os, which speak for so much time, took `over` times the limit. */
+void evidence_weigh(struct evidence *evidence, double over, double seconds, double ios);
 
 /*
  * An I/O that was slow, but proves nothing, as the drive may have been waking. A sick disk that is
@@ -29,15 +35,10 @@ void evidence_weigh(struct evidence *evidence, double slow_s, double good_s, dou
  */
 void evidence_hint(struct evidence *evidence);
 
-/* Once a tick, after any weighing. */
+/* For all time, after any weighing. */
 void evidence_age(struct evidence *evidence, double seconds);
 
-/* Makes it unproven. */
-void evidence_doubt(struct evidence *evidence);
-
-/* Makes it sick, as it was after so many bouts. */
-void evidence_convict(struct evidence *evidence, double bouts);
-
-void evidence_acquit(struct evidence *evidence);
+/* Makes it well, unproven, or sick as after so many bouts and trials. */
+void evidence_set(struct evidence *evidence, enum wellness finding, double bouts, double trials);
 
 #endif

@@ -1,27 +1,21 @@
 #include "model/slowness/lasting.h"
 
-#include <math.h>
+/* The most time that one I/O speaks for. Three failures are enough, however seldom they come. */
+#define SECONDS_AN_IO 0.5
+#define SECONDS_A_FAILURE 4.0
+#define FAILING_SHARE 0.1
+#define FAILED_RATIO 20.0 /* the least that failing I/O counts as, however quick */
 
-#define WELL_RATIO 1.8 /* a sick disk is better only below this */
+#define FREEZE_S 2.5	    /* beyond this a wait counts half, as one reset is not yet sickness */
+#define HUNG_NS 10e9	    /* no I/O rightly waits this long while others end far sooner */
+#define SEEK_NS 8e6	    /* what a head may take, however near its last places were */
+#define LEAST_SEEK_NS 1.5e6 /* a disk that is quicker only says that it rotates */
 
-/* A spell is drawn out until it has these I/Os, or is this long. None counts for longer. */
-#define SPELL_IOS 16
-#define LONGEST_SPELL_S 4.0
-#define SECONDS_AN_IO 0.5 /* the most that one speaks for */
-
-/* An I/O in flight is a stall if it is far overdue and this old, or if it is very old. */
-#define SHORTEST_STALL_NS 1e9
-#define SURE_STALL_NS 10e9
-#define STALL_WEIGHT 0.5 /* since one freeze of a few seconds is not yet sickness */
-
-#define SATURATED_IN_FLIGHT 0.7
-#define WAITING_RATIO 1.7 /* of an idle disk's latency */
-#define CAPPED_S 3.0	  /* to be called at its limit, and as long again to be let off */
-
-#define RATIO_MEMORY_S 10.0
-#define IN_USE_S 60.0	    /* since a side's last spell */
-#define SET_ASIDE_S 8.0	    /* likewise, after which another side's recovery speaks for it */
-#define FORGET_WRITES_S 300 /* of good reads, for a disk that is no longer written */
+#define MEAN_S 10.0   /* for the figures that are shown */
+#define LIMITED_S 3.0 /* to be called at its limit, and as long again to be let off */
+#define IN_USE_S 60.0
+#define SET_ASIDE_S 8.0	    /* without I/O, after which another op's recovery speaks for one */
+#define FORGET_WRITES_S 300 /* likewise, of good reads */
 
 const char *condition_name(enum condition condition)
 {
@@ -30,401 +24,292 @@ const char *condition_name(enum condition condition)
 	return names[condition];
 }
 
+void lasting_init(struct lasting *lasting)
+{
+	lasting->time_scale = 1;
+	account_refresh(&lasting->account);
+}
+
 static bool is_well(const struct lasting *lasting)
 {
-	return lasting->condition != CONDITION_SICK && lasting->condition != CONDITION_UNPROVEN;
+	return lasting->verdict.condition != CONDITION_SICK &&
+	       lasting->verdict.condition != CONDITION_UNPROVEN;
 }
 
-static void add_to_sample(struct cell_sample *sample, const struct spell_io *io)
+static bool is_in_use(const struct lasting_check *check)
 {
-	sample->count++;
-	sample->latency_ns += (float)io->latency_ns;
-	sample->log_latency += log2f((float)io->latency_ns + 1);
-	sample->log_work += (float)io->log_work;
+	return check->mean_s > 0 && check->evidence.unseen_s < IN_USE_S;
 }
 
-/* By each standard before that one. */
-static void excuse(struct spell_io *io, enum standard until)
+/* The means start afresh with the slowness, so that they give its true size. */
+static void weigh(struct lasting_check *check, const struct statement *statement, enum basis basis,
+		  double seconds)
 {
-	for (double *ratio = io->ratio; ratio < io->ratio + until; ratio++)
-		*ratio = *ratio > 1 ? 1 : *ratio;
+	bool slow = statement->over > 1;
+
+	if (slow && check->evidence.finding == FOUND_WELL && check->evidence.good_s > LIMITED_S)
+		check->mean_s = check->evidence.good_s = 0;
+	double share = check->mean_s > 0 ? seconds / (check->mean_s + seconds) : 1;
+	check->latency_ns += (statement->latency_ns - check->latency_ns) * share;
+	check->usual_ns += (statement->usual_ns - check->usual_ns) * share;
+	check->mean_s = fmin(check->mean_s + seconds, MEAN_S);
+	check->basis = slow ? basis : check->basis;
+	check->slow = slow;
+	check->judged |= !slow;
+	evidence_weigh(&check->evidence, statement->over, seconds, statement->ios);
 }
 
-static void take_ios(struct lasting *lasting, const struct lasting_tick *tick)
+static bool seeks(const struct lasting *lasting)
 {
-	struct price_list own = {&lasting->usual, tick->rotational},
-			  peers = {tick->peers, tick->rotational};
-	struct priced_io priced;
+	return lasting->rotational &&
+	       lasting->account.prices.service_ns[class_of(RANDOM_READ, 1)] > LEAST_SEEK_NS;
+}
 
-	for (const struct io *io = tick->ios; io < tick->ios + tick->count; io++) {
-		if (!pricing_take(&lasting->pricing, &own, tick->peers ? &peers : NULL, io,
-				  &priced))
-			continue;
-		struct lasting_side *side = &lasting->sides[io->op];
-		if (priced.teaches)
-			add_to_sample(&lasting->sample[priced.cell], &priced.spell_io);
-		if (priced.teaches && io->op == IO_READ && io->order == IO_RANDOM)
-			add_to_sample(&lasting->sample[BASELINE_SCATTERED], &priced.spell_io);
-		bool slow = fmax(priced.spell_io.ratio[BY_TYPICAL],
-				 priced.spell_io.ratio[BY_PEERS]) > SLOW_RATIO;
-		if (!priced.after_rest)
-			side->slow_awake = slow;
-		else if (slow)
-			evidence_hint(&side->evidence);
-		/* What waking may explain passes for usual, but clears no disk in doubt. */
-		if (priced.if_waking && (side->slow_awake || !is_well(lasting)))
-			continue;
-		if (priced.if_waking)
-			excuse(&priced.spell_io, STANDARDS);
-		else if (priced.if_capped && is_well(lasting))
-			excuse(&priced.spell_io, BY_IDLE_DISK);
-		spell_add(&side->spell, &priced.spell_io);
+/* Its own record is the better witness, so a like disk's is heard only if that finds nothing. */
+static struct statement read_op(const struct lasting *lasting, enum io_op op, enum basis *basis)
+{
+	const struct time_account *account = &lasting->account;
+	struct statement statement = account_read(account, &account->cost, op);
+
+	*basis = BASIS_BASELINE;
+	if (lasting->peer && statement.over <= 1) {
+		struct statement by_peer = account_read(account, lasting->peer, op);
+
+		if (by_peer.over > statement.over) {
+			*basis = BASIS_PEERS;
+			statement = by_peer.over > 1 || !is_well(lasting) ? by_peer : statement;
+		}
 	}
-}
-
-static bool slowness_makes_the_queue(const struct lasting *lasting, const struct spell *spell)
-{
-	return load_is_unchanged(&lasting->load) && spell_queue_is_an_effect(spell);
-}
-
-/* Whether I/O waits, all the time, on a disk that steadily does more than it usually has to. */
-static bool is_capped(const struct lasting *lasting)
-{
-	double in_flight = 0;
-	bool waits = false;
-
-	for (int op = IO_READ; op <= IO_WRITE; op++) {
-		const struct spell *spell = &lasting->sides[op].spell;
-
-		if (spell->count == 0)
-			continue;
-		if (spell->failed > 0 || slowness_makes_the_queue(lasting, spell))
-			return false;
-		in_flight += spell->latency_ns / spell->span_ns;
-		waits |= fmax(spell_ratio(spell, BY_IDLE_DISK), spell_ratio(spell, BY_TYPICAL)) >
-			 WAITING_RATIO;
+	if (statement.known > 0 && seeks(lasting))
+		statement.over =
+			fmin(statement.over, statement.latency_ns / slow_beyond_ns(SEEK_NS));
+	if (statement.failed > FAILING_SHARE * statement.ios) {
+		*basis = BASIS_ERRORS;
+		statement.usual_ns = statement.known > 0 ? statement.usual_ns : HOST_NOISE_NS;
+		statement.latency_ns =
+			fmax(statement.latency_ns, FAILED_RATIO * statement.usual_ns);
+		statement.over = FAILED_RATIO / SLOW_RATIO;
+		statement.at_limit = statement.in_bursts = false;
 	}
-	return waits && in_flight > SATURATED_IN_FLIGHT &&
-	       load_is_capped(&lasting->usual.load, &lasting->load, lasting->at_limit);
+	return statement;
 }
 
-static void note_ratio(struct lasting_side *side, double ratio, double seconds)
+/* From when its first I/O could have been issued, or from the last weighing if that is later. */
+static double seconds_of(const struct lasting_check *check, const struct statement *statement,
+			 int64_t now_ns)
 {
-	if (side->evidence.slow_s == 0)
-		side->ratio_s = 0;
-	side->ratio += (ratio - side->ratio) * seconds / (side->ratio_s + seconds);
-	side->ratio_s = fmin(side->ratio_s + seconds, RATIO_MEMORY_S);
-}
+	double each_s = statement->failed > FAILING_SHARE * statement->ios ? SECONDS_A_FAILURE
+									   : SECONDS_AN_IO;
 
-struct finding {
-	double ratio, despite_load, slow_share;
-	enum basis basis;
-};
-
-static struct finding find_by(const struct lasting *lasting, const struct spell *spell,
-			      enum standard standard, const struct baseline *usual)
-{
-	double ratio = spell_ratio(spell, standard);
-	bool failing = spell->failed > 0.1 * spell->count;
-
-	return (struct finding){
-		ratio, failing ? ratio : ratio / load_allowance(&usual->load, &lasting->load),
-		spell_slow_share(spell, standard),
-		failing		       ? BASIS_ERRORS
-		: standard == BY_PEERS ? BASIS_PEERS
-				       : BASIS_BASELINE};
-}
-
-static struct finding worse(struct finding one, struct finding other)
-{
-	return other.ratio > one.ratio || isnan(one.ratio) ? other : one;
-}
-
-/* Its own record is the better witness, so the peers' is heard only if that finds nothing. */
-static struct finding find(const struct lasting *lasting, const struct spell *spell,
-			   const struct baseline *peers)
-{
-	struct finding own =
-		find_by(lasting, spell,
-			slowness_makes_the_queue(lasting, spell) ? BY_IDLE_DISK : BY_BASELINE,
-			&lasting->usual);
-
-	own = worse(own, find_by(lasting, spell, BY_TYPICAL, &lasting->usual));
-	if (!peers || own.despite_load > SLOW_RATIO)
-		return own;
-	return worse(own, find_by(lasting, spell, BY_PEERS, peers));
+	each_s = fmax(each_s, fmin(statement->latency_ns / NS_PER_S, FREEZE_S));
+	return fmin(fmin((double)(now_ns - check->weighed_ns) / NS_PER_S,
+			 (double)(now_ns - statement->start_ns) / NS_PER_S + each_s),
+		    fmin(each_s * statement->ios, SECONDS_A_FAILURE));
 }
 
 /* A heavier load is reason to raise no alarm, but not to call one off. */
-static void weigh(struct lasting_side *side, struct finding found, bool capped, double seconds)
+static void judge_op(struct lasting *lasting, enum io_op op, int64_t now_ns)
 {
-	bool well = side->evidence.standing == STANDING_WELL;
-	double ratio = well ? found.despite_load : found.ratio;
+	struct lasting_check *check = &lasting->checks[op];
+	enum basis basis;
+	struct statement statement = read_op(lasting, op, &basis);
+	double seconds = seconds_of(check, &statement, now_ns);
+	bool slow = statement.over > 1, was_slow = check->slow, well = is_well(lasting);
+	bool excused = slow && well && (statement.at_limit || statement.in_bursts);
 
-	side->slow = ratio > SLOW_RATIO && !(capped && well);
-	note_ratio(side, capped ? found.ratio : ratio, seconds);
-	if (side->slow) {
-		side->basis = found.basis;
-		evidence_weigh(&side->evidence, found.slow_share * seconds,
-			       (1 - found.slow_share) * seconds, 0);
-	} else if (well || ratio < WELL_RATIO) {
-		evidence_weigh(&side->evidence, 0, seconds, side->spell.count);
-	} else {
-		evidence_weigh(&side->evidence, 0, 0, 0);
-	}
+	lasting->waits_at_limit |=
+		statement.at_limit && lasting->account.queueing.saturated &&
+		statement.parts.load_ns + statement.parts.device_ns > statement.parts.service_ns;
+	if (excused)
+		statement.over = 0;
+	/* With nothing to go by, only a hang or errors can have accused it, and they have stopped.
+	 */
+	if (statement.latency_ns > 0 ||
+	    (!well && check->basis >= BASIS_STALL && statement.failed == 0))
+		weigh(check, &statement, basis, seconds * lasting->time_scale);
+	check->weighed_ns = now_ns;
+	/* A passing spike is part of what this disk costs, unless it lasts. */
+	bool learns = well && !excused && !lasting->account.queueing.is_effect &&
+		      !(slow ? was_slow : lasting->verdict.suspect && !was_slow);
+	account_settle(&lasting->account, op, learns ? seconds : 0, slow);
 }
 
-static enum io_op op_of_cell(size_t cell)
+static void weigh_wait(struct lasting *lasting, struct lasting_check *check, double waited_ns,
+		       int64_t now_ns)
 {
-	if (cell >= BASELINE_CELLS)
-		return cell == BASELINE_FLUSHES ? IO_FLUSH : IO_READ;
-	return cell < BASELINE_CELLS / 2 ? IO_READ : IO_WRITE;
+	double since_ns = fmin((double)(now_ns - check->weighed_ns), waited_ns);
+	struct statement statement = {.latency_ns = waited_ns,
+				      .usual_ns =
+					      check->usual_ns > 0 ? check->usual_ns : HOST_NOISE_NS,
+				      .over = FAILED_RATIO};
+
+	weigh(check, &statement, BASIS_STALL,
+	      fmin(since_ns / NS_PER_S, FREEZE_S) * lasting->time_scale /
+		      (waited_ns > FREEZE_S * NS_PER_S ? 2 : 1));
+	check->weighed_ns = now_ns;
 }
 
-static double waited_s(const struct lasting_tick *tick, enum io_op op)
+static void judge_oldest(struct lasting *lasting, const struct slice *slice)
 {
-	return (double)(op == IO_FLUSH ? tick->oldest_flush_ns : tick->oldest_pending_ns) / 1e9;
-}
+	struct lasting_check *check = &lasting->checks[slice->oldest.op];
+	double age_ns = (double)slice->oldest.latency_ns;
+	double held_ns = slice->oldest.op == IO_FLUSH ? 0 : slice->held_ns;
 
-static void close_spell(struct lasting *lasting, enum io_op op, const struct lasting_tick *tick,
-			bool capped)
-{
-	struct lasting_side *side = &lasting->sides[op];
-	struct finding found = find(lasting, &side->spell, tick->peers);
-	/* The time that an I/O has been waiting belongs to the spell in which it ends. */
-	double open_s = fmin(waited_s(tick, op) * tick->time_scale, fmin(side->spell.seconds, 1));
-	double seconds = fmin(fmin(side->spell.seconds - open_s, LONGEST_SPELL_S),
-			      side->spell.count * SECONDS_AN_IO);
-	bool was_calm = side->calm,
-	     in_doubt = found.ratio > WELL_RATIO || side->evidence.slow_s > 0;
-
-	/* With no baseline, only stalls and errors can have accused it, and they have stopped. */
-	if (isnan(found.ratio) && side->evidence.slow_s > 0 &&
-	    side->spell.latency_ns < side->spell.count * SHORTEST_STALL_NS)
-		found = (struct finding){1, 1};
-	side->calm = !(found.ratio > SLOW_RATIO);
-	if (!isnan(found.ratio))
-		weigh(side, found, capped, seconds);
-	/* A passing spike is part of what this disk costs, unless it lasts or discards made it. */
-	bool learns = is_well(lasting) && !lasting->suspect && (side->calm || was_calm) &&
-		      !capped && !(in_doubt && lasting->load.discarding >= 1);
-	for (size_t cell = 0; cell < BASELINE_ALL_CELLS; cell++) {
-		if (op_of_cell(cell) != op)
-			continue;
-		if (learns)
-			baseline_learn(&lasting->usual, cell, lasting->sample[cell], in_doubt);
-		lasting->sample[cell] = (struct cell_sample){0};
-	}
-	spell_restart(&side->spell);
-	side->spell.seconds = open_s;
-}
-
-static double ratio_of_wait(double waited_ns, double price_ns)
-{
-	return fmax(waited_ns / fmax(price_ns, 1e6), SLOW_RATIO);
-}
-
-/* How many times too long the oldest I/O has been in flight, or 0 if that is no stall. */
-static double stall_ratio(const struct lasting *lasting, const struct lasting_tick *tick,
-			  int64_t age_ns, double price_ns, double served)
-{
-	double age = (double)age_ns - pricing_waking_ns(&lasting->pricing, tick->now_ns - age_ns);
-	double allowance = load_allowance(&lasting->usual.load, &lasting->load);
-	/* While the disk serves others, one that waits is little beside the time that they take. */
-	double overdue_ns = SLOW_RATIO * price_ns * (1 + served);
-
-	if (age <
-	    fmin(fmax(SHORTEST_STALL_NS, overdue_ns) * allowance, fmax(SURE_STALL_NS, price_ns)))
-		return 0;
-	return ratio_of_wait(age, price_ns);
-}
-
-static void weigh_stall(struct lasting_side *side, double ratio, double seconds)
-{
-	side->slow = true;
-	side->calm = false;
-	side->basis = BASIS_STALL;
-	note_ratio(side, ratio, seconds);
-	evidence_weigh(&side->evidence, STALL_WEIGHT * seconds, 0, 0);
+	if (age_ns > slow_beyond_ns(held_ns) &&
+	    (slice->silent_ns >= SURELY_PENDING_NS ||
+	     (age_ns > HUNG_NS && (check->slow || age_ns > FAILED_RATIO * check->latency_ns))))
+		weigh_wait(lasting, check, age_ns, slice->end_ns);
 }
 
 /* The kernel's word is the evidence both ways, so an idle disk recovers from a reset too. */
-static void weigh_response(struct lasting *lasting, int64_t unresponsive_ns, double seconds)
+static void judge_response(struct lasting *lasting, const struct slice *slice)
 {
-	struct lasting_side *side = &lasting->response;
+	struct lasting_check *check = &lasting->checks[CHECK_RESPONSE];
 
-	if (unresponsive_ns > 0) {
-		weigh_stall(side,
-			    ratio_of_wait((double)unresponsive_ns, lasting->pricing.transfer_ns),
-			    fmin(seconds, 1));
-	} else {
-		note_ratio(side, 1, seconds);
-		evidence_weigh(&side->evidence, 0, seconds, 0);
-	}
-	evidence_age(&side->evidence, seconds);
-}
-
-static bool is_in_use(const struct lasting_side *side)
-{
-	return side->ratio > 0 && side->evidence.unseen_s < IN_USE_S;
-}
-
-/* Fills in each side's stall ratio. The oldest transfer may be a read or a write. */
-static void find_stalls(const struct lasting *lasting, const struct lasting_tick *tick, bool capped,
-			double ratios[LASTING_SIDES])
-{
-	const struct pricing *pricing = &lasting->pricing;
-	struct price_list own = {&lasting->usual, tick->rotational};
-	double transfer = capped ? 0
-				 : stall_ratio(lasting, tick, tick->oldest_pending_ns,
-					       pricing->transfer_ns, lasting->load.flow[FLOW_IOS]);
-	double flush_ns = baseline_flush_price_ns(&own, pricing->dirty_bytes);
-	bool writing = is_in_use(&lasting->sides[IO_WRITE]);
-
-	/* A transfer may rightly wait for as long as the flush ahead of it. */
-	if (tick->oldest_flush_ns >= tick->oldest_pending_ns &&
-	    (double)tick->oldest_flush_ns < SLOW_RATIO * flush_ns)
-		transfer = 0;
-	ratios[IO_READ] = !writing || is_in_use(&lasting->sides[IO_READ]) ? transfer : 0;
-	ratios[IO_WRITE] = writing ? transfer : 0;
-	ratios[IO_FLUSH] = stall_ratio(lasting, tick, tick->oldest_flush_ns, flush_ns, 0);
+	lasting->unresponsive_ns =
+		slice->resetting ? lasting->unresponsive_ns + slice->end_ns - slice->start_ns : 0;
+	if (slice->resetting)
+		weigh_wait(lasting, check, (double)lasting->unresponsive_ns, slice->end_ns);
+	else if (check->mean_s > 0)
+		evidence_weigh(&check->evidence, 0, slice_seconds(slice) * lasting->time_scale, 0);
+	check->slow = slice->resetting;
 }
 
 /* Steering leaves a sick disk without reads, and writes that were never slow cannot clear them. */
-static void acquit_unused_sides(struct lasting *lasting, const bool recovered[LASTING_SIDES])
+static void clear_unused_ops(struct lasting *lasting, bool any_recovered)
 {
-	const struct lasting_side *reads = &lasting->sides[IO_READ];
-	bool any = recovered[IO_READ] || recovered[IO_WRITE] || recovered[IO_FLUSH];
-	bool reads_are_good = is_in_use(reads) && reads->evidence.slow_s == 0;
+	const struct lasting_check *reads = &lasting->checks[IO_READ];
+	bool reads_are_good =
+		is_in_use(reads) && reads->evidence.finding == FOUND_WELL && !reads->slow;
 
-	for (int op = 0; op < LASTING_SIDES; op++) {
-		struct evidence *evidence = &lasting->sides[op].evidence;
+	for (struct lasting_check *check = lasting->checks;
+	     check < lasting->checks + CHECK_RESPONSE; check++)
+		if (check->evidence.finding != FOUND_WELL &&
+		    ((any_recovered && check->evidence.unseen_s >= SET_ASIDE_S) ||
+		     (reads_are_good && check->evidence.unseen_s >= FORGET_WRITES_S)))
+			evidence_set(&check->evidence, FOUND_WELL, check->evidence.bouts, 0);
+}
 
-		if ((any && evidence->unseen_s >= SET_ASIDE_S) ||
-		    (reads_are_good && evidence->unseen_s >= FORGET_WRITES_S))
-			evidence_acquit(evidence);
-	}
+static double ratio_of(const struct lasting_check *check)
+{
+	return check->usual_ns > 0 ? fmax(check->latency_ns / check->usual_ns, 1) : 1;
 }
 
 static void sum_up(struct lasting *lasting)
 {
 	static const char *const bases[] = {"baseline", "peers", "stall", "errors"};
-	const struct lasting_side *worst =
-		lasting->response.evidence.standing == STANDING_SICK ? &lasting->response : NULL;
-	bool unproven = false, judged = false;
-	double ratio = 0;
+	const struct lasting_check *worst = NULL;
+	struct health_verdict verdict = {0};
+	bool sick = false, unproven = false, judged = false;
 
-	lasting->suspect = false;
-	for (const struct lasting_side *side = lasting->sides;
-	     side < lasting->sides + LASTING_SIDES; side++) {
-		if (side->evidence.standing == STANDING_SICK &&
-		    (!worst || side->ratio > worst->ratio))
-			worst = side;
-		unproven |= side->evidence.standing == STANDING_UNPROVEN;
-		lasting->usual.unwell[side - lasting->sides] =
-			side->evidence.standing != STANDING_WELL;
-		judged |= side->ratio > 0;
-		ratio = is_in_use(side) ? fmax(ratio, fmax(side->ratio, 1)) : ratio;
-		lasting->suspect |= side->slow && side->evidence.unseen_s <= 2 * LONGEST_SPELL_S;
+	for (size_t i = 0; i < LASTING_CHECKS; i++) {
+		const struct lasting_check *check = &lasting->checks[i];
+		bool is_sick = check->evidence.finding == FOUND_SICK;
+
+		if ((is_sick || (!sick && i != CHECK_RESPONSE && is_in_use(check))) &&
+		    (!worst || is_sick != sick || ratio_of(check) > ratio_of(worst)))
+			worst = check;
+		sick |= is_sick;
+		unproven |= check->evidence.finding == FOUND_UNPROVEN;
+		judged |= check->judged;
+		verdict.suspect |= check->slow && check->evidence.unseen_s < SET_ASIDE_S;
 	}
-	lasting->basis = worst ? bases[worst->basis] : NULL;
-	lasting->ratio = worst ? fmax(worst->ratio, 1) : unproven ? 0 : ratio;
-	lasting->condition = worst		 ? CONDITION_SICK
-			     : unproven		 ? CONDITION_UNPROVEN
-			     : lasting->at_limit ? CONDITION_AT_LIMIT
-			     : judged		 ? CONDITION_HEALTHY
-						 : CONDITION_UNKNOWN;
-}
+	verdict.condition = sick		? CONDITION_SICK
+			    : unproven		? CONDITION_UNPROVEN
+			    : lasting->at_limit ? CONDITION_AT_LIMIT
+			    : judged		? CONDITION_HEALTHY
+						: CONDITION_UNKNOWN;
+	if (worst && (sick || (judged && !unproven))) {
+		size_t op = (size_t)(worst - lasting->checks);
 
-static void note_cap(struct lasting *lasting, bool capped, double seconds)
-{
-	lasting->capped_s =
-		fmin(fmax(lasting->capped_s + (capped ? seconds : -seconds), 0), CAPPED_S);
-	if (lasting->capped_s == 0 || lasting->capped_s == CAPPED_S)
-		lasting->at_limit = lasting->capped_s > 0;
-}
-
-struct sickness lasting_sickness(const struct lasting *lasting)
-{
-	struct sickness sickness = {0};
-
-	for (int i = 0; i <= LASTING_SIDES; i++) {
-		const struct lasting_side *side =
-			i < LASTING_SIDES ? &lasting->sides[i] : &lasting->response;
-
-		if (side->evidence.standing != STANDING_SICK)
-			continue;
-		sickness.ratio[i] = (float)fmax(side->ratio, 1);
-		sickness.basis[i] = (float)side->basis;
-		sickness.bouts[i] = (float)side->evidence.bouts;
-	}
-	for (int r = 0; r < RATES && !is_well(lasting); r++)
-		sickness.well_rate[r] = (float)lasting->load.well_rate[r];
-	return sickness;
-}
-
-void lasting_resume(struct lasting *lasting, const struct baseline *usual,
-		    const struct sickness *sickness)
-{
-	lasting->usual = *usual;
-	for (int i = 0; i <= LASTING_SIDES; i++) {
-		struct lasting_side *side =
-			i < LASTING_SIDES ? &lasting->sides[i] : &lasting->response;
-
-		if (side->evidence.standing != STANDING_WELL)
-			continue;
-		if (sickness->ratio[i] > 0) {
-			evidence_convict(&side->evidence, sickness->bouts[i]);
-			side->ratio = sickness->ratio[i];
-			side->ratio_s = RATIO_MEMORY_S;
-			side->basis = (enum basis)fminf(fmaxf(sickness->basis[i], 0), BASIS_ERRORS);
-		} else if (i < LASTING_SIDES && usual->unwell[i] > 0) {
-			evidence_doubt(&side->evidence);
+		verdict.ratio = ratio_of(worst);
+		verdict.basis = sick ? bases[worst->basis] : NULL;
+		if (op != CHECK_RESPONSE &&
+		    !(worst->basis == BASIS_ERRORS && (sick || worst->slow))) {
+			verdict.op = io_op_name((enum io_op)op);
+			verdict.latency_ns = worst->latency_ns;
+			verdict.usual_ns = worst->usual_ns;
 		}
 	}
-	/* Without it, the queue that a parallel drive's slowness builds would pass for its excuse.
-	 */
-	for (int r = 0; r < RATES; r++)
-		if (sickness->well_rate[r] > 0)
-			lasting->load.well_rate[r] = sickness->well_rate[r];
-	sum_up(lasting);
+	lasting->verdict = verdict;
 }
 
-void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick)
+static void follow_limit(struct lasting *lasting, double seconds)
 {
-	double seconds = tick->load.seconds * tick->time_scale, stalls[LASTING_SIDES];
-	/* With events lost, the load is not known, and neither is what to compare with. */
-	bool blind = tick->lost_events > tick->count / 100, recovered[LASTING_SIDES], calm = !blind;
+	lasting->limited_s =
+		fmin(fmax(lasting->limited_s + (lasting->waits_at_limit ? seconds : -seconds), 0),
+		     LIMITED_S);
+	if (lasting->limited_s == 0 || lasting->limited_s == LIMITED_S)
+		lasting->at_limit = lasting->limited_s > 0;
+}
 
-	if (!blind)
-		take_ios(lasting, tick);
-	if (seconds <= 0)
-		return;
-	load_note(&lasting->load, &tick->load);
-	bool capped = !blind && is_capped(lasting);
-	find_stalls(lasting, tick, capped, stalls);
-	for (int op = 0; op < LASTING_SIDES; op++) {
-		struct lasting_side *side = &lasting->sides[op];
-		struct spell *spell = &side->spell;
-		bool was_well = side->evidence.standing == STANDING_WELL;
+void lasting_take(struct lasting *lasting, const struct slice *slice)
+{
+	struct time_account *account = &lasting->account;
+	double seconds = slice_seconds(slice) * lasting->time_scale;
+	bool recovered = false;
 
-		if (stalls[op] > 0)
-			weigh_stall(side, stalls[op], fmin(seconds, 1));
-		else if (spell->count > 0)
-			spell->seconds += seconds;
-		if (spell->count >= SPELL_IOS ||
-		    (spell->count > 0 && spell->seconds >= LONGEST_SPELL_S))
-			close_spell(lasting, (enum io_op)op, tick, capped);
-		if (!blind)
-			evidence_age(&side->evidence, seconds);
-		recovered[op] = !was_well && side->evidence.standing == STANDING_WELL;
-		calm &= side->calm || !is_in_use(side);
+	account_take(account, slice);
+	lasting->waits_at_limit &= slice->flow.busy_ns > 0 &&
+				   (account->queueing.at_cap || account->queueing.writes_at_limit);
+	if (slice->oldest.latency_ns)
+		judge_oldest(lasting, slice);
+	judge_response(lasting, slice);
+	for (size_t i = 0; i < LASTING_CHECKS; i++) {
+		struct evidence *evidence = &lasting->checks[i].evidence;
+		bool was_well = evidence->finding == FOUND_WELL;
+
+		if (i != CHECK_RESPONSE && slice->woke[i])
+			evidence_hint(evidence);
+		if (i != CHECK_RESPONSE && account_is_due(account, (enum io_op)i, slice->end_ns))
+			judge_op(lasting, (enum io_op)i, slice->end_ns);
+		if (!slice->has_gap)
+			evidence_age(evidence, seconds);
+		recovered |= !was_well && evidence->finding == FOUND_WELL;
 	}
-	acquit_unused_sides(lasting, recovered);
-	weigh_response(lasting, tick->unresponsive_ns, seconds);
-	if (!blind)
-		note_cap(lasting, capped, seconds);
+	clear_unused_ops(lasting, recovered);
+	if (!slice->has_gap)
+		follow_limit(lasting, seconds);
 	sum_up(lasting);
-	if ((calm || capped) && is_well(lasting))
-		load_learn(&lasting->usual.load, &lasting->load, tick->load.seconds, capped);
+	bool calm = is_well(lasting) && !lasting->verdict.suspect;
+	if (account_is_due(account, IO_DISCARD, slice->end_ns))
+		account_settle(account, IO_DISCARD, calm ? SECONDS_AN_IO : 0, false);
+	if (calm)
+		account_learn_flow(account, slice);
+}
+
+void lasting_sickness(const struct lasting *lasting, struct sickness sickness[LASTING_CHECKS])
+{
+	for (size_t i = 0; i < LASTING_CHECKS; i++) {
+		const struct lasting_check *check = &lasting->checks[i];
+
+		sickness[i] = (struct sickness){.finding = (float)check->evidence.finding,
+						.basis = (float)check->basis,
+						.bouts = (float)check->evidence.bouts,
+						.trials = (float)check->evidence.trials,
+						.latency_ns = (float)check->latency_ns,
+						.usual_ns = (float)check->usual_ns};
+	}
+}
+
+void lasting_resume(struct lasting *lasting, const struct cost *cost,
+		    const struct usual_flow *usual, const struct sickness sickness[LASTING_CHECKS])
+{
+	cost_copy(&lasting->account.cost, cost);
+	lasting->account.usual = *usual;
+	account_refresh(&lasting->account);
+	for (size_t i = 0; i < LASTING_CHECKS; i++) {
+		struct lasting_check *check = &lasting->checks[i];
+
+		if (check->evidence.finding != FOUND_WELL || !(sickness[i].finding > 0))
+			continue;
+		evidence_set(&check->evidence,
+			     sickness[i].finding == FOUND_SICK ? FOUND_SICK : FOUND_UNPROVEN,
+			     sickness[i].bouts, sickness[i].trials);
+		check->basis = (enum basis)fminf(fmaxf(sickness[i].basis, 0), BASIS_ERRORS);
+		check->latency_ns = sickness[i].latency_ns;
+		check->usual_ns = sickness[i].usual_ns;
+		check->mean_s = MEAN_S;
+	}
+	sum_up(lasting);
 }

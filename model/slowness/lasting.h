@@ -1,16 +1,16 @@
 /*
- * Lasting slowness: a disk whose I/O keeps taking several times as long as it should at that load,
- * by its own baseline or its peers'. It has nothing to do with the forecaster's threshold, so
- * retraining cannot move it, and the baseline learns nothing from a sick disk.
+ * Sickness: a disk whose account keeps showing far more time than its load explains, by its own
+ * cost model or a like disk's. It has nothing to do with the forecaster's threshold, so retraining
+ * cannot move it, and the account learns nothing from a sick disk.
  */
 #ifndef MODEL_SLOWNESS_LASTING_H
 #define MODEL_SLOWNESS_LASTING_H
 
+#include "model/account/account.h"
 #include "model/slowness/evidence.h"
-#include "model/slowness/pricing.h"
 
 enum condition {
-	CONDITION_UNKNOWN, /* no I/O has been judged yet */
+	CONDITION_UNKNOWN, /* no I/O has shown it well yet */
 	CONDITION_HEALTHY,
 	CONDITION_AT_LIMIT, /* I/O waits because the disk is doing all that it can or may */
 	CONDITION_SICK,
@@ -22,64 +22,55 @@ const char *condition_name(enum condition condition);
 /* What showed a disk to be sick. The numbers are stored. */
 enum basis { BASIS_BASELINE, BASIS_PEERS, BASIS_STALL, BASIS_ERRORS };
 
-/* Reads, writes and flushes are judged apart, since a disk may be sick in only one. */
-#define LASTING_SIDES (IO_FLUSH + 1)
+/* A disk may be sick in its reads, writes or flushes alone, or in taking no I/O at all. */
+enum { CHECK_RESPONSE = IO_FLUSH + 1, LASTING_CHECKS };
 
-struct lasting_side {
-	struct spell spell;
-	struct evidence evidence;
-	double ratio, ratio_s; /* a mean over that many seconds; 0 before the first spell */
-	enum basis basis;      /* of the last slow spell */
-	bool slow;	       /* the last spell was, unless the load explains it */
-	bool slow_awake;       /* the last I/O that followed no rest was slow */
-	bool calm;	       /* the last spell was not slow, with nothing allowed for the load */
-};
-
-/* Zero it to start, then perhaps call lasting_resume. */
-struct lasting {
+/* Of the check that is worst. The figures are 0 where they are not known. */
+struct health_verdict {
 	enum condition condition;
-	double ratio;	   /* how many times slower than it should be, from 1; 0 if not known */
 	const char *basis; /* while it is sick: "baseline", "peers", "stall" or "errors" */
-	bool suspect;	   /* it was slow just now, whether or not that has lasted */
-
-	struct baseline usual;
-	struct cell_sample sample[BASELINE_ALL_CELLS]; /* of the open spells */
-	struct pricing pricing;
-	struct recent_load load;
-	struct lasting_side sides[LASTING_SIDES];
-	struct lasting_side response; /* whether it takes I/O at all; it has no spells */
-	double capped_s;
-	bool at_limit;
+	const char *op;	   /* whose times these are, or NULL */
+	double latency_ns, usual_ns;
+	double ratio; /* of those, and at least 1 */
+	bool suspect; /* it was slow just now, whether or not that has lasted */
 };
 
-/* What the disk did since the last tick. */
-struct lasting_tick {
-	int64_t now_ns;
-	struct load_tick load;
-	const struct io *ios; /* those that ended, in issue order, or an unbroken stretch of them */
-	size_t count;
-	uint64_t lost_events;
-	int64_t oldest_pending_ns, oldest_flush_ns; /* the ages of what is in flight; 0 for none */
-	int64_t unresponsive_ns;      /* how long the kernel has said that it takes no I/O, or 0 */
-	const struct baseline *peers; /* NULL if it has none */
-	bool rotational;	      /* so it says */
-	double time_scale;	      /* 1, or more for a test that is in a hurry */
+/* Zero it, call lasting_init, and then perhaps lasting_resume. */
+struct lasting {
+	struct health_verdict verdict;
+
+	/* For the caller to set. */
+	const struct cost *peer; /* of a like disk; NULL if it has none */
+	bool rotational;	 /* so it says */
+	double time_scale;	 /* 1, or more for a test that is in a hurry */
+
+	struct lasting_check {
+		struct evidence evidence;
+		enum basis basis; /* of the last slow statement */
+		bool slow, judged;
+		int64_t weighed_ns;		     /* up to when */
+		double latency_ns, usual_ns, mean_s; /* means over so many seconds */
+	} checks[LASTING_CHECKS];
+	int64_t unresponsive_ns;
+	double limited_s;
+	bool waits_at_limit, at_limit;
+	struct time_account account;
 };
 
-/* What a restart needs, besides the baseline, to go on with a sickness. Zero if there is none. */
+/* What a restart needs of one check. */
 struct sickness {
-	/* For each side, and last for the response. The ratio is 0 unless that one is sick. */
-	float ratio[LASTING_SIDES + 1], basis[LASTING_SIDES + 1], bouts[LASTING_SIDES + 1];
-	float well_rate[RATES]; /* the load before it turned slow */
+	float finding, basis, bouts, trials, latency_ns, usual_ns;
 };
 
-struct sickness lasting_sickness(const struct lasting *lasting);
+void lasting_init(struct lasting *lasting);
+
+/* Takes each slice in turn. */
+void lasting_take(struct lasting *lasting, const struct slice *slice);
+
+void lasting_sickness(const struct lasting *lasting, struct sickness sickness[LASTING_CHECKS]);
 
 /* Takes up what was stored. A disk that was left sick or unproven is so again. */
-void lasting_resume(struct lasting *lasting, const struct baseline *usual,
-		    const struct sickness *sickness);
-
-/* About once a second. */
-void lasting_judge(struct lasting *lasting, const struct lasting_tick *tick);
+void lasting_resume(struct lasting *lasting, const struct cost *cost,
+		    const struct usual_flow *usual, const struct sickness sickness[LASTING_CHECKS]);
 
 #endif

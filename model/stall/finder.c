@@ -1,66 +1,48 @@
 /*
- * Stalled time adds to a score, and all time takes from it. Where the score leaves zero an episode
- * begins. One that gets high enough is a stall. The rest are blips, and teach what is routine.
+ * An episode begins when someone is kept waiting. Stalled time adds to a score, and all time takes
+ * from it. An episode that holds one I/O for long, or that lasts, is a stall if it has a victim.
+ * The rest teach what is usual.
  */
 #include "model/stall/finder.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "model/stall/cause.h"
 
-/* The score, in seconds, that opens a stall. It is the highest until the blips are known. */
-#define LEAST_SCORE 0.5
-#define MOST_SCORE 2.0
-#define LEAST_MILD_SCORE 1.25 /* if no I/O took much longer than in the routine blips */
-#define WARM_UP_S 25
+#define DRAIN 0.33 /* of the score, each second */
+#define LASTING_S 0.5
 #define LEAST_LOST_NS (250 * NS_PER_MS)
-#define LEAST_FAILED 4
+#define RELAPSE_S 0.1 /* the score that joins a further slow run to an episode */
 
-/* A slowdown that nothing explains is a stall only if it reaches one of these. */
-#define SEVERE_FOR_DISK 5 /* times the usual mean */
-#define SEVERE_FOR_OWNER 10
-#define SEVERE_IO_NS 1e8
+/* A busy hypervisor makes a disk a few times slower now and then, which is not worth telling. */
+#define SEVERE_RATIO 5
 
-#define LEAST_DRAIN 0.1 /* each second */
-#define MOST_DRAIN 0.9
-#define LEAST_RELAPSE 0.1 /* the score that joins a further slow run to an open stall */
-#define QUIET_NS (3 * NS_PER_S)
+/* An episode ends after thrice its stalled time with no more, within these. */
+#define LEAST_QUIET_NS NS_PER_S
+#define MOST_QUIET_NS (3 * NS_PER_S)
 #define NEW_NORMAL_NS (3600 * NS_PER_S)
-
-#define MEMORY_S 600
-#define RECENT_S 20
-
-/* What is learned only outside stalls. */
-struct routine {
-	struct typical_learner learner;
-	struct disk_usual usual;
-	double history_s; /* of use */
-	double stalled_share;
-	double blips[2];    /* the highest scores of late, falling */
-	double worst_ns[2]; /* likewise, the longest I/Os of any blip */
-};
 
 struct stall_finder {
 	struct owner_source owners;
-	struct routine routine;
+	int64_t limit_ns;
 
-	enum { CALM, BLIP, STALL } state;
-	double score, peak;
-	double stalled_share_before; /* the routine's, as the episode began */
-	int64_t lost_ns;
-	uint64_t failed;
-	int64_t scored_until_ns, last_late_ns;
+	enum { CALM, EPISODE, STALL } state;
+	double score;	/* of what has come since the last slice that counted */
+	bool confirmed; /* it has been sharp, or has lasted */
+	int64_t now_ns, last_late_ns, next_look_ns;
+	struct flow around; /* the last second or so */
 	struct episode episode;
 	struct parties parties;
 };
 
-struct stall_finder *stall_finder_new(struct owner_source owners)
+struct stall_finder *stall_finder_new(struct owner_source owners, int64_t limit_ns)
 {
 	struct stall_finder *finder = calloc(1, sizeof(*finder));
 
-	if (finder)
+	if (finder) {
 		finder->owners = owners;
+		finder->limit_ns = limit_ns;
+	}
 	return finder;
 }
 
@@ -69,234 +51,198 @@ void stall_finder_free(struct stall_finder *finder)
 	free(finder);
 }
 
-const struct typical *stall_finder_typical(const struct stall_finder *finder)
+static void stretch_add(struct stretch *sum, const struct stretch *more)
 {
-	return &finder->routine.learner.typical;
+	flow_add(&sum->flow, 1, &more->flow);
+	sum->stalled_ns += more->stalled_ns;
+	sum->frozen_ns += more->frozen_ns;
+	sum->reset |= more->reset;
+	sum->failed_over |= more->failed_over;
+	sum->has_gap |= more->has_gap;
 }
 
-static void learn_load(struct disk_usual *usual, const struct slice *slice, double seconds,
-		       double history_s)
+static void begin(struct stall_finder *finder, const struct delay *delay)
 {
-	struct stall_load now[IO_DISCARD + 1] = {0};
-	double share = seconds / fmin(history_s, MEMORY_S), ended = 0;
+	finder->state = EPISODE;
+	finder->confirmed = false;
+	finder->episode.start_ns = max_i64(delay->first_ns, finder->episode.end_ns);
+	finder->next_look_ns = finder->episode.start_ns + LEAST_QUIET_NS;
+	finder->episode.during = finder->episode.since = (struct stretch){0};
+	FOR_EACH_PARTY (party, &finder->parties)
+		party->lead = party->surge;
+}
 
-	for (size_t i = 0; i < slice->count; i++) {
-		now[slice->entries[i].op].ios += slice->entries[i].issued / seconds;
-		now[slice->entries[i].op].bytes += (double)slice->entries[i].bytes / seconds;
-		ended += slice->entries[i].ended;
+static void add_slice(struct stall_finder *finder, const struct slice *slice, int64_t stalled_ns)
+{
+	struct episode *episode = &finder->episode;
+	bool is_after = episode->since.flow.length_ns < AFTER_NS;
+
+	stretch_add(&episode->since, &(struct stretch){.flow = slice->flow,
+						       .stalled_ns = stalled_ns,
+						       .frozen_ns = slice->frozen_ns > SLICE_NS / 2
+									    ? slice->frozen_ns
+									    : 0,
+						       .reset = slice->resetting,
+						       .failed_over = slice->failovers > 0,
+						       .has_gap = slice->has_gap});
+	episode->silent_ns = slice->silent_ns >= SURELY_PENDING_NS ? slice->silent_ns : 0;
+	episode->after_ns += is_after ? slice->flow.length_ns : 0;
+	FOR_EACH_PARTY (party, &finder->parties) {
+		party->after_work_ns += is_after ? party->now.load.work_ns : 0;
+		/* For one that joins later, only its start. */
+		if (!party->lead.last_ns && party->surge.last_ns)
+			party->lead = (struct surge){.start_ns = party->surge.start_ns,
+						     .last_ns = party->surge.start_ns + 1};
 	}
-	for (enum io_op op = IO_READ; op <= IO_DISCARD; op++) {
-		usual->load[op].ios += (now[op].ios - usual->load[op].ios) * share;
-		usual->load[op].bytes += (now[op].bytes - usual->load[op].bytes) * share;
+}
+
+/* Makes the slices since the last call a part of the episode. */
+static void extend(struct stall_finder *finder)
+{
+	struct episode *episode = &finder->episode;
+
+	FOR_EACH_PARTY (party, &finder->parties) {
+		tally_add(&party->during, &party->since);
+		party->since = (struct tally){0};
+		party->after_work_ns = 0;
 	}
-	share = seconds / fmin(history_s, RECENT_S);
-	usual->moved.ios += ((double)slice->moved / seconds - usual->moved.ios) * share;
-	usual->moved.bytes += ((double)slice->moved_bytes / seconds - usual->moved.bytes) * share;
-	if (ended > 0)
-		usual->ahead += ((double)slice->ahead_sum / ended - usual->ahead) * share;
+	stretch_add(&episode->during, &episode->since);
+	episode->since = (struct stretch){0};
+	episode->after_ns = 0;
+	episode->end_ns = finder->last_late_ns;
 }
 
-/* Idle time teaches nothing, or any load that followed it would be a surge. */
-static void learn(struct stall_finder *finder, const struct slice *slice, const struct delay *delay,
-		  double seconds)
+static bool is_worth_telling(const struct stall_finder *finder, struct stall *stall)
 {
-	struct routine *routine = &finder->routine;
+	struct severity severity =
+		cause_explain(stall, &finder->episode, &finder->parties, finder->owners);
 
-	if (!slice->count || slice->end.has_gap)
-		return;
-	seconds = fmin(seconds, 1);
-	routine->history_s += seconds;
-	double share = seconds / fmin(routine->history_s, MEMORY_S);
-	learn_load(&routine->usual, slice, seconds, routine->history_s);
-	parties_learn(&finder->parties, seconds, share, delay->stalled_ns);
-	routine->stalled_share +=
-		((double)delay->stalled_ns / NS_PER_S / seconds - routine->stalled_share) * share;
-	for (size_t i = 0; i < COUNT_OF(routine->blips); i++) {
-		routine->blips[i] *= 1 - seconds / MEMORY_S;
-		routine->worst_ns[i] *= 1 - seconds / MEMORY_S;
+	return severity.sharp ||
+	       (stall->lost_ns >= LEAST_LOST_NS &&
+		finder->episode.during.stalled_ns >= LASTING_S * NS_PER_S &&
+		(severity.ratio >= SEVERE_RATIO || severity.worst_ratio >= HELD_RATIO ||
+		 (stall->cause != CAUSE_DEVICE && stall->cause != CAUSE_UNCLEAR)));
+}
+
+/* What was no stall is usual. So is what a surge that harmed no one else took behind itself. */
+static void end(struct stall_finder *finder, bool was_usual)
+{
+	struct episode *episode = &finder->episode;
+
+	FOR_EACH_PARTY (party, &finder->parties) {
+		const struct harm *own = &party->during.harms[HEAVY];
+
+		if (was_usual && finder->confirmed && party->surge.last_ns && own->ended > 0 &&
+		    party->during.load.work_ns * NS_PER_S >
+			    SURGE_RATIO * party_usual(&finder->parties, party).work_ns *
+				    episode->during.flow.length_ns)
+			party->surge.queue_ns = own->time_ns / own->ended;
+		if (was_usual)
+			tally_add(&party->since, &party->during);
+		party->during = (struct tally){0};
+		party->lead = (struct surge){0};
 	}
-	if (!delay->stalled_ns)
-		typical_learn(&routine->learner, slice->samples);
-}
-
-/* A blip is routine once one like it has come twice. */
-static void note_blip(double highest[2], double figure)
-{
-	highest[1] = fmax(highest[1], fmin(highest[0], figure));
-	highest[0] = fmax(highest[0], figure);
-}
-
-static double worst_ns_of(const struct episode *episode)
-{
-	double worst_ns = (double)episode->stuck.latency_ns;
-
-	for (size_t op = 0; op < COUNT_OF(episode->during.ops); op++)
-		worst_ns = fmax(worst_ns, (double)episode->during.ops[op].worst_ns);
-	return worst_ns;
-}
-
-/* Blips that come at random will now and then come together, and are no worse for it. */
-static double opening_score(const struct stall_finder *finder)
-{
-	const struct routine *routine = &finder->routine;
-	bool mild = !finder->failed && worst_ns_of(&finder->episode) < 2 * routine->worst_ns[1];
-
-	if (routine->history_s < WARM_UP_S)
-		return MOST_SCORE;
-	return fmin(fmax(2 * routine->blips[1], mild ? LEAST_MILD_SCORE : LEAST_SCORE), MOST_SCORE);
-}
-
-/* On a disk that is often late the score drains almost as fast as a freeze can add to it. */
-static bool is_rare_freeze(const struct stall_finder *finder)
-{
-	const struct routine *routine = &finder->routine;
-	double frozen_ns =
-		fmin((double)finder->episode.during.frozen_ns, worst_ns_of(&finder->episode));
-	double least_s =
-		routine->history_s < WARM_UP_S ? MOST_SCORE : 2 * routine->worst_ns[1] / NS_PER_S;
-
-	return frozen_ns / NS_PER_S >= fmin(fmax(least_s, LEAST_SCORE), MOST_SCORE);
-}
-
-static bool is_severe(const struct stall_finder *finder)
-{
-	double time_ns = 0, usual_ns = 0;
-
-	FOR_EACH_PARTY (party, &finder->parties.owners) {
-		double own_ns = (double)party->during.usual_ns * fmax(party->slowdown, 1);
-
-		if (party->during.lost_ns >= LEAST_LOST_NS &&
-		    (double)party->during.time_ns >= SEVERE_FOR_OWNER * own_ns)
-			return true;
-		time_ns += (double)party->during.time_ns;
-		usual_ns += own_ns;
-	}
-	return time_ns >= SEVERE_FOR_DISK * usual_ns ||
-	       worst_ns_of(&finder->episode) >= SEVERE_IO_NS;
-}
-
-/* A busy hypervisor or shared backend makes a disk a few times slower now and then. */
-static bool is_worth_telling(const struct stall_finder *finder)
-{
-	struct stall stall;
-
-	if (finder->failed || is_severe(finder))
-		return true;
-	cause_explain(&stall, &finder->episode, &finder->parties, finder->owners);
-	return stall.cause != CAUSE_DEVICE;
-}
-
-/*
- * It must not dull the finder as a blip does, and a severe slowdown that follows should begin an
- * episode of its own. If it goes on, it slowly becomes the disk's typical speed.
- */
-static void dismiss_as_mild(struct stall_finder *finder, const struct slice *slice)
-{
-	typical_learn(&finder->routine.learner, slice->samples);
-	finder->routine.stalled_share = finder->stalled_share_before;
+	parties_learn(&finder->parties, (episode->since.flow.length_ns +
+					 (was_usual ? episode->during.flow.length_ns : 0)) /
+						NS_PER_S);
 	finder->state = CALM;
 	finder->score = 0;
 }
 
-static void follow_blip(struct stall_finder *finder, const struct slice *slice)
+/* An I/O that waits is in the delay of each slice until it ends. Its time counts once. */
+static int64_t newly_stalled_ns(const struct stall_finder *finder, const struct delay *delay)
 {
-	episode_extend(&finder->episode, &finder->parties, finder->last_late_ns, false);
-	finder->peak = fmax(finder->peak, finder->score);
-	bool enough = (finder->score >= opening_score(finder) || is_rare_freeze(finder)) &&
-		      (finder->lost_ns >= LEAST_LOST_NS || finder->failed >= LEAST_FAILED);
+	if (!delay->stalled_ns || delay->first_ns >= finder->last_late_ns)
+		return delay->stalled_ns;
+	return min_i64(delay->stalled_ns, max_i64(delay->last_ns - finder->last_late_ns, 1));
+}
 
-	if (enough && is_worth_telling(finder)) {
+static void follow_episode(struct stall_finder *finder, const struct slice *slice,
+			   const struct delay *delay)
+{
+	int64_t stalled_ns = newly_stalled_ns(finder, delay);
+	bool unbroken = finder->episode.since.flow.length_ns == 0;
+
+	add_slice(finder, slice, stalled_ns);
+	finder->score = fmax(
+		finder->score + (double)stalled_ns / NS_PER_S - DRAIN * slice_seconds(slice), 0);
+	if (!stalled_ns)
+		return;
+	finder->last_late_ns = delay->last_ns;
+	finder->confirmed |= delay->sharp || finder->score >= LASTING_S;
+	if (finder->state == EPISODE && !finder->confirmed) {
+		extend(finder);
+	} else if (delay->sharp || (unbroken && 2 * stalled_ns > SLICE_NS) ||
+		   finder->score > RELAPSE_S) {
+		extend(finder);
+		finder->score = 0;
+	}
+}
+
+/* Returns true if a stall has ended. */
+static bool decide(struct stall_finder *finder, const struct slice *slice, struct stall *stall)
+{
+	const struct episode *episode = &finder->episode;
+	int64_t quiet_ns = min_i64(
+		max_i64(3 * min_i64(episode->during.stalled_ns, MOST_QUIET_NS), LEAST_QUIET_NS),
+		MOST_QUIET_NS);
+	bool over = slice->end_ns - episode->end_ns >= quiet_ns &&
+		    slice->flow.busy_ns < slice->flow.length_ns * (1 + !!slice->class_count);
+
+	if (!finder->confirmed) {
+		if (finder->score == 0)
+			end(finder, true);
+		return false;
+	}
+	over |= slice->end_ns - episode->end_ns >= MOST_QUIET_NS;
+	if (finder->state == EPISODE && (over || slice->end_ns >= finder->next_look_ns)) {
+		if (!is_worth_telling(finder, stall)) {
+			/* One that loses little each second may yet lose enough. */
+			if (over || slice->end_ns - episode->start_ns >= MOST_QUIET_NS ||
+			    !stall->victim_count)
+				end(finder, true);
+			finder->next_look_ns = slice->end_ns + AFTER_NS;
+			return false;
+		}
 		finder->state = STALL;
-		finder->score = 0;
-	} else if (enough && finder->score >= MOST_SCORE) {
-		dismiss_as_mild(finder, slice);
-	} else if (finder->score == 0) {
-		note_blip(finder->routine.blips, finder->peak);
-		note_blip(finder->routine.worst_ns, worst_ns_of(&finder->episode));
-		finder->state = CALM;
 	}
-}
-
-/* The score is now of what has come since the last slice that counted. Returns true at the end. */
-static bool follow_stall(struct stall_finder *finder, const struct slice *slice,
-			 const struct delay *delay)
-{
-	struct episode *episode = &finder->episode;
-	bool unbroken = episode->since.length_ns == slice->end.now_ns - slice->start_ns,
-	     overlaps = delay->stalled_ns && delay->first_ns < episode->end_ns;
-	double relapse = unbroken ? 0 : fmax(1.5 * finder->routine.blips[1], LEAST_RELAPSE);
-
-	if (overlaps || finder->score > relapse) {
-		episode_extend(episode, &finder->parties, finder->last_late_ns, true);
-		finder->score = 0;
-	}
-	return finder->score == 0 && slice->end.now_ns - episode->end_ns >= QUIET_NS;
-}
-
-/* An I/O that was stuck is in the delay of each slice until it ends. Its time counts once. */
-static void add_to_score(struct stall_finder *finder, struct delay *delay, int64_t now_ns,
-			 double seconds)
-{
-	double drain = fmin(LEAST_DRAIN + 2 * finder->routine.stalled_share, MOST_DRAIN);
-
-	if (delay->stalled_ns) {
-		int64_t new_ns = delay->last_ns - finder->scored_until_ns;
-
-		if (delay->first_ns < finder->scored_until_ns && new_ns < delay->stalled_ns)
-			delay->stalled_ns = new_ns > 0 ? new_ns : 1;
-		finder->scored_until_ns = now_ns;
-		finder->last_late_ns = delay->last_ns;
-	}
-	finder->score =
-		fmax(finder->score + (double)delay->stalled_ns / NS_PER_S - drain * seconds, 0);
-}
-
-/* A disk that has been slow for this long has changed, so learn it afresh. A hung one has not. */
-static bool has_new_normal(const struct stall_finder *finder, const struct delay *delay)
-{
-	return finder->episode.end_ns - finder->episode.start_ns >= NEW_NORMAL_NS &&
-	       !delay->stuck && !delay->frozen && !delay->failed;
+	/* A disk that has been slow for this long has changed. A hung or failing one has not. */
+	bool changed = episode->end_ns - episode->start_ns >= NEW_NORMAL_NS && slice->class_count &&
+		       !slice->oldest.latency_ns;
+	if (finder->state != STALL || !(over || changed))
+		return false;
+	cause_explain(stall, episode, &finder->parties, finder->owners);
+	end(finder, changed);
+	return true;
 }
 
 bool stall_finder_take(struct stall_finder *finder, const struct slice *slice, struct stall *stall)
 {
-	double seconds = (double)(slice->end.now_ns - slice->start_ns) / NS_PER_S;
-	bool in_stall = finder->state == STALL;
+	struct parties *parties = &finder->parties;
 
-	if (seconds <= 0)
+	finder->now_ns = slice->end_ns;
+	if (slice->end_ns <= slice->start_ns)
 		return false;
-	parties_take(&finder->parties, slice);
-	struct delay delay =
-		delay_of(slice, &finder->parties, stall_finder_typical(finder), in_stall);
-	add_to_score(finder, &delay, slice->end.now_ns, seconds);
-	parties_follow_surges(&finder->parties, slice,
-			      (struct slice_outcome){delay.stalled_ns, delay.frozen, in_stall});
-	if (finder->state == CALM && finder->score > 0) {
-		episode_begin(&finder->episode, &finder->parties, slice, &delay,
-			      &finder->routine.usual);
-		finder->state = BLIP;
-		finder->peak = 0;
-		finder->stalled_share_before = finder->routine.stalled_share;
-		finder->lost_ns = 0;
-		finder->failed = 0;
+	struct delay delay = parties_take(parties, slice, finder->limit_ns);
+	/* A blip that has all but drained is no part of what now begins. */
+	if (finder->state == EPISODE && !finder->confirmed && delay.sharp &&
+	    delay.first_ns > finder->episode.end_ns + SLICE_NS)
+		end(finder, true);
+	if (finder->state == CALM && delay.stalled_ns)
+		begin(finder, &delay);
+	parties_follow_surges(parties, slice, delay.stalled_ns);
+	FOR_EACH_PARTY (party, parties)
+		tally_add(&party->since, &party->now);
+	if (finder->state != CALM) {
+		follow_episode(finder, slice, &delay);
+		return decide(finder, slice, stall);
 	}
-	if (finder->state != CALM)
-		episode_add(&finder->episode, &finder->parties, slice, &delay);
-	if (finder->state == BLIP) {
-		finder->lost_ns += delay.lost_ns;
-		finder->failed += delay.failed;
-		follow_blip(finder, slice);
-	}
-	if (finder->state != STALL)
-		learn(finder, slice, &delay, seconds);
-	if (!in_stall || !(follow_stall(finder, slice, &delay) || has_new_normal(finder, &delay)))
-		return false;
-	cause_explain(stall, &finder->episode, &finder->parties, finder->owners);
-	if (has_new_normal(finder, &delay))
-		finder->routine = (struct routine){0};
-	finder->state = CALM;
-	finder->score = 0;
-	return true;
+	flow_add(&finder->around, exp(-slice_seconds(slice)), &slice->flow);
+	usual_flow_learn(&finder->episode.usual, &slice->flow, &finder->around);
+	/* Idle time teaches nothing, or any load that followed it would be a surge. */
+	if (slice->entry_count)
+		parties_learn(parties, slice_seconds(slice));
+	return false;
 }
 
 bool stall_finder_peek(const struct stall_finder *finder, struct stall *stall)
@@ -305,5 +251,14 @@ bool stall_finder_peek(const struct stall_finder *finder, struct stall *stall)
 		return false;
 	cause_explain(stall, &finder->episode, &finder->parties, finder->owners);
 	stall->open = true;
+	return true;
+}
+
+bool stall_finder_finish(const struct stall_finder *finder, struct stall *stall)
+{
+	if (finder->state == CALM || !finder->confirmed ||
+	    (!is_worth_telling(finder, stall) && finder->state != STALL))
+		return false;
+	stall->open = finder->now_ns - stall->end_ns < AFTER_NS;
 	return true;
 }

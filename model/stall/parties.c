@@ -1,225 +1,233 @@
 #include "model/stall/parties.h"
 
-#include <math.h>
+#define USUAL_S 600.0
+#define KNOWN_IOS 8	 /* with fewer, a party's usual time is that of all who do its op */
+#define HEAVY_SHARE 0.25 /* of the most that one of the owner's processes has in flight */
+#define SURGE_GAP_NS (250 * NS_PER_MS)
 
-#define SURGE_GAP_NS (1500 * NS_PER_MS)
-#define STEP_FACTOR 3 /* a surge that grows so much at once is a new one */
-#define UNHARMED_SLOWDOWN 1.5
-#define HARMLESS_MEMORY_S 3600
-#define SLOWDOWN_SLICES 2400
+void load_add(struct load *sum, struct load more, double weight)
+{
+	sum->ios += weight * more.ios;
+	sum->bytes += weight * more.bytes;
+	sum->work_ns += weight * more.work_ns;
+	sum->ended += weight * more.ended;
+	sum->time_ns += weight * more.time_ns;
+}
+
+void harm_add(struct harm *sum, const struct harm *more)
+{
+	sum->ended += more->ended;
+	sum->late += more->late;
+	sum->failed += more->failed;
+	sum->time_ns += more->time_ns;
+	sum->wait_ns += more->wait_ns;
+	sum->usual_ns += more->usual_ns;
+	sum->service_ns += more->service_ns;
+	sum->worst_ns = fmax(sum->worst_ns, more->worst_ns);
+	sum->held |= more->held;
+}
+
+static void challenge(struct leader *leader, struct leader other)
+{
+	if (other.pid && other.most > leader->most)
+		*leader = other;
+}
 
 void tally_add(struct tally *sum, const struct tally *more)
 {
-	sum->issued.ios += more->issued.ios;
-	sum->issued.bytes += more->issued.bytes;
-	sum->ended += more->ended;
-	sum->failed += more->failed;
-	sum->late += more->late;
-	sum->time_ns += more->time_ns;
-	sum->usual_ns += more->usual_ns;
-	sum->lost_ns += more->lost_ns;
-	if (more->worst_ns > sum->worst_ns)
-		sum->worst_ns = more->worst_ns;
-}
-
-double work_of(enum io_op op, struct stall_load load)
-{
-	static const double an_io[] = {[IO_READ] = 16384,
-				       [IO_WRITE] = 16384,
-				       [IO_FLUSH] = 1 << 20,
-				       [IO_DISCARD] = 1 << 18};
-
-	return load.ios * an_io[op] + (op == IO_DISCARD ? load.bytes / 16 : load.bytes);
-}
-
-const struct party *party_find(const struct party_table *table, uint32_t owner, uint32_t pid,
-			       enum io_op op)
-{
-	FOR_EACH_PARTY (party, table)
-		if (party->owner == owner && party->pid == pid && party->op == op)
-			return party;
-	return NULL;
-}
-
-bool party_is_surging(const struct party *party, double seconds)
-{
-	return work_of(party->op, party->now.issued) >
-	       SURGE_FACTOR * work_of(party->op, party->usual) * seconds;
-}
-
-static bool is_present(const struct party *party)
-{
-	return party->now.issued.ios > 0 || party->now.ended;
-}
-
-/* A second of lost time weighs like a gigabyte, so that a light victim keeps its place. */
-static double weight_of(const struct party *party)
-{
-	return work_of(party->op, party->usual) + work_of(party->op, party->during.issued) +
-	       work_of(party->op, party->since.issued) + work_of(party->op, party->surge.issued) +
-	       (double)(party->during.lost_ns + party->since.lost_ns);
-}
-
-/* A table has room for a whole slice, so some party that is not in this one can always go. */
-static struct party *place_for(struct party_table *table, uint32_t owner, uint32_t pid,
-			       enum io_op op)
-{
-	const struct party *found = party_find(table, owner, pid, op);
-	struct party *place = table->parties + (found ? found - table->parties : 0);
-	double least = INFINITY;
-
-	if (found)
-		return place;
-	if (table->count < PARTIES_MOST) {
-		place += table->count++;
-	} else {
-		FOR_EACH_PARTY (party, table) {
-			if (!is_present(party) && weight_of(party) < least) {
-				least = weight_of(party);
-				place = party;
-			}
-		}
+	load_add(&sum->load, more->load, 1);
+	challenge(&sum->worker, more->worker);
+	for (size_t i = 0; i < WEIGHTS; i++) {
+		harm_add(&sum->harms[i], &more->harms[i]);
+		challenge(&sum->losers[i], more->losers[i]);
 	}
-	*place = (struct party){owner, pid, op};
+}
+
+struct load party_usual(const struct parties *parties, const struct party *party)
+{
+	struct load usual = {0};
+
+	if (parties->usual_s > 0)
+		load_add(&usual, party->usual, 1 / parties->usual_s);
+	return usual;
+}
+
+static double importance_of(const struct party *party)
+{
+	if (party->now.load.ios + party->now.load.ended + party->waiting[HEAVY].late > 0)
+		return INFINITY;
+	return party->usual.work_ns + party->surge.load.work_ns + party->during.load.work_ns +
+	       party->during.load.time_ns + party->since.load.time_ns;
+}
+
+/* There is room for a whole slice, so some party that is not in this one can always go. */
+static struct party *place_for(struct parties *parties, uint32_t owner, enum io_op op)
+{
+	struct party *place = parties->each;
+
+	FOR_EACH_PARTY (party, parties)
+		if (party->owner == owner && party->op == op)
+			return party;
+	if (parties->count < COUNT_OF(parties->each))
+		place += parties->count++;
+	else
+		FOR_EACH_PARTY (party, parties)
+			place = importance_of(party) < importance_of(place) ? party : place;
+	*place = (struct party){.owner = owner, .op = op};
 	return place;
 }
 
-static void take_entries(struct party_table *table, const struct slice *slice, bool by_process)
+static double usual_time_ns(const struct parties *parties, const struct party *party)
 {
-	FOR_EACH_PARTY (party, table) {
+	struct load usual = party->usual;
+
+	if (usual.ended < KNOWN_IOS)
+		FOR_EACH_PARTY (other, parties)
+			load_add(&usual, other->usual, other->op == party->op);
+	return usual.ended > 0 ? usual.time_ns / usual.ended : 0;
+}
+
+static bool is_heavy(const struct slice *slice, const struct slice_entry *entry)
+{
+	double own_ns = 0, most_ns = 0;
+
+	FOR_EACH_ENTRY (other, slice) {
+		if (other->owner != entry->owner || !ops_go_together(other->op, entry->op) ||
+		    !other->pid)
+			continue;
+		most_ns = fmax(most_ns, (double)other->time_ns + other->waited_ns);
+		own_ns += other->pid == entry->pid ? (double)other->time_ns + other->waited_ns : 0;
+	}
+	return !entry->pid || own_ns >= HEAVY_SHARE * most_ns;
+}
+
+static void cover(struct delay *delay, int64_t first_ns, int64_t last_ns, int64_t stalled_ns)
+{
+	if (!delay->stalled_ns || first_ns < delay->first_ns)
+		delay->first_ns = first_ns;
+	delay->last_ns = max_i64(delay->last_ns, last_ns);
+	delay->stalled_ns = max_i64(delay->stalled_ns, max_i64(stalled_ns, 1));
+}
+
+static void take_harm(const struct parties *parties, struct party *party, const struct slice *slice,
+		      const struct slice_entry *entry, int64_t limit_ns, struct delay *delay)
+{
+	size_t weight = is_heavy(slice, entry);
+	double ended = entry->ended,
+	       usual_ns = fmax(fmax(usual_time_ns(parties, party),
+				    weight == HEAVY ? party->surge.queue_ns : 0),
+			       (double)entry->service_ns / fmax(ended, 1));
+	double held_ns = fmax((double)limit_ns, HELD_RATIO * usual_ns);
+	bool held = (double)entry->worst_ns >= held_ns;
+
+	if (entry->late &&
+	    (held || entry->failed || (double)entry->time_ns > ended * slow_beyond_ns(usual_ns))) {
+		/* Where most were late, they stand for the time between them too. */
+		int64_t stalled_ns = 2 * entry->late > entry->ended
+					     ? max_i64(entry->last_late_ns - entry->first_late_ns,
+						       slice->end_ns - slice->start_ns)
+					     : min_i64(entry->last_late_ns - entry->first_late_ns,
+						       entry->lost_ns);
+
+		harm_add(&party->now.harms[weight],
+			 &(struct harm){.ended = ended,
+					.late = entry->late,
+					.failed = entry->failed,
+					.time_ns = (double)entry->time_ns,
+					.wait_ns = (double)entry->wait_ns,
+					.usual_ns = ended * usual_ns,
+					.service_ns = (double)entry->service_ns,
+					.worst_ns = (double)entry->worst_ns,
+					.held = held});
+		challenge(&party->now.losers[weight],
+			  (struct leader){entry->pid, (double)entry->lost_ns + 1});
+		cover(delay, entry->first_late_ns, entry->last_late_ns, stalled_ns);
+		delay->sharp |= held || entry->failed;
+	}
+	if (entry->waiting && (double)entry->longest_ns >= held_ns) {
+		harm_add(&party->waiting[weight],
+			 &(struct harm){.ended = entry->waiting,
+					.late = entry->waiting,
+					.time_ns = entry->waited_ns,
+					.worst_ns = (double)entry->longest_ns,
+					.held = true});
+		challenge(&party->now.losers[weight],
+			  (struct leader){entry->pid, entry->waited_ns});
+		cover(delay, slice->end_ns - entry->longest_ns, slice->end_ns, entry->longest_ns);
+		delay->sharp = true;
+	}
+}
+
+struct delay parties_take(struct parties *parties, const struct slice *slice, int64_t limit_ns)
+{
+	struct delay delay = {0};
+
+	FOR_EACH_PARTY (party, parties) {
 		party->now = (struct tally){0};
-		party->late_ns = 0;
+		party->waiting[LIGHT] = party->waiting[HEAVY] = (struct harm){0};
 	}
-	for (const struct slice_entry *entry = slice->entries;
-	     entry < slice->entries + slice->count; entry++) {
-		struct party *party =
-			place_for(table, entry->owner, by_process ? entry->pid : 0, entry->op);
+	FOR_EACH_ENTRY (entry, slice) {
+		struct party *party = place_for(parties, entry->owner, entry->op);
 
-		tally_add(&party->now, &(struct tally){{entry->issued, (double)entry->bytes},
-						       entry->ended,
-						       entry->failed,
-						       entry->late,
-						       entry->time_ns,
-						       entry->usual_ns,
-						       entry->lost_ns,
-						       entry->worst_ns});
-		if (entry->late_ns > party->late_ns)
-			party->late_ns = entry->late_ns;
+		load_add(&party->now.load,
+			 (struct load){.ios = entry->issued,
+				       .bytes = (double)entry->bytes,
+				       .work_ns = entry->work_ns,
+				       .ended = entry->ended,
+				       .time_ns = (double)entry->time_ns},
+			 1);
+		challenge(&party->now.worker, (struct leader){entry->pid, entry->work_ns});
+		if (entry->late || entry->waiting)
+			take_harm(parties, party, slice, entry, limit_ns, &delay);
 	}
-}
-
-void parties_take(struct parties *parties, const struct slice *slice)
-{
-	take_entries(&parties->owners, slice, false);
-	take_entries(&parties->processes, slice, true);
-}
-
-static void end_surge(struct party *party)
-{
-	const struct surge *surge = &party->surge;
-	double work = work_of(party->op, surge->issued),
-	       seconds = fmax((double)(surge->last_ns - surge->start_ns) / NS_PER_S, 1);
-
-	if (!surge->stalled) {
-		party->harmless_rate = fmax(party->harmless_rate, work / seconds);
-		party->harmless_work = fmax(party->harmless_work, work);
+	/* What waits for a reset is parked where the probes may not see it. */
+	if (slice->resetting && !slice->class_count) {
+		cover(&delay, slice->start_ns, slice->end_ns, slice->end_ns - slice->start_ns);
+		delay.sharp = true;
 	}
-	party->surge = (struct surge){0};
+	return delay;
 }
 
-static bool others_were_unharmed(const struct party_table *owners, uint32_t owner)
+static bool others_ended_io(const struct parties *parties, const struct party *party)
 {
-	double time_ns = 0, usual_ns = 0;
-
-	FOR_EACH_PARTY (other, owners) {
-		if (other->owner != owner) {
-			time_ns += (double)other->now.time_ns;
-			usual_ns += (double)other->now.usual_ns * fmax(other->slowdown, 1);
-		}
-	}
-	return time_ns < UNHARMED_SLOWDOWN * usual_ns;
+	FOR_EACH_PARTY (other, parties)
+		if (other->owner != party->owner && other->now.load.ended > 0)
+			return true;
+	return false;
 }
 
-/*
- * One that cannot issue, or whose one long command has yet to end, has not stopped. Nor has a
- * writer that the stall has slowed, as when it has filled the drive's cache.
- */
-static bool is_held_up(const struct party *party, struct slice_outcome outcome)
+void parties_follow_surges(struct parties *parties, const struct slice *slice, bool stalled)
 {
-	bool waiting = party->op >= IO_FLUSH ? party->surge.issued.ios > (double)party->surge.ended
-					     : party->op == IO_WRITE && party->now.late;
-
-	return outcome.frozen || (outcome.stalled && waiting);
-}
-
-static void note_calm(struct party *party, bool surging, int64_t length_ns)
-{
-	party->surge.calm_ns += length_ns;
-	if (!surging)
-		return;
-	party->encore.ios += party->now.issued.ios;
-	party->encore.bytes += party->now.issued.bytes;
-	party->encore_ns += length_ns;
-}
-
-void parties_follow_surges(struct parties *parties, const struct slice *slice,
-			   struct slice_outcome outcome)
-{
-	int64_t now_ns = slice->end.now_ns, length_ns = now_ns - slice->start_ns;
-
-	FOR_EACH_PARTY (party, &parties->owners) {
+	FOR_EACH_PARTY (party, parties) {
 		struct surge *surge = &party->surge;
-		double work = work_of(party->op, party->now.issued);
-		bool surging = party_is_surging(party, (double)length_ns / NS_PER_S);
 
-		if (surge->active && !surge->stalled && work > STEP_FACTOR * surge->peak &&
-		    slice->start_ns - surge->start_ns >= NS_PER_S)
-			end_surge(party);
-		if (surging && !surge->active)
-			*surge = (struct surge){true, .start_ns = slice->start_ns,
-						.usual = party->usual};
-		if (!surge->active)
+		if (party->now.load.work_ns >
+		    SURGE_RATIO * party_usual(parties, party).work_ns * slice_seconds(slice)) {
+			surge->start_ns = surge->last_ns ? surge->start_ns : slice->start_ns;
+			surge->last_ns = slice->end_ns;
+		}
+		if (!surge->last_ns)
 			continue;
-		surge->issued.ios += party->now.issued.ios;
-		surge->issued.bytes += party->now.issued.bytes;
-		surge->ended += party->now.ended;
-		if (party->now.issued.ios > 0)
-			surge->last_issue_ns = now_ns;
-		/* The disk is doing well without it, so what seems in flight had its end missed. */
-		if (!is_present(party) && !outcome.stalled && slice->moved)
-			surge->ended = (uint64_t)surge->issued.ios;
-		surge->peak = fmax(surge->peak, work);
-		surge->stalled |= outcome.in_stall;
-		if (surging || is_held_up(party, outcome))
-			surge->last_ns = now_ns;
-		if (!outcome.stalled && others_were_unharmed(&parties->owners, party->owner))
-			note_calm(party, surging, length_ns);
-		if (now_ns - surge->last_ns > SURGE_GAP_NS)
-			end_surge(party);
+		load_add(&surge->load, party->now.load, 1);
+		challenge(&surge->worker, party->now.worker);
+		if (!stalled && others_ended_io(parties, party))
+			surge->harmless_ns += slice->end_ns - slice->start_ns;
+		/* While the disk ends nothing, no one can show that it has stopped. */
+		if (slice->end_ns - surge->last_ns > SURGE_GAP_NS && !stalled &&
+		    (slice->class_count || slice->flow.busy_ns < slice->flow.length_ns))
+			*surge = (struct surge){0};
 	}
 }
 
-static void learn(struct party_table *table, double seconds, double share, bool stalled)
+void parties_learn(struct parties *parties, double seconds)
 {
-	double kept = exp(-seconds / HARMLESS_MEMORY_S);
+	double faded = fmin(seconds / USUAL_S, 1);
 
-	FOR_EACH_PARTY (party, table) {
-		party->usual.ios += (party->now.issued.ios / seconds - party->usual.ios) * share;
-		party->usual.bytes +=
-			(party->now.issued.bytes / seconds - party->usual.bytes) * share;
-		party->harmless_rate *= kept;
-		party->harmless_work *= kept;
-		if (stalled || party->now.usual_ns == 0)
-			continue;
-		party->slices = fmin(party->slices + 1, SLOWDOWN_SLICES);
-		party->slowdown += ((double)party->now.time_ns / (double)party->now.usual_ns -
-				    party->slowdown) /
-				   party->slices;
+	parties->usual_s += seconds - faded * parties->usual_s;
+	FOR_EACH_PARTY (party, parties) {
+		/* Left to fade, a sum would turn denormal, which is slow on some CPUs. */
+		load_add(&party->usual, party->usual, party->usual.ios > 1e-6 ? -faded : -1);
+		load_add(&party->usual, party->since.load, 1);
+		party->since = (struct tally){0};
 	}
-}
-
-void parties_learn(struct parties *parties, double seconds, double share, bool stalled)
-{
-	learn(&parties->owners, seconds, share, stalled);
-	learn(&parties->processes, seconds, share, stalled);
 }

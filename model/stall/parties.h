@@ -1,106 +1,105 @@
 /*
- * Those who use one disk: what each usually does, when it does much more, and what it did during
- * the present stall. A party is one op of an owner, or one op of one of the owner's processes.
+ * Those who use one disk: what each usually does, when it does much more, and whether it is being
+ * kept waiting. A party is one op of one owner.
  */
 #ifndef MODEL_STALL_PARTIES_H
 #define MODEL_STALL_PARTIES_H
 
-#include "model/stall/ledger.h"
-#include "model/stall/stall.h"
+#include "model/account/slice.h"
 
-#define SURGE_FACTOR 2 /* times the usual */
+#define SURGE_RATIO 2 /* times its usual work */
+#define HELD_RATIO 10 /* times its usual time, for one I/O to be a stall */
 
 /* Sums over some slices; see struct slice_entry. */
-struct tally {
-	struct stall_load issued; /* in all, not each second */
-	uint64_t ended, failed, late;
-	int64_t time_ns, usual_ns, lost_ns, worst_ns;
+struct load {
+	double ios, bytes, work_ns; /* issued */
+	double ended, time_ns;
 };
 
-void tally_add(struct tally *sum, const struct tally *more);
+/* Likewise, over the slices in which it was kept waiting. */
+struct harm {
+	double ended, late, failed;
+	double time_ns, wait_ns, usual_ns, service_ns;
+	double worst_ns;
+	bool held; /* one I/O took the limit, and HELD_RATIO times its usual */
+};
 
-static inline struct stall_load each_second(struct stall_load load, int64_t ns)
-{
-	return (struct stall_load){load.ios * NS_PER_S / (double)ns,
-				   load.bytes * NS_PER_S / (double)ns};
-}
+/* The process that had most of something in one slice. */
+struct leader {
+	uint32_t pid;
+	double most;
+};
 
-/* One measure of load for all ops, in bytes: roughly what it costs a drive. */
-double work_of(enum io_op op, struct stall_load load);
+/* Its processes with most in flight are heavy. A light one can be their victim. */
+enum { LIGHT, HEAVY, WEIGHTS };
 
-/* A run of slices in which an owner does much more than it usually does. */
+struct tally {
+	struct load load;
+	struct harm harms[WEIGHTS];
+	struct leader worker, losers[WEIGHTS];
+};
+
+/* A run of slices in which it does much more than usual. Zero while there is none. */
 struct surge {
-	bool active;
-	bool stalled; /* a stall was open during it */
 	int64_t start_ns, last_ns;
-	int64_t last_issue_ns;
-	struct stall_load usual; /* as it began */
-	struct stall_load issued;
-	uint64_t ended;
-	double peak;	 /* the most work in a slice */
-	int64_t calm_ns; /* for how long the other owners' I/O was unharmed by it */
+	struct load load;
+	struct leader worker;
+	int64_t harmless_ns; /* of it, in which the others' I/O was quick */
+	double queue_ns;     /* what its I/O has proved to take behind itself */
 };
 
 struct party {
-	uint32_t owner, pid;
+	uint32_t owner;
 	enum io_op op;
-	struct stall_load usual; /* each second, over about ten minutes of the disk's use */
-	double slowdown, slices; /* its time over its classes' means, in so many slices */
-	struct tally now;	 /* in the last slice */
-	int64_t late_ns;	 /* likewise; see struct slice_entry */
-
-	struct tally during; /* the present episode, up to the last slice that counts in it */
-	struct tally since;
-
-	/* The rest is kept only for owners. */
+	struct load usual; /* fading sums, over `usual_s` */
 	struct surge surge;
-	double harmless_rate, harmless_work; /* the most of any surge that met no stall */
-	struct surge suspect;		     /* its first surge in the episode */
-	struct stall_load lead;		     /* what that had issued before the episode */
-	int64_t overlap_ns;		     /* the episode's stalled time during its surges */
+	struct tally now;
+	struct harm waiting[WEIGHTS]; /* what is overdue and still in flight */
 
-	/* Of the slices in `since`, those in which it surged and the others were unharmed. */
-	struct stall_load encore;
-	int64_t encore_ns;
+	/* In the present episode. */
+	struct surge lead;   /* its surge, up to the first slice */
+	struct tally during; /* up to the last slice that counts in it */
+	struct tally since;
+	double after_work_ns; /* in the first moments of that */
 };
 
-#define PARTIES_MOST SLICE_ENTRIES
-
-struct party_table {
-	size_t count;
-	struct party parties[PARTIES_MOST];
-};
-
-/* Zero it to start. When a table is full, the party that matters least gives up its place. */
+/* Zero it to start. When it is full, the party that matters least gives up its place. */
 struct parties {
-	struct party_table owners, processes;
+	double usual_s;
+	size_t count;
+	struct party each[SLICE_ENTRIES];
 };
 
-#define FOR_EACH_PARTY(party, table)                                      \
-	for (__typeof__ (&(table)->parties[0])(party) = (table)->parties; \
-	     (party) < (table)->parties + (table)->count; (party)++)
+#define FOR_EACH_PARTY(party, parties)                                  \
+	for (__typeof__ (&(parties)->each[0])(party) = (parties)->each; \
+	     (party) < (parties)->each + (parties)->count; (party)++)
 
-/* The owners' table is searched with a `pid` of 0. NULL if it is not there. */
-const struct party *party_find(const struct party_table *table, uint32_t owner, uint32_t pid,
-			       enum io_op op);
-
-/* Whether it did much more than usual in the last slice, which was that long. */
-bool party_is_surging(const struct party *party, double seconds);
-
-/* Sets each party's `now`. */
-void parties_take(struct parties *parties, const struct slice *slice);
-
-/* How the disk fared in the last slice. */
-struct slice_outcome {
-	bool stalled; /* someone was kept waiting */
-	bool frozen;
-	bool in_stall; /* a stall is open */
+/* How the disk treated its users in one slice. */
+struct delay {
+	int64_t first_ns, last_ns; /* of those who were kept waiting */
+	int64_t stalled_ns;	   /* 0 if no one was */
+	bool sharp;		   /* an I/O was held, or failed */
 };
 
-void parties_follow_surges(struct parties *parties, const struct slice *slice,
-			   struct slice_outcome outcome);
+/* Sets each party's `now` and `waiting`. */
+struct delay parties_take(struct parties *parties, const struct slice *slice, int64_t limit_ns);
+void parties_follow_surges(struct parties *parties, const struct slice *slice, bool stalled);
 
-/* Moves the usual loads that share of the way to the last slice's. */
-void parties_learn(struct parties *parties, double seconds, double share, bool stalled);
+/* Makes each party's `since`, which took so long, a part of what it usually does. */
+void parties_learn(struct parties *parties, double seconds);
+
+void load_add(struct load *sum, struct load more, double weight);
+void harm_add(struct harm *sum, const struct harm *more);
+void tally_add(struct tally *sum, const struct tally *more);
+
+/* Each second. */
+struct load party_usual(const struct parties *parties, const struct party *party);
+
+/* A process's flushes wait for its writes, so the two are one burst. */
+static inline bool ops_go_together(enum io_op one, enum io_op other)
+{
+	return one == other || (one == IO_WRITE && other == IO_FLUSH) ||
+	       (one == IO_FLUSH && other == IO_WRITE);
+}
 
 #endif

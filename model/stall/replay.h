@@ -1,4 +1,4 @@
-/* Finds the stalls in a trace, through the same ledger and finder as the agent. */
+/* Finds the stalls in a trace, through the same ledger, account and finder as the agent. */
 #ifndef MODEL_STALL_REPLAY_H
 #define MODEL_STALL_REPLAY_H
 
@@ -10,8 +10,11 @@ struct stall_list {
 	size_t count;
 };
 
-/* A stall that lasts to the end of the trace is listed as open. */
+/* Returns false if out of memory. */
+bool stall_list_add(struct stall_list *list, const struct stall *stall);
+
+/* A stall that lasts to the end of the trace is listed as open. See STALL_LIMIT_NS. */
 int stalls_of_trace(struct stall_list *list, struct trace trace, struct owner_source owners,
-		    struct error *err);
+		    int64_t limit_ns, struct error *err);
 
 #endif

@@ -11,8 +11,8 @@
 
 const char *stall_cause_name(enum stall_cause cause)
 {
-	static const char *const names[] = {"reads", "writes", "flush", "discards",
-					    "limit", "errors", "reset", "device"};
+	static const char *const names[] = {"reads",  "writes", "flush",  "discards", "limit",
+					    "errors", "reset",	"device", "unclear"};
 
 	return names[cause];
 }
@@ -71,8 +71,9 @@ static struct stall_text blame(const struct stall *stall)
 		snprintf(change, sizeof(change), "%.*fx its usual", times < 3, times);
 	if (count_culprits(stall) > 1)
 		snprintf(more, sizeof(more), ", and %zu more", count_culprits(stall) - 1);
-	snprintf(text.text, sizeof(text.text), "%s: %s, %s, %s%s", stall_cause_name(stall->cause),
-		 who, rate_text(culprit->load, nouns[culprit->op]).text, change, more);
+	snprintf(text.text, sizeof(text.text), "%s: %s%s, %s, %s%s", stall_cause_name(stall->cause),
+		 stall->cause == CAUSE_UNCLEAR ? "the device, or else " : "", who,
+		 rate_text(culprit->load, nouns[culprit->op]).text, change, more);
 	return text;
 }
 

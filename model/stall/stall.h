@@ -2,19 +2,24 @@
 #ifndef MODEL_STALL_STALL_H
 #define MODEL_STALL_STALL_H
 
-#include "model/trace/io.h"
+#include "model/account/cost.h"
 #include "model/trace/owner.h"
 
-/* The first four are a surge of that op, and only they have culprits. */
+/* By default, one I/O that is held this long, and ten times its usual, is a stall. */
+#define STALL_LIMIT_NS (50 * NS_PER_MS)
+
+/* The first four are a surge of that op, and have culprits. */
 enum stall_cause {
 	CAUSE_READS = IO_READ,
 	CAUSE_WRITES = IO_WRITE,
 	CAUSE_FLUSH = IO_FLUSH,
 	CAUSE_DISCARDS = IO_DISCARD,
-	CAUSE_LIMIT,  /* no one surged, but the load was more than the disk can or may do */
-	CAUSE_ERRORS, /* I/O failed */
-	CAUSE_RESET,  /* the controller reset, or a path failed over */
-	CAUSE_DEVICE, /* nothing on this host explains it */
+	CAUSE_LIMIT,   /* no one surged, but the load was more than the disk can or may do */
+	CAUSE_ERRORS,  /* I/O failed */
+	CAUSE_RESET,   /* the controller reset, or a path failed over */
+	CAUSE_DEVICE,  /* nothing on this host explains it */
+	CAUSE_UNCLEAR, /* the load may explain it, and its `culprits` are only suspects */
+	STALL_CAUSES
 };
 
 const char *stall_cause_name(enum stall_cause cause);
@@ -50,11 +55,12 @@ struct stall {
 	bool has_gap; /* events were lost, so the sums are too low */
 
 	/* Of the victims' I/O. A culprit's surge waiting behind itself is not counted. */
-	uint64_t delayed;  /* I/Os that were late */
-	int64_t lost_ns;   /* what those took beyond their typical times, summed */
-	int64_t worst_ns;  /* the longest of them, even if it has not ended */
-	uint64_t failed;   /* anyone's */
-	int64_t frozen_ns; /* the time in which I/O waited and none ended */
+	uint64_t delayed;   /* I/Os that were late */
+	int64_t lost_ns;    /* what those took beyond their typical times, summed */
+	int64_t worst_ns;   /* the longest of them, even if it has not ended */
+	struct parts parts; /* of the time that they took */
+	uint64_t failed;    /* anyone's */
+	int64_t frozen_ns;  /* the time in which I/O waited and none ended */
 
 	enum stall_cause cause;
 	struct stall_load load[IO_DISCARD + 1], usual[IO_DISCARD + 1]; /* the whole disk's */

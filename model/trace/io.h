@@ -24,8 +24,6 @@ enum io_order { IO_ORDER_UNKNOWN, IO_RANDOM, IO_SEQUENTIAL };
 #define IO_SPACE_FULL 10000
 #define IO_SPACE_UNKNOWN UINT16_MAX
 
-#define IO_AHEAD_ASLEEP UINT16_MAX /* none, and for long enough that the drive may have dozed */
-
 struct io {
 	int64_t issue_ns, latency_ns;
 	uint32_t bytes;
@@ -36,7 +34,6 @@ struct io {
 	uint32_t lost;	  /* events missed since the row before, which breaks the sequence */
 	uint16_t threads; /* active on the disk at issue, this one included */
 	uint16_t space;	  /* used, out of IO_SPACE_FULL */
-	uint16_t ahead;	  /* live only: the work in flight at issue, in 4 KiB pages */
 	uint8_t op, outcome;
 	uint8_t order; /* enum io_order */
 };

@@ -1,9 +1,12 @@
 #include "agent/processes/cgroup_totals.h"
 #include "agent/processes/process_load.h"
 #include "agent/serve/exposition.h"
+#include "model/account/ledger.h"
 #include "tests/support/support.h"
 
 #define HEAVY 7000
+
+#define QUARTER_NS (NS_PER_S / 4)
 
 static struct ledger ledger;
 static struct process_load load;
@@ -27,8 +30,10 @@ static const struct owner_source owners = {find_owner};
 static void submit(int count, struct io io)
 {
 	for (io.issue_ns = now_ns; count--;) {
-		ledger_issue(&ledger, &io);
-		ledger_end(&ledger, &io);
+		struct ledger_note note;
+
+		ledger_issue(&ledger, &io, &note);
+		ledger_end(&ledger, &io, &note);
 	}
 }
 
@@ -41,7 +46,7 @@ static void begin(void)
 static void end_slice(int64_t length_ns)
 {
 	now_ns += length_ns;
-	const struct slice *slice = ledger_close(&ledger, (struct slice_end){now_ns});
+	const struct slice *slice = ledger_close(&ledger, now_ns);
 	process_load_add(&load, slice);
 	cgroup_totals_add(&totals, slice, owners);
 	begin();
@@ -68,7 +73,7 @@ Test(processes, rates_hold_whatever_the_length_of_a_slice_and_the_idle_are_forgo
 		submit(300 * quarters,
 		       (struct io){0, 1000, 10, .pid = 5, .owner = 3, .op = IO_WRITE});
 		submit(quarters, (struct io){0, 9000, 0, .pid = 6, .owner = 4, .op = IO_FLUSH});
-		end_slice(quarters * SLICE_NS);
+		end_slice(quarters * QUARTER_NS);
 	}
 	json_object *users = process_load_users_json(&load, owners);
 	json_object *recent = process_load_recent_json(&load);
@@ -83,7 +88,7 @@ Test(processes, rates_hold_whatever_the_length_of_a_slice_and_the_idle_are_forgo
 	json_object_put(users);
 	json_object_put(recent);
 	for (int i = 0; i < 4 * 30; i++)
-		end_slice(SLICE_NS);
+		end_slice(QUARTER_NS);
 	cr_assert_eq(load.count, 0);
 }
 
@@ -96,7 +101,7 @@ Test(processes, a_heavy_newcomer_is_named_among_a_crowd_and_the_sums_stay_whole)
 			submit(5,
 			       (struct io){.pid = 1 + i * crowd + j, .owner = 3 + (i + j) % 300});
 		submit(i < 20 ? 0 : 1000, (struct io){.pid = HEAVY * 100, .owner = HEAVY});
-		end_slice(SLICE_NS);
+		end_slice(QUARTER_NS);
 	}
 	json_object *users = process_load_users_json(&load, owners);
 	cr_assert_eq(json_number_at(users, "/0/pid"), HEAVY * 100);
@@ -121,7 +126,7 @@ Test(processes, metrics_name_no_process_and_nothing_that_a_user_runs)
 
 	for (uint32_t owner = 0; owner < 4; owner++)
 		submit(3, (struct io){.bytes = 10, .owner = owner, .op = IO_WRITE});
-	end_slice(SLICE_NS);
+	end_slice(QUARTER_NS);
 	json_object_object_add(json_at(status, "/devices/0"), "cgroups",
 			       cgroup_totals_json(&totals));
 	char *text = exposition_of(status);

@@ -1,4 +1,5 @@
 #include "agent/trace/slicer.h"
+#include "base/random.h"
 #include "tests/support/support.h"
 
 static struct stream *stream;
@@ -38,23 +39,22 @@ Test(slicer, a_slice_has_every_op_and_the_oldest_io_but_a_discard)
 	send(EVENT_COMPLETE, 900, 4, IO_READ);
 	slicer_advance(&slicer, SLICE_NS - 1, &(struct silence){.has_fault = true});
 	cr_assert(!slicer_next(&slicer));
-	slicer_advance(&slicer, SLICE_NS, &answering);
+	slicer_advance(&slicer, 2 * NS_PER_S, &answering);
 
 	const struct slice *slice = slicer_next(&slicer);
-	cr_assert(slice->count == 4 && slice->entries[1].time_ns == 700);
-	cr_assert(slice->end.has_oldest && slice->end.oldest.op == IO_FLUSH &&
-		  slice->end.oldest.latency_ns == SLICE_NS - 300);
-	cr_assert(slice->end.resetting && !slice->end.has_gap);
+	cr_assert(slice->entry_count == 4 && slice->entries[1].time_ns == 700);
+	cr_assert(slice->oldest.op == IO_FLUSH && slice->oldest.latency_ns == 2 * NS_PER_S - 300);
+	cr_assert(slice->resetting && !slice->has_gap);
 }
 
-Test(slicer, the_ledger_gets_all_that_the_finder_has_learned)
+Test(slicer, the_ledger_gets_all_that_the_account_has_learned)
 {
-	struct typical typical;
+	struct prices prices;
 
-	memset(&typical, 1, sizeof(typical));
-	slicer_set_typical(&slicer, &typical);
+	memset(&prices, 1, sizeof(prices));
+	slicer_set_prices(&slicer, &prices);
 	slicer_advance(&slicer, SLICE_NS, &answering);
-	cr_assert_arr_eq(&stream_ledger(stream)->typical, &typical, sizeof(typical));
+	cr_assert_arr_eq(&stream_ledger(stream)->prices, &prices, sizeof(prices));
 }
 
 Test(slicer, a_slice_counts_all_that_is_stuck_but_not_what_has_just_come)
@@ -65,24 +65,53 @@ Test(slicer, a_slice_counts_all_that_is_stuck_but_not_what_has_just_come)
 	send(EVENT_ISSUE, 2 * NS_PER_S - 100, 102, IO_READ);
 	slicer_advance(&slicer, 2 * NS_PER_S, &answering);
 
-	const struct slice_waiters *waiters = &slicer_next(&slicer)->waiters;
-	cr_assert(waiters->count == 2 && waiters->each[0].ios == 16 && waiters->each[1].ios == 1);
+	const struct slice *slice = slicer_next(&slicer);
+	cr_assert(slice->entry_count == 2 && slice->entries[0].waiting == 16 &&
+		  slice->entries[1].waiting == 1);
 }
 
 Test(slicer, what_was_in_flight_at_a_loss_is_not_taken_for_a_stall)
 {
 	send(EVENT_ISSUE, 100, 2, IO_READ);
 	stream_break(stream, 5, 0, 200);
-	slicer_advance(&slicer, SLICE_NS, &answering);
-	slicer_advance(&slicer, 2 * SLICE_NS, &answering);
-	cr_assert(slicer_next(&slicer)->end.has_gap && !slicer_next(&slicer)->end.has_oldest);
+	slicer_advance(&slicer, 2 * NS_PER_S, &answering);
+	slicer_advance(&slicer, 3 * NS_PER_S, &answering);
+	cr_assert(slicer_next(&slicer)->has_gap && !slicer_next(&slicer)->oldest.latency_ns);
 	slicer_drop(&slicer);
-	cr_assert(!slicer_next(&slicer)->end.has_gap);
+	cr_assert(!slicer_next(&slicer)->has_gap);
 	slicer_drop(&slicer);
 	/* Until an audit has found that it is still there. */
-	slicer_advance(&slicer, 2 * NS_PER_S, &(struct silence){.hung_ns = NS_PER_S});
-	cr_assert(slicer_next(&slicer)->end.has_oldest &&
-		  slicer_next(&slicer)->end.oldest.issue_ns == NS_PER_S);
+	slicer_advance(&slicer, 4 * NS_PER_S, &(struct silence){.hung_ns = NS_PER_S});
+	cr_assert_eq(slicer_next(&slicer)->oldest.issue_ns, 3 * NS_PER_S);
+}
+
+Test(slicer, slices_of_any_size_come_out_whole_however_far_behind_their_reader_is)
+{
+	struct random random = {1};
+	uint64_t sent = 0, taken = 0;
+
+	for (int64_t now_ns = SLICE_NS; now_ns <= 2000 * SLICE_NS; now_ns += SLICE_NS) {
+		for (size_t i = random_below(&random, 2 * (size_t)SLICE_ENTRIES); i > 0;
+		     i--, sent++) {
+			struct event event = {.time_ns = (uint64_t)(now_ns - SLICE_NS),
+					      .request = 2,
+					      .bytes = 4096,
+					      .owner = i & 0xff};
+
+			stream_take(stream, &event, 0);
+			event.kind = EVENT_COMPLETE;
+			stream_take(stream, &event, 0);
+		}
+		slicer_advance(&slicer, now_ns, &answering);
+		for (size_t i = random_below(&random, 40) ? 0 : random_below(&random, 80);
+		     (i > 0 || now_ns == 2000 * SLICE_NS) && slicer_next(&slicer); i--) {
+			FOR_EACH_ENTRY (entry, slicer_next(&slicer))
+				taken += entry->ended;
+			slicer_drop(&slicer);
+			slicer_advance(&slicer, now_ns, &answering);
+		}
+	}
+	cr_assert_eq(taken, sent);
 }
 
 Test(slicer, a_full_queue_loses_no_io_and_shows_as_a_gap)
@@ -97,9 +126,9 @@ Test(slicer, a_full_queue_loses_no_io_and_shows_as_a_gap)
 	}
 	for (const struct slice *slice; (slice = slicer_next(&slicer));) {
 		cr_assert(slice->start_ns == end_ns);
-		end_ns = slice->end.now_ns;
+		end_ns = slice->end_ns;
 		ended += slice->entries[0].ended;
-		gaps += slice->end.has_gap;
+		gaps += slice->has_gap;
 		slicer_drop(&slicer);
 		slicer_advance(&slicer, ios * SLICE_NS, &answering);
 	}

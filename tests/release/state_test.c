@@ -4,38 +4,39 @@
 #include <stdlib.h>
 
 #include "agent/steer/flag_record.h"
-#include "model/slowness/baseline_file.h"
+#include "model/slowness/old_baseline.h"
 #include "tests/support/support.h"
 
 #define DISKS "tests/release/state/disks"
 
 /* Nine digits give a float back exactly. Cells that are all zero are left out. */
-static void print_baseline(FILE *out, const struct baseline *usual, bool event_open)
+static void print_baseline(FILE *out, const struct old_baseline *usual)
 {
-	fprintf(out, "event_open %d\nseconds %.9g\nflow %.9g %.9g %.9g\n", event_open,
-		usual->load.seconds, usual->load.flow[FLOW_IOS], usual->load.flow[FLOW_READ_BYTES],
-		usual->load.flow[FLOW_WRITE_BYTES]);
-	for (size_t cell = 0; cell < BASELINE_CELLS; cell++)
+	fprintf(out, "event_open %.0f\nseconds %.9g\nflow %.9g %.9g %.9g\n", usual->event_open,
+		usual->seconds, usual->flow[0], usual->flow[1], usual->flow[2]);
+	for (size_t cell = 0; cell < OLD_CELLS; cell++)
 		if (usual->weight[cell] != 0 || usual->log_latency[cell] != 0 ||
 		    usual->log_work[cell] != 0)
 			fprintf(out,
 				"class %zu depth %zu weight %.9g log_latency %.9g log_work %.9g\n",
-				cell / BASELINE_DEPTHS, cell % BASELINE_DEPTHS, usual->weight[cell],
+				cell / OLD_DEPTHS, cell % OLD_DEPTHS, usual->weight[cell],
 				usual->log_latency[cell], usual->log_work[cell]);
 }
 
 Test(release, the_baseline_opens_whole)
 {
-	struct baseline_file stored;
+	struct old_baseline stored;
 	struct error err;
 	char *found = NULL;
 	size_t size;
 
-	assert_ok(baseline_load(&stored,
-				DISKS "/loop__emulated_ssd_7-0f8f7756-baseline.safetensors", &err));
+	struct safetensors *file =
+		safetensors_load(DISKS "/loop__emulated_ssd_7-0f8f7756-baseline.safetensors", &err);
+	assert_ok(old_baseline_get(&stored, file, 1, &err));
+	safetensors_free(file);
 	FILE *out = open_memstream(&found, &size);
 	cr_assert_not_null(out);
-	print_baseline(out, &stored.usual, stored.event_open);
+	print_baseline(out, &stored);
 	fclose(out);
 	char *released = read_file("tests/release/answers/baseline.txt", &size);
 	cr_assert_str_eq(found, released);

@@ -62,7 +62,8 @@ static json_object *replayed_stalls(const struct timeline *timeline, struct erro
 {
 	struct stall_list list;
 
-	if (stalls_of_trace(&list, timeline->trace, trace_owners(timeline->trace), err) < 0)
+	if (stalls_of_trace(&list, timeline->trace, trace_owners(timeline->trace), STALL_LIMIT_NS,
+			    err) < 0)
 		return NULL;
 	json_object *stalls = json_object_new_array();
 	for (size_t i = 0; i < list.count; i++) {

@@ -48,9 +48,8 @@ void put_facts(int line, int lines, const struct view_disk *disk)
 			 percent_at(status, "/dodged").text,
 			 percent_at(status, "/rule/dodged").text)},
 		{named_word("condition", json_text_at(status, "/condition")),
-		 isnan(slowness)
-			 ? (struct cell){""}
-			 : cell_of(": its I/O takes %.1f times as long as it should", slowness)},
+		 isnan(slowness) ? (struct cell){""}
+				 : cell_of(": %s", note_of_slowness(status).text)},
 		{named_word("health", json_text_at(status, "/health")),
 		 cell_of("%s: %s", isnan(risk) ? "" : cell_of(", risk %.1f%%", 100 * risk).text,
 			 *reason ? reason : json_text_at(status, "/basis"))},

@@ -7,6 +7,8 @@
 #include "bench/slowness/kinds.h"
 #include "tests/support/support.h"
 
+#define FOUND_S 12 /* for an even slowdown */
+
 /* How the disk serves and the load arrives should not matter, so most cases run in every way. */
 struct way {
 	unsigned channels, depth;
@@ -80,7 +82,7 @@ static inline void expect_nothing(int seconds)
 
 static inline const char *basis(void)
 {
-	return watcher_lasting(sim.watcher)->basis;
+	return watcher_lasting(sim.watcher)->verdict.basis;
 }
 
 static const struct sim_phase idle = {0};

@@ -3,13 +3,13 @@
 
 TestSuite(lasting, .fini = finish);
 
-Test(lasting, an_evenly_slow_disk_is_found_in_seven_seconds_and_never_becomes_normal)
+Test(lasting, an_evenly_slow_disk_is_found_in_seconds_and_never_becomes_normal)
 {
 	in_every_way
 	{
 		settle();
 		next.disk.slower = 5;
-		double slowness = expect_sick(7);
+		double slowness = expect_sick(FOUND_S);
 		cr_assert(slowness > 3.5 && slowness < 6.5, "way %zu: %g", way, slowness);
 		cr_assert_str_eq(basis(), "baseline");
 		expect(go(next, 600), 0, CONDITION_SICK);
@@ -46,7 +46,7 @@ Test(lasting, a_disk_that_recovers_and_goes_idle_ends)
 	{
 		settle();
 		next.disk.slower = 8;
-		expect(go(next, 10), 1, CONDITION_SICK);
+		expect(go(next, FOUND_S), 1, CONDITION_SICK);
 		go(usual, 2);
 		expect(go(idle, 25), 0, CONDITION_HEALTHY);
 	}
@@ -58,7 +58,7 @@ Test(lasting, a_drained_disk_is_unproven_until_reads_show_it_well_or_sick)
 	{
 		settle();
 		next.disk.slower = 8;
-		expect_sick(8);
+		expect_sick(FOUND_S);
 		expect(go(idle, 50), 0, CONDITION_SICK);
 		cr_assert_eq(expect(go(idle, 20), 0, CONDITION_UNPROVEN).slowness, 0);
 		struct sim_phase writes = usual, trials = usual;
@@ -186,7 +186,7 @@ Test(lasting, a_reset_does_not_clear_a_disk_that_was_sick_before_it)
 	begin(2);
 	settle();
 	next.disk.slower = 8;
-	expect_sick(8);
+	expect_sick(FOUND_S);
 	expect(go(resetting, 100), 0, CONDITION_SICK);
 	expect(go(idle, 100), 0, CONDITION_UNPROVEN);
 }
@@ -204,7 +204,7 @@ Test(lasting, a_disk_that_hung_or_failed_before_it_had_a_baseline_can_recover)
 			expect(go(usual, 60), 0, CONDITION_HEALTHY);
 			next = usual;
 			next.disk.slower = 8;
-			expect_sick(10);
+			expect_sick(FOUND_S);
 		}
 	}
 }
@@ -273,7 +273,7 @@ Test(lasting, what_rotates_is_learned_from_how_it_serves_scattered_reads)
 				expect_nothing(120);
 				next.disk.slower = 8;
 			}
-			expect_sick(flash ? 8 : 20);
+			expect_sick(flash ? FOUND_S : 20);
 		}
 	}
 }
@@ -329,7 +329,7 @@ Test(lasting, more_load_on_a_sick_disk_is_no_recovery)
 	begin(3);
 	settle();
 	next.disk.slower = 5;
-	expect_sick(7);
+	expect_sick(FOUND_S);
 	next.jobs[0].rate *= 3;
 	expect(go(next, 300), 0, CONDITION_SICK);
 }
@@ -347,7 +347,7 @@ Test(lasting, waking_from_rest_neither_accuses_a_disk_nor_clears_it)
 		waking.jobs[0].rate = 1 / (rests[i][0] + rests[i][1]);
 		expect(go(waking, 1000), 0, CONDITION_HEALTHY);
 		next.disk.slower = 8;
-		expect_sick(8);
+		expect_sick(FOUND_S);
 		expect(go(waking, 1000), 0, CONDITION_UNPROVEN);
 	}
 }
@@ -383,7 +383,7 @@ Test(lasting, lost_events_leave_a_sick_disk_as_it_was)
 	begin(3);
 	settle();
 	next.disk.slower = 8;
-	expect_sick(8);
+	expect_sick(FOUND_S);
 	next = usual;
 	next.losing = true;
 	expect(go(next, 200), 0, CONDITION_SICK);
@@ -397,7 +397,7 @@ Test(lasting, a_parallel_disk_cannot_hide_behind_the_queue_that_its_slowness_bui
 	go(usual, 10);
 	next = usual;
 	next.disk.slower = 20;
-	cr_assert_gt(expect(go(next, 9), 1, CONDITION_SICK).slowness, 15);
+	cr_assert_gt(expect(go(next, FOUND_S), 1, CONDITION_SICK).slowness, 15);
 }
 
 Test(lasting, slow_decay_is_not_taken_for_the_new_normal)
@@ -425,23 +425,23 @@ Test(lasting, a_few_slow_reads_are_judged_among_many_healthy_writes)
 	expect(go(next, 40), 0, CONDITION_HEALTHY);
 }
 
-Test(lasting, one_that_was_always_slow_is_found_by_its_peers_and_does_not_taint_them)
+Test(lasting, one_that_was_always_slow_is_found_by_a_like_disk)
 {
-	struct baseline well, slow, typical;
+	static struct cost well;
 
 	begin(0);
 	settle();
-	well = watcher_lasting(sim.watcher)->usual;
+	well = watcher_lasting(sim.watcher)->account.cost;
 	begin(0);
 	usual.disk.slower = 5;
 	settle();
-	slow = watcher_lasting(sim.watcher)->usual;
-	baseline_of_peers(&typical, (const struct baseline *[]){&well, &well, &slow}, 3);
-	watcher_settings(sim.watcher)->peers = &typical;
-	expect_sick(8);
+	cr_assert_float_eq(cost_log_slower(&watcher_lasting(sim.watcher)->account.cost, &well),
+			   log(5), 0.1);
+	watcher_settings(sim.watcher)->peer = &well;
+	expect_sick(FOUND_S);
 	cr_assert_str_eq(basis(), "peers");
 	begin(0);
-	watcher_settings(sim.watcher)->peers = &typical;
+	watcher_settings(sim.watcher)->peer = &well;
 	settle();
 }
 

@@ -46,15 +46,6 @@ Test(lasting_limit, a_few_large_ios_are_enough_to_tell_a_cap_from_sickness)
 	}
 }
 
-Test(lasting_limit, the_ordinary_load_is_not_the_peaks_of_a_light_one)
-{
-	begin(1);
-	usual.jobs[0].rate = 15;
-	go(usual, 3600);
-	cr_assert_float_eq(exp2f(watcher_lasting(sim.watcher)->usual.load.log_ordinary[RATE_IOS]),
-			   16, 2);
-}
-
 Test(lasting_limit, a_collapse_from_the_limit_is_sickness_even_above_the_ordinary_load)
 {
 	begin(2);
@@ -64,7 +55,7 @@ Test(lasting_limit, a_collapse_from_the_limit_is_sickness_even_above_the_ordinar
 	next.jobs[0].rate = 0;
 	expect(go(next, 30), 0, CONDITION_AT_LIMIT);
 	next.disk.slower = 30;
-	expect_sick(10);
+	expect_sick(FOUND_S);
 }
 
 Test(lasting_limit, bursts_that_wait_for_tokens_are_not_sickness)
@@ -109,7 +100,7 @@ Test(lasting_limit, hours_at_the_cap_do_not_make_it_sickness_or_hide_one)
 	next.jobs[0].rate = 0;
 	expect(go(next, 2 * 3000), 0, CONDITION_AT_LIMIT);
 	next.disk.cap_iops = 50;
-	expect_sick(10);
+	expect_sick(FOUND_S);
 }
 
 Test(lasting_limit, a_flat_rate_below_the_usual_load_is_no_cap)
@@ -118,7 +109,7 @@ Test(lasting_limit, a_flat_rate_below_the_usual_load_is_no_cap)
 	{
 		settle();
 		next.disk.cap_iops = 90;
-		expect_sick(10);
+		expect_sick(FOUND_S);
 	}
 }
 
@@ -131,7 +122,7 @@ Test(lasting_limit, a_trickle_at_the_start_does_not_make_the_usual_load_look_lik
 		go(next, 30);
 		settle();
 		next.disk.slower = 20;
-		expect_sick(10);
+		expect_sick(FOUND_S);
 	}
 }
 
@@ -164,6 +155,6 @@ Test(lasting_limit, nor_is_it_when_that_fills_the_queue_of_a_drive_that_serves_o
 		next = random;
 		expect_nothing(120);
 		next.disk.slower = 5;
-		expect_sick(10);
+		expect_sick(FOUND_S);
 	}
 }

@@ -1,43 +1,55 @@
 /* What is known of a disk outlasts a restart and an upgrade. */
-#include "model/slowness/baseline_file.h"
+#include "model/slowness/old_baseline.h"
 #include "tests/model/slowness/cases.h"
 
 #define RELEASED "tests/release/state/disks/loop__emulated_ssd_7-0f8f7756-baseline.safetensors"
 
 TestSuite(lasting_restart, .fini = finish);
 
-Test(lasting_restart, a_stored_baseline_comes_back_whole_and_knows_a_disk_that_starts_sick)
-{
-	struct baseline_file stored;
-	struct error err;
+static struct baseline_file stored;
 
-	begin(2);
-	usual.jobs[1] = (struct sim_job){IO_FLUSH, 0, 1, 40};
-	settle();
-	const struct baseline *learned = &watcher_lasting(sim.watcher)->usual;
-	enter_scratch();
-	assert_ok(baseline_save(&(struct baseline_file){*learned, .event_open = true}, "b", &err));
-	assert_ok(baseline_load(&stored, "b", &err));
-	leave_scratch();
-	baseline_migrate(&stored);
-	cr_assert(stored.event_open);
-	cr_assert_arr_eq(&stored.usual, learned, sizeof(*learned));
-	begin(2);
-	watcher_lasting(sim.watcher)->usual = stored.usual;
-	next.disk.slower = 5;
-	expect_sick(8);
+static void resume(void)
+{
+	struct lasting *lasting = watcher_lasting(sim.watcher);
+
+	memset(lasting, 0, sizeof(*lasting));
+	lasting_init(lasting);
+	lasting_resume(lasting, &stored.cost, &stored.usual, stored.sickness);
 }
 
 static void restart(void)
 {
-	struct lasting *lasting = watcher_lasting(sim.watcher);
-	struct baseline_file stored = {lasting->usual, lasting_sickness(lasting)};
+	const struct lasting *lasting = watcher_lasting(sim.watcher);
 	struct error err;
 
+	stored = (struct baseline_file){lasting->account.cost, lasting->account.usual};
+	lasting_sickness(lasting, stored.sickness);
 	assert_ok(baseline_save(&stored, "b", &err));
 	assert_ok(baseline_load(&stored, "b", &err));
-	*lasting = (struct lasting){0};
-	lasting_resume(lasting, &stored.usual, &stored.sickness);
+	resume();
+}
+
+Test(lasting_restart, a_stored_baseline_comes_back_whole_and_knows_a_disk_that_starts_sick)
+{
+	static struct cost learned;
+
+	begin(2);
+	usual.jobs[1] = (struct sim_job){IO_FLUSH, 0, 1, 40};
+	settle();
+	const struct time_account *account = &watcher_lasting(sim.watcher)->account;
+	struct prices prices = account->prices;
+	learned = account->cost;
+	enter_scratch();
+	restart();
+	leave_scratch();
+	cr_assert_arr_eq(&account->prices, &prices, sizeof(prices));
+	for (size_t class = 0; class < IO_CLASSES; class ++)
+		for (size_t level = 0; level < COST_LEVELS; level++)
+			cr_assert_arr_eq(&stored.cost.cells[class][level],
+					 &learned.cells[class][level],
+					 offsetof(struct cost_cell, used_s));
+	next.disk.slower = 5;
+	expect_sick(FOUND_S);
 }
 
 Test(lasting_restart, a_restart_clears_no_drained_disk_and_accuses_no_well_one)
@@ -46,7 +58,7 @@ Test(lasting_restart, a_restart_clears_no_drained_disk_and_accuses_no_well_one)
 	begin(2);
 	settle();
 	next.disk.slower = 8;
-	expect_sick(8);
+	expect_sick(FOUND_S);
 	restart();
 	expect(go(idle, 50), 0, CONDITION_SICK);
 	expect(go(idle, 50), 0, CONDITION_UNPROVEN);
@@ -67,10 +79,10 @@ Test(lasting_restart, a_sick_disk_is_as_sick_after_a_restart_and_recovers_only_o
 
 		settle();
 		next.disk.slower = 8;
-		double slowness = expect_sick(8);
+		double slowness = expect_sick(FOUND_S);
 		restart();
-		cr_assert_eq(lasting->condition, CONDITION_SICK);
-		cr_assert_float_eq(lasting->ratio, slowness, 1e-3);
+		cr_assert_eq(lasting->verdict.condition, CONDITION_SICK);
+		cr_assert_float_eq(lasting->verdict.ratio, slowness, 1e-3);
 		cr_assert_str_eq(basis(), "baseline");
 		expect(go(next, 60), 0, CONDITION_SICK);
 		restart();
@@ -108,17 +120,29 @@ Test(lasting_restart, a_disk_that_was_left_unresponsive_is_sick_until_it_has_ans
 	leave_scratch();
 }
 
-Test(lasting_restart, a_disk_that_the_release_left_sick_is_sick_until_it_recovers)
+static void begin_from(const char *path, size_t index)
 {
-	struct baseline_file stored;
 	struct error err;
 
-	assert_ok(baseline_load(&stored, RELEASED, &err));
-	stored.event_open = true;
-	baseline_migrate(&stored);
+	assert_ok(baseline_load(&stored, path, &err));
+	begin(index);
+	resume();
+	next = usual;
+}
+
+Test(lasting_restart, a_disk_that_the_first_release_left_sick_is_sick_until_it_recovers)
+{
+	struct old_baseline old;
+	struct error err;
+	struct safetensors *file = safetensors_load(RELEASED, &err);
+
+	assert_ok(old_baseline_get(&old, file, 1, &err));
+	safetensors_free(file);
+	old.event_open = 1;
+	old_baseline_migrate(&old, &stored);
 	begin(3);
-	lasting_resume(watcher_lasting(sim.watcher), &stored.usual, &stored.sickness);
-	cr_assert_eq(watcher_lasting(sim.watcher)->condition, CONDITION_SICK);
+	resume();
+	cr_assert_eq(watcher_lasting(sim.watcher)->verdict.condition, CONDITION_SICK);
 	usual.disk = (struct sim_disk){50e-6};
 	cr_assert_eq(go(usual, 20).last.condition, CONDITION_HEALTHY);
 }
@@ -126,17 +150,10 @@ Test(lasting_restart, a_disk_that_the_release_left_sick_is_sick_until_it_recover
 /* The disk of that file took about 50 us, and 1.5 ms more in its frequent stalls. */
 Test(lasting_restart, a_migrated_baseline_accuses_its_disk_only_if_it_has_changed)
 {
-	struct baseline_file stored;
-	struct error err;
-
-	assert_ok(baseline_load(&stored, RELEASED, &err));
-	baseline_migrate(&stored);
 	for (int sick = 0; sick <= 1; sick++) {
-		begin(3);
-		watcher_lasting(sim.watcher)->usual = stored.usual;
-		next = usual;
+		begin_from(RELEASED, 3);
 		next.disk =
 			(struct sim_disk){sick ? 5e-3 : 50e-6, .tail_share = 0.1, .tail = 1.5e-3};
-		expect(go(next, 10), sick, sick ? CONDITION_SICK : CONDITION_HEALTHY);
+		expect(go(next, FOUND_S), sick, sick ? CONDITION_SICK : CONDITION_HEALTHY);
 	}
 }

@@ -9,7 +9,7 @@ static unsigned balance(struct sim_phase phase, double pool_rate)
 {
 	const struct lasting *lasting = watcher_lasting(sim.watcher);
 	unsigned weight = slowness_weight((struct slowness_state){
-		.slow = lasting->condition == CONDITION_SICK, .ratio = lasting->ratio});
+		.slow = lasting->verdict.condition == CONDITION_SICK, .verdict = lasting->verdict});
 
 	phase.jobs[0].rate = pool_rate * weight / (weight + FULL_WEIGHT);
 	go(phase, 1);
@@ -36,8 +36,8 @@ Test(lasting_weight, a_disk_at_the_least_weight_stays_lightly_loaded_and_is_seen
 		}
 		cr_assert_eq(least, LEAST_WEIGHT);
 		cr_assert_lt(sum / 600.0, 5, "%g reads a second", pool_rates[i]);
-		for (;
-		     watcher_lasting(sim.watcher)->condition != CONDITION_HEALTHY && seconds < 999;
+		for (; watcher_lasting(sim.watcher)->verdict.condition != CONDITION_HEALTHY &&
+		       seconds < 999;
 		     seconds++)
 			balance(usual, pool_rates[i]);
 		cr_assert_lt(seconds, 120, "%g reads a second", pool_rates[i]);
@@ -52,7 +52,7 @@ Test(lasting_weight,
 		begin(3);
 		settle();
 		next.disk.slower = 15;
-		expect_sick(8);
+		expect_sick(FOUND_S);
 		next.jobs[0].rate = 0.5;
 		expect(go(next, 500), 0, CONDITION_SICK);
 		if (ending == 0) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/account/ledger.h"
 #include "tests/model/stall/expect.h"
 
 /* Its flushes come at random, so now and then several come together. */
@@ -162,14 +163,15 @@ static struct owner numbered_owner(const void *context, uint32_t number)
 
 Test(stalls, a_hung_read_is_an_open_stall_with_its_victim)
 {
-	struct stall_finder *finder = stall_finder_new((struct owner_source){numbered_owner});
-	struct slice_end end = {.has_oldest = true, .oldest = {.owner = 7, .pid = 70}};
+	struct stall_finder *finder =
+		stall_finder_new((struct owner_source){numbered_owner}, STALL_LIMIT_NS);
 	static struct ledger ledger;
 	struct stall stall;
 
-	for (end.now_ns = SLICE_NS; end.now_ns <= 7200 * NS_PER_S; end.now_ns += SLICE_NS) {
-		ledger_begin(&ledger, end.now_ns - SLICE_NS);
-		cr_assert_not(stall_finder_take(finder, ledger_close(&ledger, end), &stall));
+	for (int64_t now_ns = NS_PER_S; now_ns <= 7200 * NS_PER_S; now_ns += NS_PER_S) {
+		ledger_begin(&ledger, now_ns - NS_PER_S);
+		ledger_wait(&ledger, &(struct io){.owner = 7, .pid = 70}, NULL, now_ns);
+		cr_assert_not(stall_finder_take(finder, ledger_close(&ledger, now_ns), &stall));
 	}
 	cr_assert(stall_finder_peek(finder, &stall));
 	cr_assert(stall.open && stall.start_ns == 0 && stall.worst_ns == 7200 * NS_PER_S);
@@ -180,7 +182,7 @@ Test(stalls, a_hung_read_is_an_open_stall_with_its_victim)
 
 Test(stalls, all_the_io_that_never_ended_counts_for_its_owner)
 {
-	struct io ios[16 + 2 * SLICE_WAITERS];
+	struct io ios[16 + 2 * 16];
 	struct stall_list list;
 	struct error err;
 
@@ -188,14 +190,13 @@ Test(stalls, all_the_io_that_never_ended_counts_for_its_owner)
 		ios[i] = (struct io){i, 10 * NS_PER_S - i, .outcome = IO_UNFINISHED,
 				     .owner = i < 16 ? 7 : i, .pid = 70};
 	assert_ok(stalls_of_trace(&list, (struct trace){ios, COUNT_OF(ios)},
-				  (struct owner_source){numbered_owner}, &err));
+				  (struct owner_source){numbered_owner}, STALL_LIMIT_NS, &err));
 	cr_assert(list.count == 1 && list.stalls[0].open);
 	const struct stall *stall = list.stalls;
 	cr_assert_eq(stall->delayed, COUNT_OF(ios));
 	cr_assert_float_eq(seconds(stall->lost_ns), 480, 1);
-	/* Those for whom there was no place come to more. */
-	cr_assert_str_eq(stall->victims[1].owner.name, "7");
-	cr_assert(stall->victims[1].delayed == 16 && stall->victims[1].pid == 70);
+	cr_assert_str_eq(stall->victims[0].owner.name, "7");
+	cr_assert(stall->victims[0].delayed == 16 && stall->victims[0].pid == 70);
 	free(list.stalls);
 }
 
@@ -220,7 +221,7 @@ Test(stalls, a_trace_with_a_gap_of_years_takes_no_time)
 	struct error err;
 
 	assert_ok(stalls_of_trace(&list, (struct trace){ios, COUNT_OF(ios)},
-				  (struct owner_source){numbered_owner}, &err));
+				  (struct owner_source){numbered_owner}, STALL_LIMIT_NS, &err));
 	cr_assert_eq(list.count, 1);
 	cr_assert_eq(list.stalls[0].worst_ns, INT64_C(1) << 59);
 	free(list.stalls);

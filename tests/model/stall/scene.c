@@ -141,7 +141,8 @@ struct stall_list stalls_of_scene(const struct scene *scene)
 			job,
 			job->depth ? end : now - log(1 - random_unit(&drive.random)) / job->rate);
 	}
-	assert_ok(stalls_of_trace(&list, trace, (struct owner_source){find_owner, scene}, &err));
+	assert_ok(stalls_of_trace(&list, trace, (struct owner_source){find_owner, scene},
+				  STALL_LIMIT_NS, &err));
 	free(trace.ios);
 	return list;
 }

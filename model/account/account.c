@@ -1,0 +1,152 @@
+#include "model/account/account.h"
+
+#define ENOUGH_IOS 32 /* for a mean, or else as many as come in a second */
+
+/* The flow follows half a second, or as many I/Os if that takes longer, up to the last. */
+#define FLOW_S 0.5
+#define FLOW_IOS 64
+#define LONGEST_FLOW_S 4
+
+#define LONGEST_REFILL_NS (125 * NS_PER_MS) /* of a cap's tokens: a longer silence is a freeze */
+
+static void add_sums(struct class_sums *sum, const struct class_sums *more)
+{
+	sum->class = more->class;
+	sum->ios += more->ios;
+	sum->latency_ns += more->latency_ns;
+	sum->log_latency += more->log_latency;
+	for (size_t i = 0; i < MET_COUNT; i++)
+		sum->met[i] += more->met[i];
+}
+
+void account_take(struct time_account *account, const struct slice *slice)
+{
+	double seconds = slice_seconds(slice);
+
+	if (slice->has_gap)
+		return;
+	flow_add(&account->flow,
+		 exp(-fmin(seconds / FLOW_S,
+			   fmax(slice->flow.arrivals / FLOW_IOS, seconds / LONGEST_FLOW_S))),
+		 &slice->flow);
+	for (size_t i = 0; i < slice->class_count; i++)
+		add_sums(&account->sums[slice->classes[i].class], &slice->classes[i]);
+	FOR_EACH_ENTRY (entry, slice) {
+		struct gathered *gathered = &account->gathered[entry->op];
+
+		if (gathered->ios == 0)
+			gathered->start_ns = slice->start_ns;
+		gathered->ios += entry->ended;
+		gathered->failed += entry->failed;
+		gathered->wait_ns += (double)entry->wait_ns;
+		gathered->froze |= entry->ended && slice->frozen_ns > LONGEST_REFILL_NS;
+	}
+	if (slice->entry_count)
+		account->queueing =
+			flow_judge(&account->flow, &account->usual, account->queueing.is_effect);
+}
+
+bool account_is_due(const struct time_account *account, enum io_op op, int64_t now_ns)
+{
+	const struct gathered *gathered = &account->gathered[op];
+
+	return gathered->ios >= ENOUGH_IOS ||
+	       (gathered->ios > 0 && now_ns - gathered->start_ns >= NS_PER_S);
+}
+
+/* Shrinks the queue to what the same arrivals would have made on a disk as quick as it was. */
+static struct class_sums as_offered(const struct time_account *account, struct class_sums sums)
+{
+	float service_ns =
+		prices_service_ns(&account->prices, sums.class, sums.met[MET_OWN_BYTES] / sums.ios);
+
+	for (size_t i = MET_IOS; i < MET_FLUSHING_NS; i++)
+		sums.met[i] *= fminf(service_ns * sums.ios / sums.latency_ns, 1);
+	return sums;
+}
+
+/* Sums over the I/Os of a statement: plain for the means, and of logarithms for typical times. */
+struct measure {
+	double took, usual, most;
+};
+
+static void take_if_slower(struct statement *statement, struct measure each)
+{
+	double over = each.took / slow_beyond_ns(each.most);
+
+	if (statement->over > 1 || (over <= 1 && statement->latency_ns > 0))
+		return;
+	statement->over = over;
+	statement->latency_ns = each.took;
+	statement->usual_ns = each.usual;
+}
+
+struct statement account_read(const struct time_account *account, const struct cost *cost,
+			      enum io_op op)
+{
+	const struct gathered *gathered = &account->gathered[op];
+	const struct queueing *queueing = &account->queueing;
+	struct statement statement = {.start_ns = gathered->start_ns,
+				      .ios = gathered->ios,
+				      .failed = gathered->failed,
+				      .parts.wait_ns = gathered->wait_ns};
+	struct measure mean = {0}, typical = {0};
+	struct expected expected;
+
+	for (const struct class_sums *sums = account->sums; sums < account->sums + IO_CLASSES;
+	     sums++) {
+		if (sums->ios == 0 || op_of_class(sums->class) != op)
+			continue;
+		struct class_sums load = queueing->is_effect ? as_offered(account, *sums) : *sums;
+		if (!cost_expect(cost, &account->prices, &load, &expected))
+			continue;
+		statement.known += sums->ios;
+		statement.parts.service_ns +=
+			sums->ios * fminf(prices_service_ns(&account->prices, sums->class,
+							    sums->met[MET_OWN_BYTES] / sums->ios),
+					  expected.mean_ns);
+		mean.took += sums->latency_ns;
+		mean.usual += sums->ios * expected.mean_ns;
+		mean.most += sums->ios * expected.most_mean_ns;
+		typical.took += sums->log_latency;
+		typical.usual += sums->ios * log2f(expected.typical_ns);
+		typical.most += sums->ios * log2f(expected.most_typical_ns);
+	}
+	double n = statement.known;
+	if (n == 0)
+		return statement;
+	statement.parts.load_ns = mean.usual - statement.parts.service_ns;
+	statement.parts.device_ns = mean.took - mean.usual;
+	/* The mean shows a slow tail, and the typical time an even slowing beneath an old tail. */
+	take_if_slower(&statement, (struct measure){mean.took / n, mean.usual / n, mean.most / n});
+	take_if_slower(&statement, (struct measure){exp2(typical.took / n), exp2(typical.usual / n),
+						    exp2(typical.most / n)});
+	statement.at_limit = queueing->writes_at_limit || (queueing->at_cap && !gathered->froze);
+	statement.in_bursts = queueing->in_bursts && !gathered->froze && op != IO_FLUSH;
+	return statement;
+}
+
+void account_settle(struct time_account *account, enum io_op op, double seconds, bool slow)
+{
+	for (struct class_sums *sums = account->sums; sums < account->sums + IO_CLASSES; sums++) {
+		if (sums->ios == 0 || op_of_class(sums->class) != op)
+			continue;
+		cost_learn(&account->cost, sums, seconds, slow);
+		*sums = (struct class_sums){0};
+	}
+	account->gathered[op] = (struct gathered){0};
+	if (seconds > 0)
+		account_refresh(account);
+}
+
+void account_learn_flow(struct time_account *account, const struct slice *slice)
+{
+	account->cost.clock_s += slice_seconds(slice);
+	if (!slice->has_gap)
+		usual_flow_learn(&account->usual, &slice->flow, &account->flow);
+}
+
+void account_refresh(struct time_account *account)
+{
+	cost_prices(&account->cost, &account->prices);
+}

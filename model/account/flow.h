@@ -1,0 +1,68 @@
+/*
+ * Whether a queue is a cause or an effect. A healthy disk has one because more is asked of it. A
+ * slow disk has one under the load that it used to carry with none. The way in which I/O arrives,
+ * and the throughput, tell them apart.
+ */
+#ifndef MODEL_ACCOUNT_FLOW_H
+#define MODEL_ACCOUNT_FLOW_H
+
+#include "model/account/class.h"
+
+/* Sums for a line through y, an I/O's latency over its service, by x, the I/Os ahead of it. */
+struct queue_fit {
+	double n, x, y, xx, xy, yy;
+	double lone, lone_y; /* of those that had none ahead */
+};
+
+static inline void queue_fit_add(struct queue_fit *fit, double x, double y)
+{
+	fit->n++;
+	fit->x += x;
+	fit->y += y;
+	fit->xx += x * x;
+	fit->xy += x * y;
+	fit->yy += y * y;
+	fit->lone += x == 0;
+	fit->lone_y += x == 0 ? y : 0;
+}
+
+/* Sums over some time, of the whole disk. It holds only doubles, and is added as an array. */
+struct flow {
+	double length_ns, busy_ns,
+		writing_ns;	/* in all, with any I/O in flight, and with a write */
+	double queued_ns;	/* the I/Os in flight, times the time */
+	double arrivals, ahead; /* the second is the I/Os that they met */
+	double clumped;		/* arrivals with no end since the one before */
+	double ios[IO_KINDS], bytes[IO_KINDS]; /* that succeeded */
+	double write_work_ns;
+	struct queue_fit fits[IO_WRITE + 1];
+};
+
+/* Scales `sum` by `keep` first. */
+void flow_add(struct flow *sum, double keep, const struct flow *more);
+
+/* What a disk has carried while it was well. Zero it to start. */
+struct usual_flow {
+	struct flow lately;	     /* over the last half minute */
+	double closed_ns;	     /* of that, in which each I/O waited for another's end */
+	double most_ios, most_bytes; /* a second, of that; they fade over hours */
+};
+
+/* `around` is the flow of the last moments, of which `flow` is the newest part. */
+void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const struct flow *around);
+
+/* What a flow shows of its queue. The last three each say why it is not the disk's fault. */
+struct queueing {
+	bool saturated;	      /* I/O was in flight nearly all the time */
+	bool grown;	      /* the disk did more of some kind than it has lately */
+	bool is_effect;	      /* the disk's slowness made it */
+	bool in_bursts;	      /* an I/O that met none was quick */
+	bool at_cap;	      /* the disk delivered as much as it ever has */
+	bool writes_at_limit; /* it took writes more slowly, as when it begins to collect garbage */
+};
+
+/* `was_effect` holds for as long as the disk stays slow, and its load does not grow. */
+struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual,
+			   bool was_effect);
+
+#endif

@@ -74,9 +74,11 @@ COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
-BENCHES := failure forecast peers pipeline slowness stalls
+BENCHES := failure forecast nvme peers pipeline slowness stalls
+# The simulated disks and loads, which several of them share.
+SIM := $(wildcard bench/sim/*.c bench/slowness/watcher.c)
 INFERENCE := $(wildcard bench/inference/*.c)
-BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE)
+BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE) $(SIM)
 PYTHON := $(call find,bench packaging,*.py)
 CLIENT := $(wildcard client/*.c)
 # Programs of one file, which use only the client library.
@@ -202,15 +204,17 @@ $(BUILD)/bench-forecast: $(call objects,$(wildcard bench/forecast/*.c) tools/opt
 $(BUILD)/bench-inference: $(call objects,$(INFERENCE)) $(BUILD)/core.a
 $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
+$(BUILD)/bench-nvme: $(call objects,$(wildcard bench/nvme/*.c) bench/sim/models.c bench/sim/nvme.c \
+	tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-peers: $(call objects,$(wildcard bench/peers/*.c)) $(BUILD)/core.a
-$(BUILD)/bench-slowness: $(call objects,$(wildcard bench/slowness/*.c) tools/options.c) $(BUILD)/core.a
+$(BUILD)/bench-slowness: $(call objects,$(wildcard bench/slowness/*.c) $(SIM) tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-stalls: $(call objects,$(wildcard bench/stalls/*.c) tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-stalls: LIBS += -luring
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) tools/notes.c \
 	$(addprefix bench/emussd/,control.c gc.c timing.c) \
-	bench/loadgen/policy.c $(addprefix bench/slowness/,kinds.c simulator.c watcher.c) \
+	bench/loadgen/policy.c $(SIM) $(addprefix bench/slowness/,case.c healthy.c kinds.c sick.c) \
 	$(addprefix bench/stalls/,judge.c plan.c record.c rival.c truth.c)) \
 	$(BUILD)/core.a $(BUILD)/libblkcast.a
 # Those of the code that differs between CPUs, to be cross-built.

@@ -2,13 +2,14 @@
 #ifndef BENCH_SLOWNESS_RIVAL_H
 #define BENCH_SLOWNESS_RIVAL_H
 
-#include "bench/slowness/watcher.h"
+#include "bench/slowness/case.h"
 
-/* One case as it was watched. */
+/* One case as it was watched, up to its deadline. */
 struct record {
 	struct second *seconds;
 	size_t count;
 	size_t first; /* the second at which the disk or its load changed */
+	struct case_times times;
 	bool sick, rotational;
 };
 
@@ -19,8 +20,8 @@ struct await_rule {
 	int window_s, for_s;
 };
 
-/* Seconds from the change to the alert, which is 0 if it came earlier. -1 if there is none. */
-int await_delay_s(const struct await_rule *rule, const struct record *record);
+/* The second of the first alert, or 0 if there is none. */
+size_t await_alert_s(const struct await_rule *rule, const struct record *record);
 
 /* The rule that does best on those very cases, when a false alert costs that many misses. */
 struct await_rule await_tune(bool relative, double false_cost, const struct record *records,

@@ -31,6 +31,9 @@ void account_take(struct time_account *account, const struct slice *slice)
 		 &slice->flow);
 	for (size_t i = 0; i < slice->class_count; i++)
 		add_sums(&account->sums[slice->classes[i].class], &slice->classes[i]);
+	if (slice->entry_count)
+		account->queueing =
+			flow_judge(&account->flow, &account->usual, account->queueing.is_effect);
 	FOR_EACH_ENTRY (entry, slice) {
 		struct gathered *gathered = &account->gathered[entry->op];
 
@@ -39,11 +42,21 @@ void account_take(struct time_account *account, const struct slice *slice)
 		gathered->ios += entry->ended;
 		gathered->failed += entry->failed;
 		gathered->wait_ns += (double)entry->wait_ns;
-		gathered->froze |= entry->ended && slice->frozen_ns > LONGEST_REFILL_NS;
+		if (entry->late)
+			gathered->frozen_ns = max_i64(gathered->frozen_ns, slice->frozen_ns);
+		if (!entry->ended)
+			continue;
+		double latency_ns = (double)(entry->time_ns - entry->wait_ns);
+		gathered->latency_ns += latency_ns;
+		if (account->queueing.writes_at_limit ||
+		    (slice->frozen_ns <= LONGEST_REFILL_NS &&
+		     flow_is_capped(&account->flow, &account->queueing, entry->op,
+				    latency_ns / entry->ended)))
+			gathered->at_limit_ns += latency_ns;
+		else if (account->queueing.in_bursts && entry->op != IO_FLUSH &&
+			 slice->frozen_ns <= LONGEST_REFILL_NS)
+			gathered->in_bursts_ns += latency_ns;
 	}
-	if (slice->entry_count)
-		account->queueing =
-			flow_judge(&account->flow, &account->usual, account->queueing.is_effect);
 }
 
 bool account_is_due(const struct time_account *account, enum io_op op, int64_t now_ns)
@@ -87,6 +100,7 @@ struct statement account_read(const struct time_account *account, const struct c
 	const struct gathered *gathered = &account->gathered[op];
 	const struct queueing *queueing = &account->queueing;
 	struct statement statement = {.start_ns = gathered->start_ns,
+				      .frozen_ns = gathered->frozen_ns,
 				      .ios = gathered->ios,
 				      .failed = gathered->failed,
 				      .parts.wait_ns = gathered->wait_ns};
@@ -121,8 +135,9 @@ struct statement account_read(const struct time_account *account, const struct c
 	take_if_slower(&statement, (struct measure){mean.took / n, mean.usual / n, mean.most / n});
 	take_if_slower(&statement, (struct measure){exp2(typical.took / n), exp2(typical.usual / n),
 						    exp2(typical.most / n)});
-	statement.at_limit = queueing->writes_at_limit || (queueing->at_cap && !gathered->froze);
-	statement.in_bursts = queueing->in_bursts && !gathered->froze && op != IO_FLUSH;
+	statement.at_limit = 2 * gathered->at_limit_ns > gathered->latency_ns;
+	statement.in_bursts =
+		2 * (gathered->at_limit_ns + gathered->in_bursts_ns) > gathered->latency_ns;
 	return statement;
 }
 
@@ -131,7 +146,7 @@ void account_settle(struct time_account *account, enum io_op op, double seconds,
 	for (struct class_sums *sums = account->sums; sums < account->sums + IO_CLASSES; sums++) {
 		if (sums->ios == 0 || op_of_class(sums->class) != op)
 			continue;
-		cost_learn(&account->cost, sums, seconds, slow);
+		cost_learn(&account->cost, &account->prices, sums, seconds, slow);
 		*sums = (struct class_sums){0};
 	}
 	account->gathered[op] = (struct gathered){0};

@@ -14,9 +14,9 @@ struct time_account {
 	struct flow flow; /* of the last half second, or of the last few dozen I/Os */
 	struct queueing queueing;
 	struct gathered {
-		int64_t start_ns;
-		double ios, failed, wait_ns;
-		bool froze;
+		int64_t start_ns, frozen_ns;
+		double ios, failed, wait_ns, latency_ns;
+		double at_limit_ns, in_bursts_ns; /* of the last; see struct statement */
 	} gathered[IO_DISCARD + 1];
 	struct class_sums sums[IO_CLASSES];
 	struct cost cost;
@@ -25,6 +25,7 @@ struct time_account {
 /* One op's I/O over a twentieth of a second, or at a low rate over a second. */
 struct statement {
 	int64_t start_ns;
+	int64_t frozen_ns; /* see struct slice */
 	double ios, failed;
 	double known; /* the I/Os that the cost model has an answer for; the rest is of those */
 	struct parts parts;	     /* the device's is negative if they were quicker than usual */

@@ -13,10 +13,11 @@
 #define MOST_WEIGHT_A_S 200 /* so that seconds, and not only I/Os, make a point sure */
 #define KNOWN_WEIGHT 8	    /* the typical time is in doubt by this over the weight */
 #define TAIL_WEIGHT 200	    /* and the mean, which a rare slow I/O can double, by this */
-#define FIRST_WEIGHT 4000
+#define FIRST_WEIGHT 600    /* which takes half a minute or more */
+#define FIRST_WEIGHT_A_S 20
 
 #define LATELY_S 180.0
-#define DRIFT 2.0F    /* times its first time: the most that a disk's speed may wander */
+#define DRIFT 1.75F   /* times its first time: the most that a disk's speed may wander */
 #define QUICKER 0.8F  /* than lately, which a disk that only decays never is */
 #define WANDER_S 600  /* of such time, for the first point to follow */
 #define FORGET_S 3600 /* the best rate */
@@ -213,7 +214,26 @@ static void learn_rates(struct cost *cost, size_t kind, const struct cost_point 
 		    seconds);
 }
 
-void cost_learn(struct cost *cost, const struct class_sums *sums, double seconds, bool slow)
+/* A decay makes a queue, and so a level that is new. That must not give the decay a fresh start. */
+static void learn_first(const struct cost *cost, const struct prices *prices, size_t class,
+			struct cost_cell *cell, struct cost_point now, double seconds)
+{
+	struct expected bound = {.mean_ns = INFINITY,
+				 .typical_ns = INFINITY,
+				 .most_mean_ns = INFINITY,
+				 .most_typical_ns = INFINITY};
+	float weight = fminf(now.weight, (float)(FIRST_WEIGHT_A_S * seconds));
+
+	for (const struct cost_cell *lower = cost->cells[class]; lower < cell; lower++)
+		if (lower->first.weight >= TAIL_WEIGHT)
+			bound_by(&bound, prices, class, lower->first, 1, now.met);
+	now.mean_ns *= fminf(bound.typical_ns / now.typical_ns, 1);
+	now.typical_ns = fminf(now.typical_ns, bound.typical_ns);
+	blend(&cell->first, &now, weight / (cell->first.weight += weight));
+}
+
+void cost_learn(struct cost *cost, const struct prices *prices, const struct class_sums *sums,
+		double seconds, bool slow)
 {
 	struct cost_point now = point_of(sums);
 	size_t level = cost_level_of(now.met);
@@ -230,7 +250,7 @@ void cost_learn(struct cost *cost, const struct class_sums *sums, double seconds
 	cell->lately = lately_of(cost, cell);
 	cell->used_s = cost->clock_s;
 	if (cell->first.weight < FIRST_WEIGHT)
-		blend(&cell->first, &now, weight / (cell->first.weight += weight));
+		learn_first(cost, prices, sums->class, cell, now, seconds);
 	else if (now.typical_ns < QUICKER * cell->lately.typical_ns)
 		blend(&cell->first, &now, (float)seconds / WANDER_S);
 	blend(&cell->lately, &now, weight / (cell->lately.weight += weight));

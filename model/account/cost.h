@@ -53,7 +53,8 @@ bool cost_expect(const struct cost *cost, const struct prices *prices,
 		 const struct class_sums *sums, struct expected *expected);
 
 /* From so many seconds of a healthy disk. If they were `slow`, they only add to a known mean. */
-void cost_learn(struct cost *cost, const struct class_sums *sums, double seconds, bool slow);
+void cost_learn(struct cost *cost, const struct prices *prices, const struct class_sums *sums,
+		double seconds, bool slow);
 
 /* It touches only the cells that are in use in either, and so takes no memory for the rest. */
 void cost_copy(struct cost *to, const struct cost *from);

@@ -10,6 +10,7 @@
 #define ALWAYS 0.95	  /* likewise */
 #define STANDARD_ERRORS 3 /* by which a figure must clear its limit */
 #define FIT_IOS 32
+#define FAINTEST_WITNESS 0.01 /* of an I/O, as it fades */
 
 /* Of arrivals that take no notice of ends, half follow another arrival. */
 #define MOST_CLUMPED 0.62
@@ -33,28 +34,24 @@ void flow_add(struct flow *sum, double keep, const struct flow *more)
 	memcpy(sum, sums, sizeof(sums));
 }
 
-static double each_second(const struct flow *flow, const double *by_kind, size_t first, size_t end)
+/* Of reads, writes or both. */
+static double each_second(const struct flow *flow, const double *by_kind, size_t direction)
 {
 	double sum = 0;
 
-	for (size_t kind = first; kind < end; kind++)
-		sum += by_kind[kind];
+	for (size_t kind = 0; kind < TRANSFER_KINDS; kind++)
+		sum += direction == BOTH_WAYS || direction == kind / 2 ? by_kind[kind] : 0;
 	return sum * NS_PER_S / (flow->length_ns + 1);
 }
 
-static double ios_of(const struct flow *flow)
+static double ios_of(const struct flow *flow, size_t direction)
 {
-	return each_second(flow, flow->ios, 0, TRANSFER_KINDS);
+	return each_second(flow, flow->ios, direction);
 }
 
-static double bytes_of(const struct flow *flow)
+static double bytes_of(const struct flow *flow, size_t direction)
 {
-	return each_second(flow, flow->bytes, 0, TRANSFER_KINDS);
-}
-
-static double written_of(const struct flow *flow)
-{
-	return each_second(flow, flow->bytes, RANDOM_WRITE, TRANSFER_KINDS);
+	return each_second(flow, flow->bytes, direction);
 }
 
 /*
@@ -77,8 +74,12 @@ void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const s
 		fmax(usual->closed_ns * recent, 1) + (is_closed_loop(around) ? flow->length_ns : 0);
 	/* The first moments may be a burst, which says nothing of what the disk can keep up. */
 	double settled = fmin(3 * lately->length_ns / LATELY_NS, 1);
-	usual->most_ios = fmax(usual->most_ios * keep, settled * ios_of(lately));
-	usual->most_bytes = fmax(usual->most_bytes * keep, settled * bytes_of(lately));
+	for (size_t way = 0; way < DIRECTIONS; way++) {
+		usual->most_ios[way] =
+			fmax(usual->most_ios[way] * keep, settled * ios_of(lately, way));
+		usual->most_bytes[way] =
+			fmax(usual->most_bytes[way] * keep, settled * bytes_of(lately, way));
+	}
 }
 
 /* The least that an I/O with none ahead would take, by the line. 0 if that cannot be told. */
@@ -94,12 +95,13 @@ static double intercept_of(const struct queue_fit *fit)
 	return fmin(y - slope * x - STANDARD_ERRORS * sqrt(scatter * (1 / fit->n + x * x / xx)), y);
 }
 
-/* Beyond the chance of a Poisson count. */
-static bool has_grown(const struct flow *flow, const struct flow *usual)
+/* Whether it did more of some kind than so many times the usual, beyond the chance of a count. */
+static bool has_grown(const struct flow *flow, const struct flow *usual, double times)
 {
+	double scale = times * LIKE_RATE * flow->length_ns / (usual->length_ns + 1);
+
 	for (size_t kind = 0; kind < IO_KINDS; kind++) {
-		double ios = flow->ios[kind], sure = 1 - STANDARD_ERRORS / sqrt(ios + 1),
-		       scale = LIKE_RATE * flow->length_ns / (usual->length_ns + 1);
+		double ios = flow->ios[kind], sure = fmax(1 - STANDARD_ERRORS / sqrt(ios + 1), 0);
 
 		if (sure * ios > scale * usual->ios[kind] ||
 		    sure * flow->bytes[kind] > scale * usual->bytes[kind])
@@ -108,51 +110,104 @@ static bool has_grown(const struct flow *flow, const struct flow *usual)
 	return false;
 }
 
-static bool writes_are_at_limit(const struct flow *flow, const struct flow *usual)
+static bool is_mainly_writes(const struct flow *flow)
 {
-	double fall = flow->writing_ns / flow->write_work_ns;
-	bool heavy = flow->write_work_ns > HEAVY_WRITING * flow->length_ns ||
-		     usual->write_work_ns > HEAVY_WRITING * usual->length_ns ||
-		     written_of(flow) > SLOW_RATIO * written_of(usual);
-
-	return heavy && 3 * written_of(flow) > bytes_of(flow) && fall > LIKE_RATE * LIKE_RATE &&
-	       fall < DEEPEST_WRITE_FALL;
+	return ios_of(flow, IO_WRITE) > MOSTLY * ios_of(flow, IO_READ) ||
+	       bytes_of(flow, IO_WRITE) > MOSTLY * bytes_of(flow, BOTH_WAYS);
 }
 
-struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual, bool was_effect)
+static bool is_heavy_writing(const struct flow *flow, double share)
 {
-	const struct flow *lately = &usual->lately;
-	bool closed = is_closed_loop(flow),
-	     independent = !closed && flow->clumped < MOST_CLUMPED * flow->arrivals;
-	bool slow = false, slow_anyway = false, flat = false;
+	return is_mainly_writes(flow) && flow->writing_ns > share * flow->length_ns;
+}
+
+/* It goes by the writes that were offered, which the fall itself hides unless they have grown. */
+static bool writes_are_at_limit(const struct flow *flow, const struct flow *usual, bool flat)
+{
+	double fall = flow->writing_ns / flow->write_work_ns,
+	       growth = bytes_of(flow, IO_WRITE) / bytes_of(usual, IO_WRITE);
+
+	/* A drive that keeps up with its writes, and is slow at each, has not met a limit. */
+	if (flat && growth < LIKE_RATE && growth > 1 / LIKE_RATE &&
+	    !is_heavy_writing(usual, ALWAYS))
+		return false;
+	return fall > LIKE_RATE * LIKE_RATE && fall < DEEPEST_WRITE_FALL &&
+	       (is_heavy_writing(usual, HEAVY_WRITING) ||
+		(growth > LIKE_RATE && is_heavy_writing(flow, HEAVY_WRITING)));
+}
+
+struct witnesses {
+	bool slow;	  /* on the whole */
+	bool slow_anyway; /* by the line, even with none ahead */
+	bool flat;	  /* and the queue added less than that */
+	bool quick_alone;
+};
+
+/* The line holds only for arrivals that take no notice of the queue. */
+static struct witnesses witnesses_of(const struct flow *flow)
+{
+	bool independent = !is_closed_loop(flow) && flow->clumped < MOST_CLUMPED * flow->arrivals;
+	struct witnesses seen = {0};
 	double lone = 0, lone_y = 0;
 
 	for (const struct queue_fit *fit = flow->fits; fit <= flow->fits + IO_WRITE; fit++) {
 		double intercept = independent ? intercept_of(fit) : 0;
 
-		slow |= fit->y > SLOW_RATIO * fit->n;
-		slow_anyway |= intercept > SLOW_RATIO;
-		flat |= intercept > SLOW_RATIO && intercept * fit->n > fit->y / 2;
+		seen.slow |= fit->y > SLOW_RATIO * fit->n;
+		seen.slow_anyway |= intercept > SLOW_RATIO;
+		seen.flat |= intercept > SLOW_RATIO && intercept * fit->n > fit->y / 2;
 		lone += fit->lone;
 		lone_y += fit->lone_y;
 	}
-	struct queueing queueing = {.saturated = flow->busy_ns > MOSTLY * flow->length_ns,
-				    .grown = has_grown(flow, lately)};
-	bool pinned = flow->busy_ns > ALWAYS * flow->length_ns;
-	double of_most = fmax(ios_of(flow) / usual->most_ios, bytes_of(flow) / usual->most_bytes);
-	/* It no longer keeps up with a load that came at its own pace. */
-	bool fell = pinned && 2 * usual->closed_ns < lately->length_ns &&
-		    LIKE_RATE * ios_of(flow) < ios_of(lately) &&
-		    LIKE_RATE * bytes_of(flow) < bytes_of(lately);
+	seen.quick_alone = lone > FAINTEST_WITNESS && lone_y < SLOW_RATIO * lone;
+	return seen;
+}
 
-	queueing.writes_at_limit = !flat && writes_are_at_limit(flow, lately);
-	queueing.is_effect = flat || (slow && !queueing.grown && !queueing.writes_at_limit &&
-				      (slow_anyway || fell || was_effect));
+static double share_of_most(const struct flow *flow, const struct usual_flow *usual, size_t way)
+{
+	return fmax(ios_of(flow, way) / usual->most_ios[way],
+		    bytes_of(flow, way) / usual->most_bytes[way]);
+}
+
+struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual, bool was_effect)
+{
+	const struct flow *lately = &usual->lately;
+	struct witnesses seen = witnesses_of(flow);
+	double busy = flow->busy_ns / flow->length_ns,
+	       of_most = share_of_most(flow, usual, BOTH_WAYS);
+	double rise = ios_of(flow, BOTH_WAYS) / ios_of(lately, BOTH_WAYS);
+	struct queueing queueing = {.saturated = busy > MOSTLY,
+				    .grown = has_grown(flow, lately, 1),
+				    .writes_at_limit =
+					    writes_are_at_limit(flow, lately, seen.flat)};
+	/* It no longer keeps up with a load that came at its own pace. */
+	bool fell = busy > ALWAYS && 2 * usual->closed_ns < lately->length_ns &&
+		    LIKE_RATE * rise < 1 &&
+		    LIKE_RATE * bytes_of(flow, BOTH_WAYS) < bytes_of(lately, BOTH_WAYS);
+	bool longer = flow->queued_ns * lately->length_ns >
+		      SLOW_RATIO * lately->queued_ns * flow->length_ns;
+
+	queueing.is_effect = longer && seen.slow && !queueing.writes_at_limit &&
+			     ((seen.flat && !has_grown(flow, lately, fmax(rise, 1))) ||
+			      (!queueing.grown && of_most < LIKE_RATE &&
+			       (seen.slow_anyway || fell || was_effect)));
 	if (queueing.is_effect)
 		return queueing;
 	queueing.in_bursts =
-		flow->ahead > flow->arrivals && lone_y < SLOW_RATIO * lone && lone > 0.1;
-	queueing.at_cap =
-		queueing.saturated && of_most > (pinned && closed ? 1 / LIKE_RATE : LIKE_RATE);
+		seen.quick_alone && flow->ahead > flow->arrivals && LIKE_RATE * of_most > busy;
+	for (size_t way = 0; way < DIRECTIONS; way++)
+		queueing.at_cap[way] =
+			queueing.saturated &&
+			share_of_most(flow, usual, way) >
+				(busy > ALWAYS && is_closed_loop(flow) ? 1 / LIKE_RATE : LIKE_RATE);
 	return queueing;
+}
+
+bool flow_is_capped(const struct flow *flow, const struct queueing *queueing, enum io_op op,
+		    double latency_ns)
+{
+	return (queueing->at_cap[BOTH_WAYS] &&
+		latency_ns < SLOW_RATIO * flow->queued_ns / flow->arrivals) ||
+	       (op <= IO_WRITE && queueing->at_cap[op] &&
+		ios_of(flow, op) * latency_ns > MOSTLY * NS_PER_S);
 }

@@ -41,11 +41,14 @@ struct flow {
 /* Scales `sum` by `keep` first. */
 void flow_add(struct flow *sum, double keep, const struct flow *more);
 
+enum { BOTH_WAYS = IO_WRITE + 1, DIRECTIONS };
+
 /* What a disk has carried while it was well. Zero it to start. */
 struct usual_flow {
-	struct flow lately;	     /* over the last half minute */
-	double closed_ns;	     /* of that, in which each I/O waited for another's end */
-	double most_ios, most_bytes; /* a second, of that; they fade over hours */
+	struct flow lately; /* over the last half minute */
+	double closed_ns;   /* of that, in which each I/O waited for another's end */
+	/* A second, of that: reads, writes and both together. They fade over hours. */
+	double most_ios[DIRECTIONS], most_bytes[DIRECTIONS];
 };
 
 /* `around` is the flow of the last moments, of which `flow` is the newest part. */
@@ -53,16 +56,21 @@ void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const s
 
 /* What a flow shows of its queue. The last three each say why it is not the disk's fault. */
 struct queueing {
-	bool saturated;	      /* I/O was in flight nearly all the time */
-	bool grown;	      /* the disk did more of some kind than it has lately */
-	bool is_effect;	      /* the disk's slowness made it */
-	bool in_bursts;	      /* an I/O that met none was quick */
-	bool at_cap;	      /* the disk delivered as much as it ever has */
+	bool saturated;		 /* I/O was in flight nearly all the time */
+	bool grown;		 /* the disk did more of some kind than it has lately */
+	bool is_effect;		 /* the disk's slowness made it */
+	bool in_bursts;		 /* an I/O that met none was quick */
+	bool at_cap[DIRECTIONS]; /* the disk delivered as much as it ever has */
 	bool writes_at_limit; /* it took writes more slowly, as when it begins to collect garbage */
 };
 
 /* `was_effect` holds for as long as the disk stays slow, and its load does not grow. */
 struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual,
 			   bool was_effect);
+
+/* Whether a cap explains that latency: one on all I/O, which all wait for alike, or one on that op.
+ */
+bool flow_is_capped(const struct flow *flow, const struct queueing *queueing, enum io_op op,
+		    double latency_ns);
 
 #endif

@@ -15,7 +15,8 @@
 struct figures {
 	float event_open, unresponsive, accepted;
 	float io_ns[TRANSFER_KINDS], byte_ns[TRANSFER_KINDS];
-	float lately_ns, closed_ns, write_work_ns, ios[IO_KINDS], bytes[IO_KINDS], most[2];
+	float lately_ns, closed_ns, writing_ns, queued_ns, ios[IO_KINDS], bytes[IO_KINDS];
+	float most_ios[DIRECTIONS], most_bytes[DIRECTIONS];
 	struct sickness sickness[LASTING_CHECKS];
 };
 
@@ -29,10 +30,13 @@ static const struct {
 	const char *name;
 	size_t offset, rows, cols;
 } tensors[] = {
-	TENSOR(event_open, 1), TENSOR(unresponsive, 1),	 TENSOR(accepted, 1),
-	TENSOR(io_ns, 1),      TENSOR(byte_ns, 1),	 TENSOR(lately_ns, 1),
-	TENSOR(closed_ns, 1),  TENSOR(write_work_ns, 1), TENSOR(ios, 1),
-	TENSOR(bytes, 1),      TENSOR(most, 1),		 TENSOR(sickness, LASTING_CHECKS),
+	TENSOR(event_open, 1), TENSOR(unresponsive, 1),
+	TENSOR(accepted, 1),   TENSOR(io_ns, 1),
+	TENSOR(byte_ns, 1),    TENSOR(lately_ns, 1),
+	TENSOR(closed_ns, 1),  TENSOR(writing_ns, 1),
+	TENSOR(queued_ns, 1),  TENSOR(ios, 1),
+	TENSOR(bytes, 1),      TENSOR(most_ios, 1),
+	TENSOR(most_bytes, 1), TENSOR(sickness, LASTING_CHECKS),
 };
 
 /* A row for each class and level. The seconds are since the cell was last used. */
@@ -73,8 +77,8 @@ int baseline_save(const struct baseline_file *stored, const char *path, struct e
 		.accepted = stored->accepted,
 		.lately_ns = (float)lately->length_ns,
 		.closed_ns = (float)stored->usual.closed_ns,
-		.write_work_ns = (float)lately->write_work_ns,
-		.most = {(float)stored->usual.most_ios, (float)stored->usual.most_bytes},
+		.writing_ns = (float)lately->writing_ns,
+		.queued_ns = (float)lately->queued_ns,
 	};
 	uint64_t classes = 0;
 
@@ -84,6 +88,10 @@ int baseline_save(const struct baseline_file *stored, const char *path, struct e
 	for (size_t kind = 0; kind < IO_KINDS; kind++) {
 		figures.ios[kind] = (float)lately->ios[kind];
 		figures.bytes[kind] = (float)lately->bytes[kind];
+	}
+	for (size_t way = 0; way < DIRECTIONS; way++) {
+		figures.most_ios[way] = (float)stored->usual.most_ios[way];
+		figures.most_bytes[way] = (float)stored->usual.most_bytes[way];
 	}
 	for (size_t class = 0; class < IO_CLASSES; class ++)
 		classes |= (uint64_t)(stored->cost.levels[class] != 0) << class;
@@ -139,11 +147,14 @@ static int get_newest(struct baseline_file *stored, const struct safetensors *fi
 	stored->event_open = figures.event_open > 0;
 	stored->unresponsive = figures.unresponsive > 0;
 	stored->accepted = figures.accepted > 0;
-	stored->usual = (struct usual_flow){
-		.lately = {.length_ns = figures.lately_ns, .write_work_ns = figures.write_work_ns},
-		.closed_ns = figures.closed_ns,
-		.most_ios = figures.most[0],
-		.most_bytes = figures.most[1]};
+	stored->usual = (struct usual_flow){.lately = {.length_ns = figures.lately_ns,
+						       .writing_ns = figures.writing_ns,
+						       .queued_ns = figures.queued_ns},
+					    .closed_ns = figures.closed_ns};
+	for (size_t way = 0; way < DIRECTIONS; way++) {
+		stored->usual.most_ios[way] = figures.most_ios[way];
+		stored->usual.most_bytes[way] = figures.most_bytes[way];
+	}
 	for (size_t kind = 0; kind < IO_KINDS; kind++) {
 		stored->usual.lately.ios[kind] = figures.ios[kind];
 		stored->usual.lately.bytes[kind] = figures.bytes[kind];

@@ -2,11 +2,14 @@
 
 #include <math.h>
 
-/* An evenly slow disk gets there in 9 s, and one that freezes for 2 s in every 5 in under 30. */
+/* An evenly slow disk gets there in 8 s, and one that freezes for 2 s in every 5 in under 30. */
 #define MEMORY_S 30.0
-#define SICK_SHARE 0.26
+#define SICK_SHARE 0.24
 #define BEYOND_ROUTINE 1.75
-#define DOUBT_SHARE 0.19 /* of an unproven disk, which 3 s of slow I/O makes sick */
+#define DOUBT_SHARE 0.17 /* of an unproven disk, which 3 s of slow I/O makes sick */
+
+/* Rare I/Os that are very slow, as on one bad die, make up for so much good time after each. */
+#define MOST_OWED_S 0.3
 
 #define WELL_OVER 0.72 /* of the limit: a sick disk is better only below this */
 #define RECOVERY_S 12.0
@@ -61,7 +64,10 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
 	evidence->gap_s = evidence->unseen_s;
 	evidence->unseen_s = 0;
 	evidence->good_ios = good ? evidence->good_ios + ios : 0;
-	evidence->share += (slow - evidence->share) * step;
+	evidence->share +=
+		((slow ? 1 : fmin(evidence->owed_s / (seconds + 1e-9), 1)) - evidence->share) *
+		step;
+	evidence->owed_s = fmin(fmax(evidence->owed_s + (over - 1) * seconds, 0), MOST_OWED_S);
 	/* It forgets thrice as fast, and one freeze must not fill it for minutes. */
 	evidence->over += (fmin(over, MEMORY_S) - evidence->over) * fmin(3 * step, 1);
 	add_good(evidence, good ? seconds : slow ? -SETBACK * seconds : 0);

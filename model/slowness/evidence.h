@@ -16,6 +16,7 @@ struct evidence {
 	double share;	      /* of the time that was slow */
 	double peak, routine; /* of that: in the present bout, and in those that passed */
 	double over;	      /* the mean over that time of the latency, where 1 is the limit */
+	double owed_s;	      /* of slow time, by which the last I/Os were over the limit */
 	double good_s;	      /* towards a recovery */
 	double good_ios;      /* in a row */
 	double unseen_s;      /* since anything was weighed */

@@ -101,7 +101,9 @@ static double seconds_of(const struct lasting_check *check, const struct stateme
 	double each_s = statement->failed > FAILING_SHARE * statement->ios ? SECONDS_A_FAILURE
 									   : SECONDS_AN_IO;
 
-	each_s = fmax(each_s, fmin(statement->latency_ns / NS_PER_S, FREEZE_S));
+	each_s = fmax(each_s,
+		      fmin(fmax(statement->latency_ns, (double)statement->frozen_ns) / NS_PER_S,
+			   FREEZE_S));
 	return fmin(fmin((double)(now_ns - check->weighed_ns) / NS_PER_S,
 			 (double)(now_ns - statement->start_ns) / NS_PER_S + each_s),
 		    fmin(each_s * statement->ios, SECONDS_A_FAILURE));
@@ -117,7 +119,7 @@ static void judge_op(struct lasting *lasting, enum io_op op, int64_t now_ns)
 	bool slow = statement.over > 1, was_slow = check->slow, well = is_well(lasting);
 	bool excused = slow && well && (statement.at_limit || statement.in_bursts);
 
-	lasting->waits_at_limit |=
+	check->waits_at_limit =
 		statement.at_limit && lasting->account.queueing.saturated &&
 		statement.parts.load_ns + statement.parts.device_ns > statement.parts.service_ns;
 	if (excused)
@@ -236,9 +238,13 @@ static void sum_up(struct lasting *lasting)
 
 static void follow_limit(struct lasting *lasting, double seconds)
 {
+	bool waits = false;
+
+	for (size_t op = IO_READ; op <= IO_WRITE; op++)
+		waits |= lasting->checks[op].waits_at_limit &&
+			 lasting->checks[op].evidence.unseen_s < LIMITED_S;
 	lasting->limited_s =
-		fmin(fmax(lasting->limited_s + (lasting->waits_at_limit ? seconds : -seconds), 0),
-		     LIMITED_S);
+		fmin(fmax(lasting->limited_s + (waits ? seconds : -seconds), 0), LIMITED_S);
 	if (lasting->limited_s == 0 || lasting->limited_s == LIMITED_S)
 		lasting->at_limit = lasting->limited_s > 0;
 }
@@ -250,8 +256,6 @@ void lasting_take(struct lasting *lasting, const struct slice *slice)
 	bool recovered = false;
 
 	account_take(account, slice);
-	lasting->waits_at_limit &= slice->flow.busy_ns > 0 &&
-				   (account->queueing.at_cap || account->queueing.writes_at_limit);
 	if (slice->oldest.latency_ns)
 		judge_oldest(lasting, slice);
 	judge_response(lasting, slice);

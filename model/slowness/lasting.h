@@ -47,13 +47,13 @@ struct lasting {
 	struct lasting_check {
 		struct evidence evidence;
 		enum basis basis; /* of the last slow statement */
-		bool slow, judged;
+		bool slow, judged, waits_at_limit;
 		int64_t weighed_ns;		     /* up to when */
 		double latency_ns, usual_ns, mean_s; /* means over so many seconds */
 	} checks[LASTING_CHECKS];
 	int64_t unresponsive_ns;
 	double limited_s;
-	bool waits_at_limit, at_limit;
+	bool at_limit;
 	struct time_account account;
 };
 

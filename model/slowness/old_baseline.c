@@ -3,8 +3,9 @@
 #include <string.h>
 
 #define OLD_KNOWN_WEIGHT 60
-#define GUESSED_SKEW 2.8F /* of the mean over the typical time, which is all that version 1 kept \
-			   */
+#define GUESSED_SKEW                                                                \
+	2.8F /* of the mean over the typical time, which is all that version 1 kept \
+	      */
 #define MIGRATED_WEIGHT 600.0F
 
 /* Those releases expected no less of a random I/O, and may have seen only sequential ones. */
@@ -120,13 +121,16 @@ void old_baseline_migrate(const struct old_baseline *old, struct baseline_file *
 	add_cell(&stored->cost, old, OLD_FLUSHES, ANY_FLUSH, 0);
 	/* It does not say of what kinds the load was, so any of them may have been all of it. */
 	struct usual_flow *usual = &stored->usual;
-	usual->most_ios = old->well_rate[0] > 0 ? old->well_rate[0] : old->flow[0];
-	usual->most_bytes = old->well_rate[1] > 0 ? old->well_rate[1] : old->flow[1] + old->flow[2];
+	for (size_t way = 0; way < DIRECTIONS; way++) {
+		usual->most_ios[way] = old->well_rate[0] > 0 ? old->well_rate[0] : old->flow[0];
+		usual->most_bytes[way] =
+			old->well_rate[1] > 0 ? old->well_rate[1] : old->flow[1] + old->flow[2];
+	}
 	usual->lately.length_ns = NS_PER_S;
 	usual->closed_ns = NS_PER_S;
 	for (size_t kind = 0; kind < IO_KINDS; kind++) {
-		usual->lately.ios[kind] = usual->most_ios;
-		usual->lately.bytes[kind] = usual->most_bytes;
+		usual->lately.ios[kind] = usual->most_ios[BOTH_WAYS];
+		usual->lately.bytes[kind] = usual->most_bytes[BOTH_WAYS];
 	}
 	migrate_sickness(old, stored);
 	stored->event_open = old->event_open > 0;

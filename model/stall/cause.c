@@ -74,7 +74,7 @@ static double claim_of(const struct scene *scene, enum io_op op, double extra_ns
 
 	if (scene->frozen)
 		return op == IO_READ ? 0 : claim;
-	if (scene->queueing.at_cap)
+	if (scene->queueing.at_cap[BOTH_WAYS])
 		claim = fmax(claim, extra_ns / (MOSTLY * scene->work_ns));
 	if (op != IO_WRITE)
 		return claim;
@@ -224,7 +224,8 @@ static bool was_at_limit(const struct scene *scene, const struct harm *all)
 
 	return !scene->frozen &&
 	       (queueing->writes_at_limit || all->wait_ns > MOSTLY * all->time_ns + all->usual_ns ||
-		(queueing->at_cap && (scene->steady_rise > COMMON_RISE || !queueing->grown)));
+		(queueing->at_cap[BOTH_WAYS] &&
+		 (scene->steady_rise > COMMON_RISE || !queueing->grown)));
 }
 
 /* A failover with no freeze or failure is weak evidence, as a missed event can look like one. */

@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "bench/slowness/days.h"
 #include "bench/slowness/kinds.h"
 #include "bench/slowness/score.h"
 #include "model/trace/trace.h"
 
 #define CASES 20
+#define MAX_DAYS 10000
 
 static const struct usage_text usage = {
 	.command = "bench-slowness",
@@ -61,7 +63,16 @@ static int replay_all(const struct text_list *traces, json_object *result, struc
 
 int main(int argc, char **argv)
 {
-	struct option_row table[BATCH_OPTIONS + 1] = {0};
+	uint64_t days = 0;
+	struct option_row table[BATCH_OPTIONS + 2] = {
+		[BATCH_OPTIONS] = {
+			.name = "days",
+			.argument = "N",
+			.help = "instead count the pages of N healthy disks, each in a day of changing load",
+			.kind = OPTION_COUNT,
+			.value = &days,
+			.min = 1,
+			.max = MAX_DAYS}};
 	struct batch batch;
 	struct text_list traces;
 	struct error err;
@@ -73,11 +84,14 @@ int main(int argc, char **argv)
 		return status;
 	for (size_t k = 0; k < kind_count; k++)
 		wanted += batch_wants(&batch, kinds[k].name);
-	status = batch_check(&batch, wanted, &usage);
+	if (days && batch.kind)
+		return options_complain(&usage, "--days has no kinds");
+	batch.cases = days ? days : batch.cases;
+	status = batch_check(&batch, days ? 1 : wanted, &usage);
 	if (status != OPTIONS_PARSED)
 		return status;
 	json_object *result = json_object_new_object();
-	status = score_cases(&batch, result, &err);
+	status = days ? days_run(&batch, result, &err) : score_cases(&batch, result, &err);
 	if (status == 0)
 		status = replay_all(&traces, result, &err);
 	if (status == 0)

@@ -74,7 +74,7 @@ COMMAND := $(wildcard tools/*.c tools/report/*.c tools/smart/*.c tools/top/*.c)
 EMUSSD := $(wildcard bench/emussd/*.c)
 LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
-BENCHES := failure forecast nvme peers pipeline slowness stalls
+BENCHES := failure forecast incidents nvme peers pipeline slowness stalls
 # The simulated disks and loads, which several of them share.
 SIM := $(wildcard bench/sim/*.c bench/slowness/watcher.c)
 INFERENCE := $(wildcard bench/inference/*.c)
@@ -201,6 +201,7 @@ $(BUILD)/blkcast-loadgen: LIBS += -luring
 $(BUILD)/bench-failure: $(call objects,$(wildcard bench/failure/*.c) $(addprefix tools/,options.c \
 	progress.c smart/learning.c smart/comparison.c)) $(BUILD)/core.a
 $(BUILD)/bench-forecast: $(call objects,$(wildcard bench/forecast/*.c) tools/options.c) $(BUILD)/core.a
+$(BUILD)/bench-incidents: $(call objects,$(wildcard bench/incidents/*.c) $(SIM) tools/options.c) $(BUILD)/core.a
 $(BUILD)/bench-inference: $(call objects,$(INFERENCE)) $(BUILD)/core.a
 $(BUILD)/bench-inference: LIBS += -L$(ONNXRUNTIME)/lib -lonnxruntime \
 	-Wl,-rpath,$(abspath $(ONNXRUNTIME))/lib,--allow-shlib-undefined
@@ -215,6 +216,7 @@ $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
 $(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) tools/notes.c tools/options.c \
 	$(addprefix bench/emussd/,control.c gc.c timing.c) \
 	bench/loadgen/policy.c $(SIM) $(addprefix bench/slowness/,case.c healthy.c kinds.c sick.c) \
+	$(addprefix bench/incidents/,kinds.c scene.c truth.c verdict.c) \
 	$(addprefix bench/stalls/,judge.c plan.c record.c rival.c truth.c)) \
 	$(BUILD)/core.a $(BUILD)/libblkcast.a
 # Those of the code that differs between CPUs, to be cross-built.

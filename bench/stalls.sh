@@ -31,10 +31,11 @@ replay() {
 	print_judgement "$WORK"
 }
 
-benchmark() {
+run_live() {
 	local plan=() disks=() list=false keep='' kept='' recorder
 	while (($#)); do
 		case $1 in
+		--live) ;;
 		--short) plan+=(--disks 5 --quiet-disks 2 --incidents 2 --time 28s) ;;
 		--list) list=true ;;
 		--keep) keep=${2:?--keep needs a folder} && shift ;;
@@ -67,4 +68,17 @@ benchmark() {
 		cp "$WORK/record" "$WORK/stalls.json" "$keep"
 	fi
 	print_judgement "$WORK"
+}
+
+benchmark() {
+	local argument
+	for argument; do
+		case $argument in
+		--live | --short | --keep | --replay)
+			run_live "$@"
+			return
+			;;
+		esac
+	done
+	exec bench-incidents "$@"
 }

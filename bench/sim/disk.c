@@ -150,6 +150,8 @@ double disk_serve(struct disk_state *state, const struct sim_disk *disk,
 		end = disk->nvme.dies ? serve_by_nvme(state, disk, request, start, random)
 				      : serve_plainly(state, disk, request, start, random);
 	}
+	if (request->op == IO_FLUSH && disk->flush_blocks)
+		*ready = end;
 	end += disk->delay;
 	state->last_end = end > state->last_end ? end : state->last_end;
 	return end;

@@ -40,6 +40,7 @@ struct sim_disk {
 	double sequential; /* the service time of I/O that goes on from the last */
 	double delay;	   /* added to every I/O, and holding up no other */
 	unsigned tags;	   /* the most that the driver takes. The rest wait before it */
+	bool flush_blocks; /* nothing else is served until a flush has ended */
 	bool rotational;   /* so it says */
 
 	/* The logarithm of the service time walks at random, and is drawn back to its middle. */

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#define HELD_NS (50 * NS_PER_MS)
+#define HELD_TIMES 10
+
 static const struct span history = {NS_PER_S, PLAN_HISTORY_NS};
 
 static double mean_ns(struct seen seen)
@@ -86,6 +89,25 @@ static bool is_beyond_routine(const struct record *record, size_t disk, struct s
 	return half_as_bad <= calm / 100;
 }
 
+static bool held_a_process(const struct record *record, size_t disk, struct span span)
+{
+	struct seen everyone = sum_of_disk(record, disk, ROLE_STEADY, history);
+
+	for (size_t i = 0; i < record->plan.actor_count; i++) {
+		const struct actor *actor = &record->plan.actors[i];
+
+		if (actor->disk != disk || actor->role == ROLE_CULPRIT)
+			continue;
+		struct seen usual = record_sum(record, i, history);
+		int64_t worst_ns = record_sum(record, i, span).worst_ns;
+
+		if (worst_ns >= HELD_NS &&
+		    (double)worst_ns >= HELD_TIMES * mean_ns(usual.ios ? usual : everyone))
+			return true;
+	}
+	return false;
+}
+
 bool truth_is_real_pause(const struct record *record, size_t disk, struct span span)
 {
 	int64_t ticks = 0, slow_ticks = 0;
@@ -95,5 +117,5 @@ bool truth_is_real_pause(const struct record *record, size_t disk, struct span s
 		slow_ticks +=
 			truth_harm(record, disk, (struct span){ns, ns + TICK_NS}).slowdown >= 5;
 	return (ticks * TICK_NS >= NS_PER_S && 2 * slow_ticks > ticks) ||
-	       is_beyond_routine(record, disk, span);
+	       held_a_process(record, disk, span) || is_beyond_routine(record, disk, span);
 }

@@ -22,10 +22,10 @@ bool truth_is_victim(const struct record *record, const struct incident *inciden
 		     const char *name);
 
 /*
- * Whether the disk really paused, though nothing was planted, as it can on a busy machine. Either
- * an I/O took twice as long as the worst of 99 in 100 calm seconds, or the steady processes were
- * five times as slow as usual for most of a second or more. No routine blip does the second, and
- * the first takes two of the worst in a row.
+ * Whether the disk really paused, though nothing was planted, as it can on a busy machine. A
+ * process waited 50 ms and ten times its usual; or an I/O took twice as long as the worst of 99 in
+ * 100 calm seconds; or the steady processes were five times as slow as usual for most of a second
+ * or more.
  */
 bool truth_is_real_pause(const struct record *record, size_t disk, struct span span);
 

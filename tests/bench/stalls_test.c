@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bench/stalls/judge.h"
+#include "bench/stalls/truth.h"
 #include "tests/support/support.h"
 
 Test(stall_bench, every_seed_plants_all_kinds_apart_and_leaves_the_quiet_disks_alone)
@@ -116,4 +117,23 @@ Test(stall_bench, a_stall_that_was_not_planted_is_false_unless_the_processes_saw
 	cr_assert_eq(judged(stalls, "/incidents/0/found"), 0);
 	cr_assert_eq(judged(stalls, "/unplanted/0/real"), 1);
 	cr_assert_eq(judged(stalls, "/unplanted/1/real"), 0);
+}
+
+Test(stall_bench, a_wait_of_50_ms_and_ten_times_the_usual_is_real_however_often_it_comes)
+{
+	struct record *record = make_record();
+
+	for (int64_t second = 62; second < 100; second++) {
+		int64_t waited_ns = (second % 2 ? 60 : 40) * NS_PER_MS;
+
+		record_add(record, 0, second * NS_PER_S,
+			   (struct seen){.ios = 1, .waited_ns = waited_ns, .worst_ns = waited_ns});
+	}
+	for (int64_t second = 70; second <= 71; second++) {
+		struct span span = {.start_ns = second * NS_PER_S,
+				    .end_ns = second * NS_PER_S + TICK_NS};
+
+		cr_assert_eq(truth_is_real_pause(record, 0, span), second % 2);
+	}
+	free(record);
 }

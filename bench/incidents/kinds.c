@@ -91,22 +91,20 @@ static void flush_storm(struct scene *scene, struct draw *draw)
 	perhaps_rest(scene, draw);
 }
 
-/* A writer does little harm, until the drive's cache is full. */
+/* A writer does little harm, until the drive's cache is full. The others alone would still fit. */
 static void full_cache(struct scene *scene, struct draw *draw)
 {
-	struct sim_disk *full = &scene->during;
-	struct sim_job job = {.op = IO_WRITE,
-			      .bytes = MIB,
-			      .depth = MOST_DEPTH,
-			      .paced = true,
-			      .sequential = true};
-	double most = job_iops(full, &job), fall = between(draw, 4, 20);
+	struct sim_disk disk =
+		draw_consumer_nvme(draw, between(draw, FASTEST_SERVICE, SLOWEST_NVME));
+	struct sim_job job = {.op = IO_WRITE, .bytes = MIB, .paced = true, .sequential = true};
 
-	job.rate = most * between(draw, 0.4, 0.55);
-	job.depth = job.backlog = (unsigned)fmax(2, draw_wait(scene, draw) * most / fall);
-	full->speed = most * job.bytes / fall;
-	full->nvme.program_speed = full->speed;
-	full->nvme.slc_bytes = 0;
+	disk.nvme.program_speed = disk.nvme.slc_speed / between(draw, 4, 20);
+	disk.nvme.slc_bytes = INFINITY;
+	scene_set(scene, draw, disk);
+	scene->during.nvme.slc_bytes = 0;
+	job.rate = disk.nvme.slc_speed / job.bytes * between(draw, 0.4, 0.55);
+	job.depth = (unsigned)fmax(2, draw_wait(scene, draw) * disk.nvme.program_speed / job.bytes);
+	job.backlog = job.depth;
 	add_culprit(scene, job);
 	scene->phase.jobs[CULPRIT].from -= between(draw, 1, 3);
 }

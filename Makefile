@@ -76,7 +76,7 @@ LOADGEN := $(wildcard bench/loadgen/*.c)
 # Each folder is one program, build/bench-NAME.
 BENCHES := failure forecast incidents nvme peers pipeline slowness stalls
 # The simulated disks and loads, which several of them share.
-SIM := $(wildcard bench/sim/*.c bench/slowness/watcher.c)
+SIM := $(wildcard bench/sim/*.c bench/sim/watcher.c)
 INFERENCE := $(wildcard bench/inference/*.c)
 BENCH := $(wildcard $(BENCHES:%=bench/%/*.c)) $(INFERENCE) $(SIM)
 PYTHON := $(call find,bench packaging,*.py)

@@ -3,7 +3,7 @@
 #define BENCH_SIM_SIMULATOR_H
 
 #include "bench/sim/disk.h"
-#include "bench/slowness/watcher.h"
+#include "bench/sim/watcher.h"
 #include "model/trace/flights.h"
 
 #define SIM_JOBS 8

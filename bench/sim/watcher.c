@@ -1,4 +1,4 @@
-#include "bench/slowness/watcher.h"
+#include "bench/sim/watcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  * The agent's path from a disk's events to its condition and its stalls, on a simulated clock. The
  * pairing, the slices and the judging are the agent's own code.
  */
-#ifndef BENCH_SLOWNESS_WATCHER_H
-#define BENCH_SLOWNESS_WATCHER_H
+#ifndef BENCH_SIM_WATCHER_H
+#define BENCH_SIM_WATCHER_H
 
 #include "model/slowness/lasting.h"
 #include "model/stall/stall.h"

@@ -25,9 +25,15 @@ void account_take(struct time_account *account, const struct slice *slice)
 
 	if (slice->has_gap)
 		return;
+	/* Quick I/Os of a while ago do not outweigh one that has just been slow with no queue. */
+	for (size_t op = IO_READ; op <= IO_WRITE; op++)
+		if (slice->flow.fits[op].lone_y > SLOW_RATIO * slice->flow.fits[op].lone)
+			for (struct queue_fit *fit = account->flow.fits;
+			     fit <= account->flow.fits + IO_WRITE; fit++)
+				fit->lone = fit->lone_y = 0;
 	flow_add(&account->flow,
 		 exp(-fmin(seconds / FLOW_S,
-			   fmax(slice->flow.arrivals / FLOW_IOS, seconds / LONGEST_FLOW_S))),
+			   fmax(slice->flow.all.arrivals / FLOW_IOS, seconds / LONGEST_FLOW_S))),
 		 &slice->flow);
 	for (size_t i = 0; i < slice->class_count; i++)
 		add_sums(&account->sums[slice->classes[i].class], &slice->classes[i]);
@@ -65,6 +71,12 @@ bool account_is_due(const struct time_account *account, enum io_op op, int64_t n
 
 	return gathered->ios >= ENOUGH_IOS ||
 	       (gathered->ios > 0 && now_ns - gathered->start_ns >= NS_PER_S);
+}
+
+static struct cost_query query_of(const struct time_account *account)
+{
+	return (struct cost_query){.prices = &account->prices,
+				   .independent = account->queueing.independent};
 }
 
 /* Shrinks the queue to what the same arrivals would have made on a disk as quick as it was. */
@@ -112,7 +124,7 @@ struct statement account_read(const struct time_account *account, const struct c
 		if (sums->ios == 0 || op_of_class(sums->class) != op)
 			continue;
 		struct class_sums load = queueing->is_effect ? as_offered(account, *sums) : *sums;
-		if (!cost_expect(cost, &account->prices, &load, &expected))
+		if (!cost_expect(cost, query_of(account), &load, &expected))
 			continue;
 		statement.known += sums->ios;
 		statement.parts.service_ns +=
@@ -146,7 +158,7 @@ void account_settle(struct time_account *account, enum io_op op, double seconds,
 	for (struct class_sums *sums = account->sums; sums < account->sums + IO_CLASSES; sums++) {
 		if (sums->ios == 0 || op_of_class(sums->class) != op)
 			continue;
-		cost_learn(&account->cost, &account->prices, sums, seconds, slow);
+		cost_learn(&account->cost, query_of(account), sums, seconds, slow);
 		*sums = (struct class_sums){0};
 	}
 	account->gathered[op] = (struct gathered){0};

@@ -109,15 +109,24 @@ static struct cost_point lately_of(const struct cost *cost, const struct cost_ce
 	return point;
 }
 
+/* Where I/O comes at its own pace, a drift makes the queue longer too, and that is no load. */
+static void bound_by_first(struct expected *expected, struct cost_query query, size_t class,
+			   const struct cost_cell *cell, float drift, struct cost_point now)
+{
+	for (size_t i = MET_IOS; query.independent && i < MET_FLUSHING_NS; i++)
+		now.met[i] *= fminf(cell->first.typical_ns / cell->lately.typical_ns, 1);
+	bound_by(expected, query.prices, class, cell->first, drift, now.met);
+}
+
 static void bound_by_levels(struct expected *expected, const struct cost *cost,
-			    const struct prices *prices, size_t class, unsigned levels,
-			    const float *met)
+			    struct cost_query query, size_t class, unsigned levels,
+			    struct cost_point now)
 {
 	for (; levels; levels &= levels - 1) {
 		const struct cost_cell *cell = &cost->cells[class][__builtin_ctz(levels)];
 
-		bound_by(expected, prices, class, lately_of(cost, cell), 1, met);
-		bound_by(expected, prices, class, cell->first, DRIFT, met);
+		bound_by(expected, query.prices, class, lately_of(cost, cell), 1, now.met);
+		bound_by_first(expected, query, class, cell, DRIFT, now);
 	}
 }
 
@@ -141,8 +150,8 @@ static size_t next_lender(size_t class, size_t *turn)
 	return IO_CLASSES;
 }
 
-bool cost_expect(const struct cost *cost, const struct prices *prices,
-		 const struct class_sums *sums, struct expected *expected)
+bool cost_expect(const struct cost *cost, struct cost_query query, const struct class_sums *sums,
+		 struct expected *expected)
 {
 	struct cost_point now = point_of(sums);
 	size_t level = cost_level_of(now.met), class = sums->class, turn = 0;
@@ -150,11 +159,11 @@ bool cost_expect(const struct cost *cost, const struct prices *prices,
 	*expected = (struct expected){.most_mean_ns = INFINITY, .most_typical_ns = INFINITY};
 	/* Latency can rise faster than any bound, so what the disk has shown at a level stands. */
 	if (cost->cells[class][level].first.weight >= TAIL_WEIGHT)
-		bound_by_levels(expected, cost, prices, class, 1U << level, now.met);
+		bound_by_levels(expected, cost, query, class, 1U << level, now);
 	for (size_t other; !expected->mean_ns && (other = next_lender(class, &turn)) < IO_CLASSES;)
-		bound_by_levels(expected, cost, prices, other, cost->levels[other], now.met);
+		bound_by_levels(expected, cost, query, other, cost->levels[other], now);
 	if (!expected->mean_ns && op_of_class(class) == IO_FLUSH)
-		bound_by(expected, prices, class,
+		bound_by(expected, query.prices, class,
 			 (struct cost_point){.weight = INFINITY,
 					     .mean_ns = UNKNOWN_FLUSH_NS,
 					     .typical_ns = UNKNOWN_FLUSH_NS},
@@ -215,7 +224,7 @@ static void learn_rates(struct cost *cost, size_t kind, const struct cost_point 
 }
 
 /* A decay makes a queue, and so a level that is new. That must not give the decay a fresh start. */
-static void learn_first(const struct cost *cost, const struct prices *prices, size_t class,
+static void learn_first(const struct cost *cost, struct cost_query query, size_t class,
 			struct cost_cell *cell, struct cost_point now, double seconds)
 {
 	struct expected bound = {.mean_ns = INFINITY,
@@ -226,13 +235,13 @@ static void learn_first(const struct cost *cost, const struct prices *prices, si
 
 	for (const struct cost_cell *lower = cost->cells[class]; lower < cell; lower++)
 		if (lower->first.weight >= TAIL_WEIGHT)
-			bound_by(&bound, prices, class, lower->first, 1, now.met);
+			bound_by_first(&bound, query, class, lower, 1, now);
 	now.mean_ns *= fminf(bound.typical_ns / now.typical_ns, 1);
 	now.typical_ns = fminf(now.typical_ns, bound.typical_ns);
 	blend(&cell->first, &now, weight / (cell->first.weight += weight));
 }
 
-void cost_learn(struct cost *cost, const struct prices *prices, const struct class_sums *sums,
+void cost_learn(struct cost *cost, struct cost_query query, const struct class_sums *sums,
 		double seconds, bool slow)
 {
 	struct cost_point now = point_of(sums);
@@ -250,7 +259,7 @@ void cost_learn(struct cost *cost, const struct prices *prices, const struct cla
 	cell->lately = lately_of(cost, cell);
 	cell->used_s = cost->clock_s;
 	if (cell->first.weight < FIRST_WEIGHT)
-		learn_first(cost, prices, sums->class, cell, now, seconds);
+		learn_first(cost, query, sums->class, cell, now, seconds);
 	else if (now.typical_ns < QUICKER * cell->lately.typical_ns)
 		blend(&cell->first, &now, (float)seconds / WANDER_S);
 	blend(&cell->lately, &now, weight / (cell->lately.weight += weight));

@@ -48,12 +48,18 @@ struct expected {
 	float mean_ns, typical_ns, most_mean_ns, most_typical_ns;
 };
 
+/* What holds for the whole disk at present. */
+struct cost_query {
+	const struct prices *prices;
+	bool independent; /* see struct queueing */
+};
+
 /* What the means of these sums should be at their load. False if nothing like them is known. */
-bool cost_expect(const struct cost *cost, const struct prices *prices,
-		 const struct class_sums *sums, struct expected *expected);
+bool cost_expect(const struct cost *cost, struct cost_query query, const struct class_sums *sums,
+		 struct expected *expected);
 
 /* From so many seconds of a healthy disk. If they were `slow`, they only add to a known mean. */
-void cost_learn(struct cost *cost, const struct prices *prices, const struct class_sums *sums,
+void cost_learn(struct cost *cost, struct cost_query query, const struct class_sums *sums,
 		double seconds, bool slow);
 
 /* It touches only the cells that are in use in either, and so takes no memory for the rest. */

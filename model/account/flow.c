@@ -20,7 +20,7 @@
  * twentyfold. It takes heavy writing to bring on either.
  */
 #define DEEPEST_WRITE_FALL 50
-#define HEAVY_WRITING 0.1 /* of the best that the disk has shown */
+#define HEAVY_SHARE 0.1 /* of the time, or of the queue */
 
 void flow_add(struct flow *sum, double keep, const struct flow *more)
 {
@@ -58,9 +58,21 @@ static double bytes_of(const struct flow *flow, size_t direction)
  * An arrival that waited for an end meets one I/O fewer than there are on average. One that comes
  * at random meets the average, and one that is evenly paced half an I/O fewer.
  */
+static bool waits_for_ends(const struct queue_sums *queue, double length_ns)
+{
+	return queue->queued_ns / length_ns - queue->ahead / queue->arrivals > 0.75;
+}
+
+/* One job that runs flat out is enough, if it holds much of the queue. */
 static bool is_closed_loop(const struct flow *flow)
 {
-	return flow->queued_ns / flow->length_ns - flow->ahead / flow->arrivals > 0.75;
+	bool closed = waits_for_ends(&flow->all, flow->length_ns);
+
+	for (const struct queue_sums *kind = flow->of_kind; kind < flow->of_kind + TRANSFER_KINDS;
+	     kind++)
+		closed |= waits_for_ends(kind, flow->length_ns) &&
+			  kind->queued_ns > HEAVY_SHARE * flow->all.queued_ns;
+	return closed;
 }
 
 void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const struct flow *around)
@@ -128,26 +140,26 @@ static bool writes_are_at_limit(const struct flow *flow, const struct flow *usua
 	       growth = bytes_of(flow, IO_WRITE) / bytes_of(usual, IO_WRITE);
 
 	/* A drive that keeps up with its writes, and is slow at each, has not met a limit. */
-	if (flat && growth < LIKE_RATE && growth > 1 / LIKE_RATE &&
-	    !is_heavy_writing(usual, ALWAYS))
+	if (flat && growth < LIKE_RATE && growth > 1 / LIKE_RATE)
 		return false;
 	return fall > LIKE_RATE * LIKE_RATE && fall < DEEPEST_WRITE_FALL &&
-	       (is_heavy_writing(usual, HEAVY_WRITING) ||
-		(growth > LIKE_RATE && is_heavy_writing(flow, HEAVY_WRITING)));
+	       (is_heavy_writing(usual, HEAVY_SHARE) ||
+		(growth > LIKE_RATE && is_heavy_writing(flow, HEAVY_SHARE)));
 }
 
 struct witnesses {
 	bool slow;	  /* on the whole */
 	bool slow_anyway; /* by the line, even with none ahead */
 	bool flat;	  /* and the queue added less than that */
-	bool quick_alone;
+	bool quick_alone, independent;
 };
 
 /* The line holds only for arrivals that take no notice of the queue. */
 static struct witnesses witnesses_of(const struct flow *flow)
 {
-	bool independent = !is_closed_loop(flow) && flow->clumped < MOST_CLUMPED * flow->arrivals;
-	struct witnesses seen = {0};
+	bool independent =
+		!is_closed_loop(flow) && flow->clumped < MOST_CLUMPED * flow->all.arrivals;
+	struct witnesses seen = {.independent = independent};
 	double lone = 0, lone_y = 0;
 
 	for (const struct queue_fit *fit = flow->fits; fit <= flow->fits + IO_WRITE; fit++) {
@@ -177,6 +189,7 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	       of_most = share_of_most(flow, usual, BOTH_WAYS);
 	double rise = ios_of(flow, BOTH_WAYS) / ios_of(lately, BOTH_WAYS);
 	struct queueing queueing = {.saturated = busy > MOSTLY,
+				    .independent = seen.independent,
 				    .grown = has_grown(flow, lately, 1),
 				    .writes_at_limit =
 					    writes_are_at_limit(flow, lately, seen.flat)};
@@ -184,8 +197,8 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	bool fell = busy > ALWAYS && 2 * usual->closed_ns < lately->length_ns &&
 		    LIKE_RATE * rise < 1 &&
 		    LIKE_RATE * bytes_of(flow, BOTH_WAYS) < bytes_of(lately, BOTH_WAYS);
-	bool longer = flow->queued_ns * lately->length_ns >
-		      SLOW_RATIO * lately->queued_ns * flow->length_ns;
+	bool longer = flow->all.queued_ns * lately->length_ns >
+		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns;
 
 	queueing.is_effect = longer && seen.slow && !queueing.writes_at_limit &&
 			     ((seen.flat && !has_grown(flow, lately, fmax(rise, 1))) ||
@@ -193,8 +206,8 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 			       (seen.slow_anyway || fell || was_effect)));
 	if (queueing.is_effect)
 		return queueing;
-	queueing.in_bursts =
-		seen.quick_alone && flow->ahead > flow->arrivals && LIKE_RATE * of_most > busy;
+	queueing.in_bursts = seen.quick_alone && flow->all.ahead > flow->all.arrivals &&
+			     LIKE_RATE * of_most > busy;
 	for (size_t way = 0; way < DIRECTIONS; way++)
 		queueing.at_cap[way] =
 			queueing.saturated &&
@@ -206,8 +219,12 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 bool flow_is_capped(const struct flow *flow, const struct queueing *queueing, enum io_op op,
 		    double latency_ns)
 {
-	return (queueing->at_cap[BOTH_WAYS] &&
-		latency_ns < SLOW_RATIO * flow->queued_ns / flow->arrivals) ||
+	const struct queue_fit *fits = flow->fits;
+	bool all_wait = fits[IO_READ].y + fits[IO_WRITE].y >
+			LIKE_RATE * LIKE_RATE * (fits[IO_READ].n + fits[IO_WRITE].n);
+
+	return (queueing->at_cap[BOTH_WAYS] && all_wait &&
+		latency_ns < SLOW_RATIO * flow->all.queued_ns / flow->all.arrivals) ||
 	       (op <= IO_WRITE && queueing->at_cap[op] &&
 		ios_of(flow, op) * latency_ns > MOSTLY * NS_PER_S);
 }

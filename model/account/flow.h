@@ -29,10 +29,12 @@ static inline void queue_fit_add(struct queue_fit *fit, double x, double y)
 /* Sums over some time, of the whole disk. It holds only doubles, and is added as an array. */
 struct flow {
 	double length_ns, busy_ns,
-		writing_ns;	/* in all, with any I/O in flight, and with a write */
-	double queued_ns;	/* the I/Os in flight, times the time */
-	double arrivals, ahead; /* the second is the I/Os that they met */
-	double clumped;		/* arrivals with no end since the one before */
+		writing_ns; /* in all, with any I/O in flight, and with a write */
+	struct queue_sums {
+		double queued_ns;	       /* the I/Os in flight, times the time */
+		double arrivals, ahead;	       /* the second is the I/Os that they met */
+	} all, of_kind[TRANSFER_KINDS];	       /* the second counts only I/O of that kind */
+	double clumped;			       /* arrivals with no end since the one before */
 	double ios[IO_KINDS], bytes[IO_KINDS]; /* that succeeded */
 	double write_work_ns;
 	struct queue_fit fits[IO_WRITE + 1];
@@ -58,6 +60,7 @@ void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const s
 struct queueing {
 	bool saturated;		 /* I/O was in flight nearly all the time */
 	bool grown;		 /* the disk did more of some kind than it has lately */
+	bool independent;	 /* I/O came at its own pace, whatever the queue */
 	bool is_effect;		 /* the disk's slowness made it */
 	bool in_bursts;		 /* an I/O that met none was quick */
 	bool at_cap[DIRECTIONS]; /* the disk delivered as much as it ever has */

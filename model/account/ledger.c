@@ -16,6 +16,8 @@
 #define LEAST_REST_NS (100 * NS_PER_MS)
 #define WAKING_SHARE 4 /* the rest, over the longest wake-up */
 #define LONGEST_WAKING_NS (20 * NS_PER_S)
+#define LEAST_WAKING_NS 1e6
+#define SLEEPLESS_RESTS 32
 
 #define UNKNOWN_LATE_NS 1e9 /* no disk takes this long over one I/O of any class */
 
@@ -66,7 +68,9 @@ static void pass_time(struct ledger *ledger, int64_t now_ns)
 	struct flow *flow = &ledger->slice.flow;
 	double passed_ns = (double)max_i64(now_ns - ledger->last_event_ns, 0);
 
-	flow->queued_ns += passed_ns * ledger->ahead;
+	flow->all.queued_ns += passed_ns * ledger->ahead;
+	for (size_t kind = 0; kind < TRANSFER_KINDS; kind++)
+		flow->of_kind[kind].queued_ns += passed_ns * ledger->met[MET_IOS + kind];
 	flow->busy_ns += ledger->ahead ? passed_ns : 0;
 	flow->writing_ns += ledger->in_flight[IO_WRITE] ? passed_ns : 0;
 	ledger->last_event_ns = max_i64(now_ns, ledger->last_event_ns);
@@ -157,9 +161,13 @@ void ledger_issue(struct ledger *ledger, const struct io *io, struct ledger_note
 	entry->bytes += io->bytes;
 	entry->work_ns +=
 		note->work_ns - (io->op == IO_FLUSH ? pass_on_flush(ledger, io, note) : 0);
-	flow->arrivals++;
+	flow->all.arrivals++;
 	flow->clumped += ledger->last_was_issue;
-	flow->ahead += ledger->ahead;
+	flow->all.ahead += ledger->ahead;
+	if (io_moves_data(io)) {
+		flow->of_kind[kind_of_io(io)].arrivals++;
+		flow->of_kind[kind_of_io(io)].ahead += ledger->met[MET_IOS + kind_of_io(io)];
+	}
 	count_in_flight(ledger, io, note, 1);
 	if (io->op == IO_WRITE)
 		ledger->met[MET_WRITTEN_BYTES] += io->bytes;
@@ -222,13 +230,22 @@ static double late_beyond_ns(const struct ledger_note *note)
 	return note->due_ns > 0 ? slow_beyond_ns(note->due_ns) : UNKNOWN_LATE_NS;
 }
 
-static bool may_have_woken(const struct io *io, const struct ledger_note *note)
+/* A drive that has not been sleeping in such rests may begin to, but waking then takes longer. */
+static bool may_have_woken(struct ledger *ledger, const struct io *io,
+			   const struct ledger_note *note)
 {
-	double latency_ns = (double)io->latency_ns;
+	double latency_ns = (double)io->latency_ns,
+	       served_ns = slow_beyond_ns(note->service_ns) * (note->ahead + 1);
 
-	return note->waking_ns > 0 && note->service_ns > 0 &&
-	       latency_ns > SLOW_RATIO * note->service_ns &&
-	       latency_ns < note->waking_ns + slow_beyond_ns(note->service_ns) * (note->ahead + 1);
+	if (!(note->waking_ns > 0 && note->service_ns > 0))
+		return false;
+	if (latency_ns <= SLOW_RATIO * note->service_ns) {
+		ledger->sleepless_ns += (note->waking_ns - ledger->sleepless_ns) / SLEEPLESS_RESTS;
+		return false;
+	}
+	return latency_ns < note->waking_ns + served_ns &&
+	       (latency_ns > LEAST_WAKING_NS ||
+		note->waking_ns > SLOW_RATIO * ledger->sleepless_ns);
 }
 
 static void add_to_entry(struct ledger *ledger, const struct io *io, const struct ledger_note *note,
@@ -268,7 +285,7 @@ void ledger_end(struct ledger *ledger, const struct io *io, const struct ledger_
 	count_in_flight(ledger, io, note, -1);
 	if (io->outcome == IO_LOST || io->outcome == IO_UNFINISHED)
 		return;
-	bool woke = io->outcome == IO_OK && may_have_woken(io, note);
+	bool woke = io->outcome == IO_OK && may_have_woken(ledger, io, note);
 	ledger->last_end_ns = end_ns;
 	ledger->awake_by_ns = 0;
 	add_to_entry(ledger, io, note, woke);

@@ -27,6 +27,7 @@ struct ledger {
 	double met[MET_COUNT];
 	uint32_t in_flight[IO_DISCARD + 1], ahead;
 	int64_t last_event_ns, last_end_ns, faded_ns, discarding_until_ns, awake_by_ns;
+	float sleepless_ns; /* a mean of the `waking_ns` that was not needed */
 	bool last_was_issue;
 	struct {
 		double bytes, lead; /* in all, and by which one process has written most of them */

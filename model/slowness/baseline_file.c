@@ -78,7 +78,7 @@ int baseline_save(const struct baseline_file *stored, const char *path, struct e
 		.lately_ns = (float)lately->length_ns,
 		.closed_ns = (float)stored->usual.closed_ns,
 		.writing_ns = (float)lately->writing_ns,
-		.queued_ns = (float)lately->queued_ns,
+		.queued_ns = (float)lately->all.queued_ns,
 	};
 	uint64_t classes = 0;
 
@@ -149,7 +149,7 @@ static int get_newest(struct baseline_file *stored, const struct safetensors *fi
 	stored->accepted = figures.accepted > 0;
 	stored->usual = (struct usual_flow){.lately = {.length_ns = figures.lately_ns,
 						       .writing_ns = figures.writing_ns,
-						       .queued_ns = figures.queued_ns},
+						       .all.queued_ns = figures.queued_ns},
 					    .closed_ns = figures.closed_ns};
 	for (size_t way = 0; way < DIRECTIONS; way++) {
 		stored->usual.most_ios[way] = figures.most_ios[way];

@@ -82,6 +82,11 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
 			     evidence->well_s < RELAPSE_S ? evidence->bouts + 1 : 1, 0);
 }
 
+bool evidence_is_routine(const struct evidence *evidence)
+{
+	return evidence->share < fmax(SICK_SHARE / 2, evidence->routine);
+}
+
 void evidence_hint(struct evidence *evidence)
 {
 	evidence->hint_s = UNPROVEN_S;

@@ -36,6 +36,9 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
  */
 void evidence_hint(struct evidence *evidence);
 
+/* Whether it has been slow no more often than it is when well. */
+bool evidence_is_routine(const struct evidence *evidence);
+
 /* For all time, after any weighing. */
 void evidence_age(struct evidence *evidence, double seconds);
 

@@ -131,7 +131,8 @@ static void judge_op(struct lasting *lasting, enum io_op op, int64_t now_ns)
 		weigh(check, &statement, basis, seconds * lasting->time_scale);
 	check->weighed_ns = now_ns;
 	/* A passing spike is part of what this disk costs, unless it lasts. */
-	bool learns = well && !excused && !lasting->account.queueing.is_effect &&
+	bool learns = well && evidence_is_routine(&check->evidence) && !excused &&
+		      !lasting->account.queueing.is_effect &&
 		      !(slow ? was_slow : lasting->verdict.suspect && !was_slow);
 	account_settle(&lasting->account, op, learns ? seconds : 0, slow);
 }

@@ -1,13 +1,16 @@
 #include "agent/trace/tracing.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "agent/trace/monitor_json.h"
 #include "agent/trace/owner_table.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 #define TICKS_A_LOSS_REPORT 240
+#define TRIM_PERIOD_NS (5 * NS_PER_S)
 
 struct disk_tracing {
 	struct monitor *monitor;
@@ -123,6 +126,20 @@ static bool supply_rings(struct tracing *tracing, size_t disks)
 	return result > 0;
 }
 
+/*
+ * The stages keep a busy disk's recent I/O on the heap. By itself glibc gives back only the heap's
+ * top, so one small block that outlives a burst would hold on to all that was freed beneath it.
+ */
+static void trim_heap(struct tracing *tracing)
+{
+	int64_t now_ns = clock_now_ns();
+
+	if (now_ns < tracing->next_trim_ns)
+		return;
+	malloc_trim(0);
+	tracing->next_trim_ns = now_ns + TRIM_PERIOD_NS;
+}
+
 static int64_t audit(void *context)
 {
 	struct tracing *tracing = context;
@@ -135,6 +152,7 @@ static int64_t audit(void *context)
 		monitor_audit(tracing_monitor(tracing, view.disks[i]), view.disks[i]->info.name);
 	size_t disks = view.count;
 	disk_view_close(&view);
+	trim_heap(tracing);
 	return supply_rings(tracing, disks) ? 0 : STAGE_TICK_NS;
 }
 

@@ -24,7 +24,8 @@ struct tracing {
 	struct tracer *tracer;
 	struct readers *readers;
 	struct ring_pool large_rings;
-	bool lacks_rings; /* the auditor's */
+	bool lacks_rings;     /* the auditor's */
+	int64_t next_trim_ns; /* likewise */
 	struct io rows[TRACING_OUTBOX_IOS];
 };
 

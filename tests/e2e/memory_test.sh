@@ -14,14 +14,14 @@ make_loops() {
 	done
 }
 
-# burst IOS DISK...: on all of them at once, at full speed.
+# burst IOS DISK...: on all of them at once, at full speed or at IOPS each.
 burst() {
 	local disk jobs=()
 	for disk in "${@:2}"; do
 		jobs+=(--name=load --filename="$disk")
 	done
 	fio --thread --direct=1 --rw=randread --bs=4k --norandommap --io_size=1T --ioengine=libaio --iodepth=16 \
-		--number_ios="$1" --output=fio.log "${jobs[@]}"
+		--number_ios="$1" --rate_iops="${IOPS:-0}" --output=fio.log "${jobs[@]}"
 }
 
 # rings_take MIB
@@ -55,8 +55,10 @@ test_an_idle_disk_costs_under_2_mb_before_and_after_a_burst_that_is_counted_exac
 	within 3 all_disks ".completed == 70000 and $SOUND"
 	within 10 each_further_disk_costs 600000 1800000
 
-	burst 10000 "${DISKS[@]}"
-	within 3 all_disks ".completed == 80000 and $SOUND"
+	# At this rate the recent I/O comes in blocks that malloc takes from the heap, and does not map.
+	IOPS=8000 burst 30000 "${DISKS[@]}"
+	within 3 all_disks ".completed == 100000 and $SOUND"
+	within 10 each_further_disk_costs 600000 1800000
 	stop_agent
 }
 

@@ -363,15 +363,18 @@ int BPF_PROG(on_requeue, struct request *rq)
 /*
  * `status` is an errno on 5.15 and a blk_status_t later. The length has not been reduced yet.
  *
- * A success of no bytes that still has its bio ends a flush sequence, whereas a failover has given
- * its bios away. If the last completion at this address was missed, it must not look like one.
+ * A success of no bytes that still has its bio, and no length left, ends a flush sequence. If the
+ * last completion at this address was missed, it must not look like one. A failover differs in
+ * having given its bios away. A failed SCSI command differs in its length: it first completes as a
+ * success of the bytes that were moved, which may be none, and its error or retry comes after.
  */
 SEC("tp_btf/block_rq_complete")
 int BPF_PROG(on_complete, struct request *rq, int status, unsigned int bytes)
 {
 	enum event_kind kind = bytes < rq->__data_len ? EVENT_PARTIAL : EVENT_COMPLETE;
 
-	if (!bytes && !status && (rq->cmd_flags & REQ_OP_MASK) == WRITE_OP && rq->bio)
+	if (!bytes && !rq->__data_len && !status && (rq->cmd_flags & REQ_OP_MASK) == WRITE_OP &&
+	    rq->bio)
 		kind = EVENT_FREE;
 	return report(rq, kind, bytes, status != 0);
 }

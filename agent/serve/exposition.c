@@ -31,7 +31,7 @@ struct metric {
 
 static const struct metric disk_metrics[] = {
 	{"ios_total", "Reads and writes that have ended.", "/completed"},
-	{"io_errors_total", "Reads and writes that failed.", "/errors"},
+	{"io_errors_total", "Reads, writes and flushes that failed.", "/errors"},
 	{"untimed_ios_total", "Reads and writes whose end the kernel ran no probe for.",
 	 "/untimed"},
 	{"lost_events_total", "Events that were dropped or never seen.", "/lost"},

@@ -267,10 +267,9 @@ static void take_completion(struct stream *stream, struct request **link, const 
 		stream->counts.last_failure_ns = stream->counts.last_event_ns;
 	else if (!failed && event->bytes)
 		stream->counts.last_success_ns = stream->counts.last_event_ns;
-	if (transfer && event->bytes) {
-		stream->counts.completed++;
-		stream->counts.errors += failed;
-	}
+	stream->counts.completed += transfer && event->bytes;
+	/* Those who asked for a failed flush fail too, with no bytes. It is one error. */
+	stream->counts.errors += failed && (transfer ? event->bytes > 0 : event->op == IO_FLUSH);
 	if (*link)
 		end_request(stream, link,
 			    failed			? IO_ERROR

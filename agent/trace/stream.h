@@ -57,7 +57,8 @@ void stream_each_overdue(struct stream *stream, int64_t now_ns,
 			 bool (*visit)(void *context, uint64_t request), void *context);
 
 struct stream_counts {
-	uint64_t completed, errors; /* reads and writes */
+	uint64_t errors;    /* reads, writes and flushes that failed */
+	uint64_t completed; /* reads and writes */
 	uint64_t untimed; /* of those, known to have ended though the kernel ran no probe for it */
 	uint64_t lost;	  /* events whose absence leaves I/Os out of the rows or the counts */
 	uint64_t bytes[IO_DISCARD + 1]; /* issued */

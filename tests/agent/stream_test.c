@@ -85,6 +85,31 @@ Test(stream, neither_a_failure_nor_a_failover_is_a_fast_read)
 		  window->past.completions == 0);
 }
 
+Test(stream, a_write_that_scsi_retries_and_then_fails_is_one_error)
+{
+	SEND(ISSUE, 100, 1, .bytes = 4096, .op = IO_WRITE);
+	SEND(PARTIAL, 200, 1, .op = IO_WRITE);
+	SEND(REQUEUE, 210, 1, .op = IO_WRITE);
+	SEND(ISSUE, 300, 1, .bytes = 4096, .op = IO_WRITE);
+	SEND(PARTIAL, 400, 1, .op = IO_WRITE);
+	SEND(COMPLETE, 410, 1, .bytes = 4096, .op = IO_WRITE, .failed = 1);
+	SEND(COMPLETE, 420, 1, .op = IO_WRITE, .failed = 1); /* the end of its flush sequence */
+	cr_assert(row_count == 1 && rows[0].outcome == IO_ERROR && rows[0].latency_ns == 310);
+	cr_assert(counts->completed == 1 && counts->errors == 1 && counts->untimed == 0);
+}
+
+Test(stream, a_failed_flush_is_one_error_however_many_asked_and_a_failed_discard_is_none)
+{
+	SEND(ISSUE, 100, 1, .op = IO_FLUSH);
+	SEND(COMPLETE, 200, 1, .op = IO_FLUSH, .failed = 1);
+	SEND(COMPLETE, 210, 2, .op = IO_WRITE, .failed = 1);
+	SEND(COMPLETE, 220, 3, .op = IO_WRITE, .failed = 1);
+	SEND(ISSUE, 300, 2, .bytes = 4096, .op = IO_DISCARD);
+	SEND(COMPLETE, 400, 2, .bytes = 4096, .op = IO_DISCARD, .failed = 1);
+	cr_assert(row_count == 2 && rows[0].outcome == IO_ERROR);
+	cr_assert(counts->completed == 0 && counts->errors == 1 && counts->lost == 0);
+}
+
 Test(stream, times_from_other_cpus_never_run_backwards)
 {
 	SEND(ISSUE, 1000, 1, .bytes = 512);

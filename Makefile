@@ -213,7 +213,7 @@ $(BUILD)/bench-stalls: $(call objects,$(wildcard bench/stalls/*.c) tools/options
 $(BUILD)/bench-stalls: LIBS += -luring
 $(BUILD)/bench-pipeline: $(call objects,bench/pipeline/main.c) $(BUILD)/core.a
 $(SMALL:%.c=$(BUILD)/%): $(BUILD)/%: $(BUILD)/%.o $(BUILD)/libblkcast.a
-$(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) tools/notes.c tools/options.c \
+$(BUILD)/unit-tests: $(call objects,$(TESTS) $(filter-out %/top.c,$(wildcard tools/top/*.c)) tools/notes.c tools/options.c tools/stall_fold.c \
 	$(addprefix bench/emussd/,control.c gc.c timing.c) \
 	bench/loadgen/policy.c $(SIM) $(addprefix bench/slowness/,case.c healthy.c kinds.c sick.c) \
 	$(addprefix bench/incidents/,kinds.c scene.c truth.c verdict.c) \

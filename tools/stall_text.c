@@ -11,8 +11,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "tools/stall_fold.h"
 
-#define MOST_COLUMNS 8
+#define MOST_COLUMNS 10
 
 struct cell {
 	char text[PATH_MAX];
@@ -77,12 +78,17 @@ static struct cell local_time(time_t time, const char *format)
 	return cell;
 }
 
+static struct cell time_of(json_object *stall, const char *pointer, const char *format)
+{
+	double time_s = number_at(stall, pointer);
+
+	return json_at(stall, "/start") ? local_time((time_t)time_s, format)
+					: cell_of("+%.1fs", time_s);
+}
+
 static struct cell start_of(json_object *stall, const char *format)
 {
-	double start_s = number_at(stall, "/start_s");
-
-	return json_at(stall, "/start") ? local_time((time_t)start_s, format)
-					: cell_of("+%.1fs", start_s);
+	return time_of(stall, "/start_s", format);
 }
 
 /* A table is filled twice: to measure its columns, and then to print them. */
@@ -158,27 +164,44 @@ static bool all_began_today(json_object *stalls)
 	return true;
 }
 
-void stall_text_print_table(json_object *stalls, bool with_lost)
+struct table_layout {
+	const char *time_format;
+	bool with_count, with_lost;
+};
+
+static void put_stall(struct columns *columns, json_object *stall, struct table_layout layout)
 {
-	const char *format = all_began_today(stalls) ? "%T" : "%F %T";
+	double count = fmax(number_at(stall, "/count"), 1);
+	struct cell times = cell_of("%.0f", count),
+		    until = count > 1 ? time_of(stall, "/until_s", layout.time_format)
+				      : cell_of("-");
+	struct quantity lost = span_at(stall, "/lost_ns");
+
+	PUT_ROW(columns, start_of(stall, layout.time_format).text,
+		cell_of("%s", json_text_at(stall, "/name")).text, mount_of(stall).text,
+		layout.with_count ? times.text : NULL, layout.with_count ? until.text : NULL,
+		lasted(stall).text, span_at(stall, "/worst_ns").text,
+		layout.with_lost ? lost.text : NULL,
+		cell_of("%s", json_text_at(stall, "/delayed_text")).text,
+		cell_of("%s", json_text_at(stall, "/explanation")).text);
+}
+
+void stall_text_print_table(json_object *stalls, bool ranked)
+{
+	json_object *rows = ranked ? json_object_get(stalls) : stall_fold(stalls);
+	struct table_layout layout = {.time_format = all_began_today(stalls) ? "%T" : "%F %T",
+				      .with_count = json_length(rows) < json_length(stalls),
+				      .with_lost = ranked};
 	struct columns columns = {.indent = ""};
 
 	for (int pass = 0; pass < 2; pass++, columns.printing = true) {
-		PUT_ROW(&columns, "TIME", "DISK", "MOUNT", "LASTED", "WORST",
-			with_lost ? "LOST" : NULL, "DELAYED", "CAUSE");
-		for (size_t i = 0; i < json_length(stalls); i++) {
-			json_object *stall = json_object_array_get_idx(stalls, i);
-
-			PUT_ROW(&columns, start_of(stall, format).text,
-				cell_of("%s", json_text_at(stall, "/name")).text,
-				mount_of(stall).text, lasted(stall).text,
-				span_at(stall, "/worst_ns").text,
-				with_lost ? cell_of("%s", span_at(stall, "/lost_ns").text).text
-					  : NULL,
-				cell_of("%s", json_text_at(stall, "/delayed_text")).text,
-				cell_of("%s", json_text_at(stall, "/explanation")).text);
-		}
+		PUT_ROW(&columns, "TIME", "DISK", "MOUNT", layout.with_count ? "COUNT" : NULL,
+			layout.with_count ? "UNTIL" : NULL, "LASTED", "WORST",
+			layout.with_lost ? "LOST" : NULL, "DELAYED", "CAUSE");
+		for (size_t i = 0; i < json_length(rows); i++)
+			put_stall(&columns, json_object_array_get_idx(rows, i), layout);
 	}
+	json_object_put(rows);
 }
 
 static struct cell format_rate(double ios, double bytes)

@@ -4,8 +4,9 @@
 
 #include "base/json.h"
 
-/* A row for each. With `with_lost`, there is a column for the time lost. */
-void stall_text_print_table(json_object *stalls, bool with_lost);
+/* Repeats share a row, unless they are `ranked`: then each has its own, with the time that it lost.
+ */
+void stall_text_print_table(json_object *stalls, bool ranked);
 
 /* All that is known of one. */
 void stall_text_print_evidence(json_object *stall);

@@ -2,6 +2,8 @@
 # The report, as Chromium shows it. With SCREENSHOTS set, they are kept in that folder.
 # shellcheck source=tests/support/drives.sh
 source "$(dirname "$0")/../support/drives.sh"
+# shellcheck source=tests/support/logbook.sh
+source "$ROOT/tests/support/logbook.sh"
 
 export TZ=UTC
 
@@ -195,19 +197,6 @@ test_a_state_directorys_report_ranks_drives_and_shows_why() {
 	exits 1 "would overwrite" blkcast report --state-dir state --smart-model nvme -o nvme
 	blkcast report --state-dir state --smart-model nvme -o health.html
 	same "$(grep -c '<strong>SiaDFP' health.html) $(grep -c 'second opinion' health.html)" "4 3"
-}
-
-# keep TABLE: stores lines of JSON as the agent does. `ago` is in hours.
-keep() {
-	mkdir -p state/disks state/stalls
-	jq -c 'def time: now - 3600 * .ago; .id //= "wwid:\(.name)" |
-		if .event then .time = (time | todate) else .start = (time | todate) | .start_s = time end' |
-		python3 -c 'import sqlite3, sys
-with sqlite3.connect("state/stalls/stalls.db") as db:
-    db.execute("PRAGMA user_version = 1")
-    for table in "stalls", "events":
-        db.execute(f"CREATE TABLE IF NOT EXISTS {table} (id INTEGER PRIMARY KEY, json TEXT NOT NULL)")
-    db.executemany(f"INSERT INTO {sys.argv[1]} (json) VALUES (?)", [(line,) for line in sys.stdin])' "$1"
 }
 
 test_a_state_directorys_report_opens_on_what_needs_attention() {

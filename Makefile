@@ -290,6 +290,8 @@ lint: $(SOURCES:%=tidy/%) | build/conda/ruff
 	@clang-format --dry-run --Werror $(FORMATTED)
 	@tests/folder-cycles $(FORMATTED)
 	shellcheck -x $(SCRIPTS)
+	@! grep -nE '[^|]\| *(z?grep( -[A-Za-z]+)* -[A-Za-z]*[qm]|head( |$$))' $(SCRIPTS) || \
+		{ echo 'these stop reading early, so the writer may die of SIGPIPE: see docs/testing.md'; exit 1; }
 	build/conda/ruff/bin/ruff check --quiet $(PYTHON)
 	build/conda/ruff/bin/ruff format --quiet --diff $(PYTHON)
 	/usr/bin/mypy --no-error-summary $(PYTHON)

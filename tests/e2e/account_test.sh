@@ -64,7 +64,7 @@ test_only_a_signal_from_root_ends_the_agent_with_status_0() {
 	local signal
 	for signal in TERM INT; do
 		start_agent "$DISK"
-		as "$(id_of "$AGENT" | head -n 1)" /bin/kill -s $signal "$AGENT"
+		as "$(id_of "$AGENT" | sed -n 1p)" /bin/kill -s $signal "$AGENT"
 		ends_with 1 "$AGENT"
 		grep -q "stopped by SIG$signal from process" agent.log
 	done

@@ -61,7 +61,7 @@ test_only_the_helper_stays_root() {
 	exits 1 "use sudo, or join the agent's group" as_nobody ./blkcast status --run-dir run
 	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir state --run-dir other --listen off
 	exits 1 "another blkcast agent" blkcast run "$DISK" --state-dir other --run-dir run --listen off
-	blkcast status --run-dir run | grep -Eq "^${DISK#/dev/} +fast +rule"
+	blkcast status --run-dir run | grep -E "^${DISK#/dev/} +fast +rule"
 
 	kill -KILL "$helper"
 	ends_with 1 "$AGENT"
@@ -75,7 +75,7 @@ test_the_group_may_ask_and_a_killed_agent_takes_its_helper_along() {
 	stop_agent
 	start_agent "$DISK" --group nogroup
 	lend_program
-	as_nobody ./blkcast status --run-dir run | grep -q "${DISK#/dev/}"
+	as_nobody ./blkcast status --run-dir run | grep "${DISK#/dev/}"
 	local helper
 	helper=$(pgrep -P "$AGENT")
 	kill -KILL "$AGENT"

@@ -158,7 +158,7 @@ test_the_demo_ends_cleanly_by_itself_and_on_ctrl_c() {
 	ends_with 0 "$STARTED"
 	grep -q 'on this emulated disk' whole
 	# The writer may go unnoticed after so short a history.
-	tail -n 1 whole | grep -Eq ' database, [0-9]+ +device: '
+	tail -n 1 whole | grep -E ' database, [0-9]+ +device: '
 	demo_ended_cleanly
 
 	start env --default-signal=INT setsid "$ROOT/bench/demo" >interrupted 2>errors

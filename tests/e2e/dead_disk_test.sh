@@ -38,7 +38,7 @@ test_a_mounted_disk_that_goes_has_vanished_until_it_returns() {
 	within 7 host_is "[.vanished[] | .name, .why, .mounts, (.id | startswith(\"loop:\")), (.time | test(\"Z$\"))] ==
 		[\"${DISK#/dev/}\", \"mounted\", [\"$PWD/data\"], true, true]"
 	within 2 agent_traces "${spare#/dev/}"
-	blkcast status --run-dir run | grep -q "^${DISK#/dev/} *vanished at .*: mounted $PWD/data"
+	blkcast status --run-dir run | grep "^${DISK#/dev/} *vanished at .*: mounted $PWD/data"
 	library_says 9 "$spare" "$AVOIDED"
 
 	truncate -s 32M "$(<"/sys/block/${DISK#/dev/}/loop/backing_file")"

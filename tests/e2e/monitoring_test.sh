@@ -201,7 +201,7 @@ test_doctor_says_what_is_missing_and_how_to_mend_it() {
 	BLKCAST_HOST_ROOT=$PWD unshare --pid --fork --mount-proc blkcast doctor >out
 	grep -q '^note *container .*hostPID' out
 	grep -q '^note *container .*nothing is mounted' out
-	"${hide[@]}" /usr/sbin env PATH= "$PWD/blkcast" doctor | grep -q '^note .*install smartmontools'
+	"${hide[@]}" /usr/sbin env PATH= "$PWD/blkcast" doctor | grep '^note .*install smartmontools'
 }
 
 # without_in_btf NAME COMMAND...: for that command, the kernel's types spell the name otherwise.

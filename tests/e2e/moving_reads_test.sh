@@ -95,7 +95,7 @@ test_every_way_of_asking_gives_the_weight_of_a_sick_disk_and_sees_it_recover() {
 	plugin_says 0 '^BLKCAST OK' order check "$well"
 	plugin_says 3 '^BLKCAST UNKNOWN - "sdzz" is no traced disk' order check sdzz
 	plugin_says 3 '^BLKCAST UNKNOWN' order check --limit high
-	order status | grep -q "^$name is given a weight of $weight"
+	order status | grep "^$name is given a weight of $weight"
 
 	order resume
 	kill -USR2 "$DRIVE"

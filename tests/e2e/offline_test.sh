@@ -6,8 +6,8 @@ source "$(dirname "$0")/../support/shell.sh"
 test_every_command_has_help_and_refuses_wrong_usage() {
 	local command
 	for command in run status top doctor events record train predict eval report; do
-		blkcast --help | grep -q "^  $command "
-		blkcast $command --help | grep -q "^usage: blkcast $command"
+		blkcast --help | grep "^  $command "
+		blkcast $command --help | grep "^usage: blkcast $command"
 		exits 2 "unknown option --nonsense" blkcast $command --nonsense
 	done
 	exits 2 "usage: blkcast COMMAND" blkcast
@@ -33,7 +33,7 @@ test_train_predict_and_eval_work_together() {
 
 	blkcast eval trace.csv --json >eval.json
 	holds '.model.average_precision > 0.8 and (.rules | length) == 5 and all(.rules[]; .recall > 0)' eval.json
-	blkcast eval trace.csv --model model | grep -Eq '^oldest in flight +0\.[0-9]+'
+	blkcast eval trace.csv --model model | grep -E '^oldest in flight +0\.[0-9]+'
 }
 
 # shellcheck disable=SC2016 # the dollars are jq's
@@ -143,7 +143,7 @@ test_the_forecast_benchmark_has_a_row_for_every_net_and_rule() {
 	"$ROOT/bench/run" forecast trace.csv --no-ablations | tee out
 	tail -n 1 out | holds '(.mean | length) == 14 and .mean.mobilenet.ap > 5 * (1 - .mean.mobilenet.never_slow) and .mean.linnos.never_slow > 0.5 and
 		.filter.mobilenet["1"].false_removed == 0'
-	blkcast eval trace.csv --arch heimdall | grep -Eq '^heimdall +[01]\.[0-9]+'
+	blkcast eval trace.csv --arch heimdall | grep -E '^heimdall +[01]\.[0-9]+'
 }
 
 # It fails if any score differs. The times that it prints are not looked at.

@@ -107,7 +107,7 @@ test_bad_rows_are_refused_and_odd_names_stay_text() {
 	exits 2 "a FILE" blkcast peers
 
 	{ echo $HEADER && history_of '"=a,""b"""' 2; } >odd.csv
-	blkcast peers odd.csv | grep -qF "\"'=a,\"\"b\"\"\",d2,"
+	blkcast peers odd.csv | grep -F "\"'=a,\"\"b\"\"\",d2,"
 }
 
 test_the_real_slow_drives_are_found_and_the_benchmark_agrees() {
@@ -211,7 +211,7 @@ test_history_from_prometheus_compares_only_like_disks() {
 }
 
 exported_row_is() {
-	export_history --hours 0.01 --step 15 --window 5 | tail -n 1 | grep -Eq "$1"
+	export_history --hours 0.01 --step 15 --window 5 | tail -n 1 | grep -E "$1"
 }
 
 # Each second adds 300 reads of 2 ms and 100 writes of 6 ms, all of 4 KiB.
@@ -325,7 +325,7 @@ test_the_agent_flags_a_slow_drive_across_restarts_and_clears_it() {
 	same "$(jq -r '.devices[] | select(.slower_than_peers) | .name' status.json)" "$name"
 	same "$(jq -r '.devices[] | select(.peer_ratio) | "/dev/" + .name' status.json | sort)" "$(printf '%s\n' "${DRIVES[@]:4}" | sort)"
 	peer_events_are "$name" slower_than_peers_start false
-	blkcast status --run-dir run | grep -q "^$name has been 1\..* times slower than its peers"
+	blkcast status --run-dir run | grep "^$name has been 1\..* times slower than its peers"
 
 	within 5 evidence_is_over 0.9
 	kill -KILL "$AGENT"

@@ -84,7 +84,7 @@ test_a_traces_report_shows_all_of_it_and_explains_its_stalls() {
 		"backup.service (&lt;b&gt;tar) writes postgresql.service (postgres) reads postgresql.service (postgres) flushes"
 	# The axis covers the part that was trained on, and the forecasts keep to it.
 	shows '>03:01<' incident.html
-	sed -n '/The part that was forecast/,/figure>/p' incident.html | grep -q '>03:04:00<'
+	sed -n '/The part that was forecast/,/figure>/p' incident.html | grep '>03:04:00<'
 	# The long read is one line at full strength, across 7 s of the 240 columns.
 	shows 'stroke="var\(--blue\)" opacity="1.00" d="M160 [0-9]+\.5h6M' incident.html
 	shows '^Stall #2, close up'
@@ -235,7 +235,7 @@ test_a_state_directorys_report_opens_on_what_needs_attention() {
 	shows 'It recovered 2h 0m later'
 	shows '^336 stalls, by time lost'
 	shows 'the 64 earlier stalls'
-	grep -A6 -m1 '^Began' opening | grep -q '15m 0s'
+	grep -A6 -m1 '^Began' opening | grep '15m 0s'
 	shows '^4 more disks'
 	shows 'a_later_kind' seen
 	! grep -q sdb seen || fail "a spell that ended long ago is shown"
@@ -263,7 +263,7 @@ test_a_real_stall_leads_from_the_hosts_report_to_its_own() {
 	same "$(stat -c '%a %u' host.html)" "600 65534"
 	look_at host.html
 	shows $'\t&lt;b&gt;reader, [0-9]+\tdevice: '
-	eval "$(sed -n 's/^sudo \(blkcast report \)/\1/p' seen | head -n 1)"
+	eval "$(sed -n 's/^sudo \(blkcast report \)/\1/p' seen | sed -n 1p)"
 	look_at stall.html
 	shows 'There are no forecasts'
 	shows "the agent's record of ${DISK#/dev/}"

@@ -64,7 +64,7 @@ test_a_pause_keeps_what_was_known_teaches_nothing_and_outlasts_a_kill() {
 	kill_agent
 	start_agent "$DISK" "${HURRIED[@]}" --listen "127.0.0.1:$port"
 	holds '.pauses | length == 1 and .[0].remaining_s > 7000 and .[0].remaining_s < 7200' status.json
-	order status | grep -q "^$name is paused for another .*: new \"firmware\"?$"
+	order status | grep "^$name is paused for another .*: new \"firmware\"?$"
 	scrape "$port" >metrics
 	grep -q '^blkcast_disk_paused{.*} 1$' metrics
 	grep -qF "name=\"$name\",reason=\"new \\\"firmware\\\"?\"} 1" metrics

@@ -208,7 +208,7 @@ test_a_baseline_that_will_not_load_keeps_no_disk_from_being_judged() {
 	within 10 disk_is '.condition == "healthy"'
 	kill -USR1 "$drive"
 	within 15 events_are slow_start
-	grep -A1 ":$LEASED_INODE " /proc/locks | grep -q BREAK
+	grep -A1 ":$LEASED_INODE " /proc/locks | grep BREAK
 	halt "$LEASE" || true
 	sleep 2
 	disk_is .lasting_slow

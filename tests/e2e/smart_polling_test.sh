@@ -209,7 +209,7 @@ test_a_type_is_learned_once_and_again_only_when_it_stops_working() {
 	start_agent "$DISK" --smart 1s
 	within 5 has_been_polled sda 3
 	stop_agent
-	same "$(grep sda drives/.polls | head -n 3 | xargs)" "sat /dev/sda auto /dev/sda scsi /dev/sda"
+	same "$(grep sda drives/.polls | sed -n 1,3p | xargs)" "sat /dev/sda auto /dev/sda scsi /dev/sda"
 	same "$(grep bus drives/.polls | sort -u)" "sat+megaraid,2 /dev/bus/0"
 }
 

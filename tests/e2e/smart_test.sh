@@ -124,7 +124,7 @@ test_the_model_raises_real_drives_before_they_fail_as_their_days_come_in() {
 	local serial port count=0 letters=abcdefghij
 	make_loop 16M
 	zcat "$SHARED/data/smart/st4000dm000-2016-all-attributes.csv.gz" >all.csv
-	for serial in $(awk -F, '{ days[$2]++ } $5 == 1 && days[$2] > 12 { print $2 }' all.csv | head -n 10); do
+	for serial in $(awk -F, '{ days[$2]++ } $5 == 1 && days[$2] > 12 && n++ < 10 { print $2 }' all.csv | xargs); do
 		{ head -n 1 all.csv && grep ",$serial," all.csv | sort | sed '/,4000787030016,1,/,$d'; } >"$serial.csv"
 		head -n -8 "$serial.csv" | import /dev/stdin
 		{ head -n 1 all.csv && tail -n 8 "$serial.csv"; } | replay "sd${letters:count:1}"

@@ -33,7 +33,7 @@ test_writeback_goes_to_the_cgroup_that_dirtied_the_pages() {
 	same "$(awk -F, '$13 == "writeback" { cgroup[$12] = $14; sub(".*/", "", cgroup[$12]) }
 		cgroup[$12] != "" { bytes[cgroup[$12]] += $4 }
 		END { print bytes["backup.service"], bytes["jobs.slice"] }' trace.csv)" "$((8 << 20)) $((2 << 20))"
-	owners_in trace.csv F | grep -q "kernel jbd2/"
+	owners_in trace.csv F | grep "kernel jbd2/"
 }
 
 test_an_owner_is_followed_through_multipath_dm_and_a_throttle() {

@@ -19,6 +19,15 @@ static void add_sums(struct class_sums *sum, const struct class_sums *more)
 		sum->met[i] += more->met[i];
 }
 
+static bool is_at_limit(const struct time_account *account, const struct slice *slice,
+			enum io_op op, double latency_ns)
+{
+	if (account->queueing.writes_at_limit)
+		return slice->frozen_ns < SURELY_PENDING_NS;
+	return slice->frozen_ns <= LONGEST_REFILL_NS &&
+	       flow_is_capped(&account->flow, &account->queueing, op, latency_ns);
+}
+
 void account_take(struct time_account *account, const struct slice *slice)
 {
 	double seconds = slice_seconds(slice);
@@ -38,8 +47,7 @@ void account_take(struct time_account *account, const struct slice *slice)
 	for (size_t i = 0; i < slice->class_count; i++)
 		add_sums(&account->sums[slice->classes[i].class], &slice->classes[i]);
 	if (slice->entry_count)
-		account->queueing =
-			flow_judge(&account->flow, &account->usual, account->queueing.is_effect);
+		account->queueing = flow_judge(&account->flow, &account->usual, account->queueing);
 	FOR_EACH_ENTRY (entry, slice) {
 		struct gathered *gathered = &account->gathered[entry->op];
 
@@ -54,13 +62,11 @@ void account_take(struct time_account *account, const struct slice *slice)
 			continue;
 		double latency_ns = (double)(entry->time_ns - entry->wait_ns);
 		gathered->latency_ns += latency_ns;
-		if (account->queueing.writes_at_limit ||
-		    (slice->frozen_ns <= LONGEST_REFILL_NS &&
-		     flow_is_capped(&account->flow, &account->queueing, entry->op,
-				    latency_ns / entry->ended)))
+		if (is_at_limit(account, slice, entry->op, latency_ns / entry->ended))
 			gathered->at_limit_ns += latency_ns;
-		else if (account->queueing.in_bursts && entry->op != IO_FLUSH &&
-			 slice->frozen_ns <= LONGEST_REFILL_NS)
+		else if (slice->frozen_ns <= LONGEST_REFILL_NS &&
+			 flow_is_bursts(&account->flow, &account->queueing, entry->op,
+					(double)entry->late / entry->ended))
 			gathered->in_bursts_ns += latency_ns;
 	}
 }

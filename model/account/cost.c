@@ -65,7 +65,11 @@ static float extra_ns(const struct prices *prices, size_t class, const struct co
 	for (size_t i = 0; i < MET_COUNT; i++) {
 		float by_share = point->mean_ns / (point->met[i] + 1e-9F), more = met[i] - from[i];
 
-		each[i] = more > 0 ? more * (by_share < each[i] ? by_share : each[i]) : 0;
+		/* A discard may be done long before its price is up, so no share follows from that.
+		 */
+		if (by_share < each[i] && i != MET_DISCARDING_NS)
+			each[i] = by_share;
+		each[i] *= more > 0 ? more : 0;
 	}
 	for (size_t kind = 0; kind < TRANSFER_KINDS; kind++)
 		sum += fmaxf(each[MET_IOS + kind], each[MET_BYTES + kind]);

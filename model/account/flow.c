@@ -64,14 +64,14 @@ static bool waits_for_ends(const struct queue_sums *queue, double length_ns)
 }
 
 /* One job that runs flat out is enough, if it holds much of the queue. */
-static bool is_closed_loop(const struct flow *flow)
+static bool is_closed_loop(const struct flow *flow, size_t direction)
 {
-	bool closed = waits_for_ends(&flow->all, flow->length_ns);
+	bool closed = direction == BOTH_WAYS && waits_for_ends(&flow->all, flow->length_ns);
 
-	for (const struct queue_sums *kind = flow->of_kind; kind < flow->of_kind + TRANSFER_KINDS;
-	     kind++)
-		closed |= waits_for_ends(kind, flow->length_ns) &&
-			  kind->queued_ns > HEAVY_SHARE * flow->all.queued_ns;
+	for (size_t kind = 0; kind < TRANSFER_KINDS; kind++)
+		closed |= (direction == BOTH_WAYS || direction == kind / 2) &&
+			  waits_for_ends(&flow->of_kind[kind], flow->length_ns) &&
+			  flow->of_kind[kind].queued_ns > HEAVY_SHARE * flow->all.queued_ns;
 	return closed;
 }
 
@@ -80,10 +80,17 @@ void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const s
 	struct flow *lately = &usual->lately;
 	double keep = MOST_FADES_NS / (MOST_FADES_NS + flow->length_ns);
 	double recent = LATELY_NS / (LATELY_NS + flow->length_ns);
+	struct flow taught = *flow;
 
-	flow_add(lately, recent, flow);
-	usual->closed_ns =
-		fmax(usual->closed_ns * recent, 1) + (is_closed_loop(around) ? flow->length_ns : 0);
+	/* What piles up while nothing ends is not yet known to be slow, but it is no usual queue.
+	 */
+	if (ios_of(flow, BOTH_WAYS) == 0)
+		taught.all.queued_ns =
+			fmin(flow->all.queued_ns,
+			     lately->all.queued_ns * flow->length_ns / (lately->length_ns + 1));
+	flow_add(lately, recent, &taught);
+	usual->closed_ns = fmax(usual->closed_ns * recent, 1) +
+			   (is_closed_loop(around, BOTH_WAYS) ? flow->length_ns : 0);
 	/* The first moments may be a burst, which says nothing of what the disk can keep up. */
 	double settled = fmin(3 * lately->length_ns / LATELY_NS, 1);
 	for (size_t way = 0; way < DIRECTIONS; way++) {
@@ -134,7 +141,8 @@ static bool is_heavy_writing(const struct flow *flow, double share)
 }
 
 /* It goes by the writes that were offered, which the fall itself hides unless they have grown. */
-static bool writes_are_at_limit(const struct flow *flow, const struct flow *usual, bool flat)
+static bool writes_are_at_limit(const struct flow *flow, const struct flow *usual, bool flat,
+				bool were)
 {
 	double fall = flow->writing_ns / flow->write_work_ns,
 	       growth = bytes_of(flow, IO_WRITE) / bytes_of(usual, IO_WRITE);
@@ -143,7 +151,8 @@ static bool writes_are_at_limit(const struct flow *flow, const struct flow *usua
 	if (flat && growth < LIKE_RATE && growth > 1 / LIKE_RATE)
 		return false;
 	return fall > LIKE_RATE * LIKE_RATE && fall < DEEPEST_WRITE_FALL &&
-	       (is_heavy_writing(usual, HEAVY_SHARE) ||
+	       2 * flow->writing_ns > flow->length_ns &&
+	       (is_heavy_writing(usual, HEAVY_SHARE) || (were && is_closed_loop(flow, IO_WRITE)) ||
 		(growth > LIKE_RATE && is_heavy_writing(flow, HEAVY_SHARE)));
 }
 
@@ -157,8 +166,8 @@ struct witnesses {
 /* The line holds only for arrivals that take no notice of the queue. */
 static struct witnesses witnesses_of(const struct flow *flow)
 {
-	bool independent =
-		!is_closed_loop(flow) && flow->clumped < MOST_CLUMPED * flow->all.arrivals;
+	bool independent = !is_closed_loop(flow, BOTH_WAYS) &&
+			   flow->clumped < MOST_CLUMPED * flow->all.arrivals;
 	struct witnesses seen = {.independent = independent};
 	double lone = 0, lone_y = 0;
 
@@ -181,7 +190,8 @@ static double share_of_most(const struct flow *flow, const struct usual_flow *us
 		    bytes_of(flow, way) / usual->most_bytes[way]);
 }
 
-struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual, bool was_effect)
+struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual,
+			   struct queueing before)
 {
 	const struct flow *lately = &usual->lately;
 	struct witnesses seen = witnesses_of(flow);
@@ -191,38 +201,57 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	struct queueing queueing = {.saturated = busy > MOSTLY,
 				    .independent = seen.independent,
 				    .grown = has_grown(flow, lately, 1),
-				    .writes_at_limit =
-					    writes_are_at_limit(flow, lately, seen.flat)};
+				    .writes_at_limit = writes_are_at_limit(flow, lately, seen.flat,
+									   before.writes_at_limit)};
 	/* It no longer keeps up with a load that came at its own pace. */
 	bool fell = busy > ALWAYS && 2 * usual->closed_ns < lately->length_ns &&
-		    LIKE_RATE * rise < 1 &&
-		    LIKE_RATE * bytes_of(flow, BOTH_WAYS) < bytes_of(lately, BOTH_WAYS);
+		    sqrt(LIKE_RATE) * fmax(rise, bytes_of(flow, BOTH_WAYS) /
+							 bytes_of(lately, BOTH_WAYS)) <
+			    1;
+	/* Readers that avoid a sick disk shorten its queue, but not what each of them waits. */
 	bool longer = flow->all.queued_ns * lately->length_ns >
-		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns;
+		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns *
+			      (before.is_effect ? fmin(rise, 1) : 1);
 
 	queueing.is_effect = longer && seen.slow && !queueing.writes_at_limit &&
 			     ((seen.flat && !has_grown(flow, lately, fmax(rise, 1))) ||
 			      (!queueing.grown && of_most < LIKE_RATE &&
-			       (seen.slow_anyway || fell || was_effect)));
+			       (seen.slow_anyway || fell || before.is_effect)));
 	if (queueing.is_effect)
 		return queueing;
 	queueing.in_bursts = seen.quick_alone && flow->all.ahead > flow->all.arrivals &&
 			     LIKE_RATE * of_most > busy;
-	for (size_t way = 0; way < DIRECTIONS; way++)
+	for (size_t way = 0; way < DIRECTIONS; way++) {
+		/* A deeper queue gets no more out of a disk that was already giving its all. */
+		bool pinned = busy > ALWAYS && is_closed_loop(flow, way);
+
 		queueing.at_cap[way] =
 			queueing.saturated &&
-			share_of_most(flow, usual, way) >
-				(busy > ALWAYS && is_closed_loop(flow) ? 1 / LIKE_RATE : LIKE_RATE);
+			share_of_most(flow, usual, way) > (pinned ? 1 / LIKE_RATE : LIKE_RATE);
+	}
 	return queueing;
+}
+
+bool flow_is_bursts(const struct flow *flow, const struct queueing *queueing, enum io_op op,
+		    double late_share)
+{
+	if (!queueing->in_bursts || op > IO_WRITE)
+		return false;
+	const struct queue_fit *fit = &flow->fits[op];
+	double xy = fit->n * fit->xy - fit->x * fit->y, xx = fit->n * fit->xx - fit->x * fit->x,
+	       yy = fit->n * fit->yy - fit->y * fit->y;
+
+	return fit->x > fit->n && fit->lone_y <= SLOW_RATIO * fit->lone &&
+	       (late_share > 1 - MOSTLY || xy > (1 - MOSTLY) * sqrt(xx * yy));
 }
 
 bool flow_is_capped(const struct flow *flow, const struct queueing *queueing, enum io_op op,
 		    double latency_ns)
 {
-	const struct queue_fit *fits = flow->fits;
-	bool all_wait = fits[IO_READ].y + fits[IO_WRITE].y >
-			LIKE_RATE * LIKE_RATE * (fits[IO_READ].n + fits[IO_WRITE].n);
+	bool all_wait = true;
 
+	for (const struct queue_fit *fit = flow->fits; fit <= flow->fits + IO_WRITE; fit++)
+		all_wait &= fit->n < 1 || fit->y > LIKE_RATE * fit->n;
 	return (queueing->at_cap[BOTH_WAYS] && all_wait &&
 		latency_ns < SLOW_RATIO * flow->all.queued_ns / flow->all.arrivals) ||
 	       (op <= IO_WRITE && queueing->at_cap[op] &&

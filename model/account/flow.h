@@ -67,9 +67,16 @@ struct queueing {
 	bool writes_at_limit; /* it took writes more slowly, as when it begins to collect garbage */
 };
 
-/* `was_effect` holds for as long as the disk stays slow, and its load does not grow. */
+/* What was found `before` holds for as long as the disk stays slow, and its load is the same. */
 struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual,
-			   bool was_effect);
+			   struct queueing before);
+
+/*
+ * Whether bursts explain that op's latency. It must be quick alone, and either grow with the queue
+ * or be late in numbers: a few slow I/Os, scattered through a burst, are the disk's own.
+ */
+bool flow_is_bursts(const struct flow *flow, const struct queueing *queueing, enum io_op op,
+		    double late_share);
 
 /* Whether a cap explains that latency: one on all I/O, which all wait for alike, or one on that op.
  */

@@ -16,8 +16,8 @@
 #define LEAST_REST_NS (100 * NS_PER_MS)
 #define WAKING_SHARE 4 /* the rest, over the longest wake-up */
 #define LONGEST_WAKING_NS (20 * NS_PER_S)
-#define LEAST_WAKING_NS 1e6
-#define SLEEPLESS_RESTS 32
+#define SLEEPLESS_RESTS 32 /* in a row and alike, which show that so long a rest brings no sleep \
+			    */
 
 #define UNKNOWN_LATE_NS 1e9 /* no disk takes this long over one I/O of any class */
 
@@ -93,10 +93,30 @@ static void count_in_flight(struct ledger *ledger, const struct io *io,
 	}
 }
 
+/* A rest is shorter by as much as the I/O before it was slow. */
+static bool is_like(struct rest rest, struct rest known)
+{
+	return rest.op == known.op && rest.ns < known.ns + known.ns / (2 * WAKING_SHARE) &&
+	       rest.ns > known.ns - known.ns / WAKING_SHARE;
+}
+
+static void note_rest(struct ledger *ledger, const struct io *io)
+{
+	struct rest rest = {.ns = io->issue_ns - ledger->last_end_ns, .op = io->op};
+
+	if (ledger->quick_rests >= SLEEPLESS_RESTS)
+		ledger->sleepless = ledger->last_rest;
+	if (rest.ns < LEAST_REST_NS || is_like(rest, ledger->sleepless))
+		return;
+	if (!is_like(rest, ledger->last_rest)) {
+		ledger->last_rest = rest;
+		ledger->quick_rests = 0;
+	}
+	ledger->awake_by_ns = io->issue_ns + min_i64(rest.ns / WAKING_SHARE, LONGEST_WAKING_NS);
+}
+
 static void note_load(struct ledger *ledger, int64_t now_ns, struct ledger_note *note)
 {
-	int64_t rest_ns = now_ns - ledger->last_end_ns;
-
 	if (now_ns - ledger->faded_ns >= NS_PER_MS) {
 		double *written = &ledger->met[MET_WRITTEN_BYTES];
 
@@ -106,8 +126,6 @@ static void note_load(struct ledger *ledger, int64_t now_ns, struct ledger_note 
 				: *written * exp((double)(ledger->faded_ns - now_ns) / BUFFER_NS);
 		ledger->faded_ns = now_ns;
 	}
-	if (!ledger->ahead && rest_ns >= LEAST_REST_NS)
-		ledger->awake_by_ns = now_ns + min_i64(rest_ns / WAKING_SHARE, LONGEST_WAKING_NS);
 	for (size_t i = 0; i < MET_COUNT; i++)
 		note->met[i] = (float)ledger->met[i];
 	note->met[MET_DISCARDING_NS] = (float)max_i64(ledger->discarding_until_ns - now_ns, 0);
@@ -151,6 +169,8 @@ void ledger_issue(struct ledger *ledger, const struct io *io, struct ledger_note
 	struct flow *flow = &ledger->slice.flow;
 
 	pass_time(ledger, io->issue_ns);
+	if (!ledger->ahead)
+		note_rest(ledger, io);
 	note_load(ledger, io->issue_ns, note);
 	note_price(&ledger->prices, kind_of_io(io),
 		   io->op == IO_FLUSH
@@ -230,22 +250,20 @@ static double late_beyond_ns(const struct ledger_note *note)
 	return note->due_ns > 0 ? slow_beyond_ns(note->due_ns) : UNKNOWN_LATE_NS;
 }
 
-/* A drive that has not been sleeping in such rests may begin to, but waking then takes longer. */
+/* The first I/O to end after a rest shows whether the drive was asleep, for all that came with it.
+ */
 static bool may_have_woken(struct ledger *ledger, const struct io *io,
 			   const struct ledger_note *note)
 {
-	double latency_ns = (double)io->latency_ns,
-	       served_ns = slow_beyond_ns(note->service_ns) * (note->ahead + 1);
+	double latency_ns = (double)io->latency_ns;
+	bool slow = note->service_ns > 0 && latency_ns > SLOW_RATIO * note->service_ns;
 
-	if (!(note->waking_ns > 0 && note->service_ns > 0))
-		return false;
-	if (latency_ns <= SLOW_RATIO * note->service_ns) {
-		ledger->sleepless_ns += (note->waking_ns - ledger->sleepless_ns) / SLEEPLESS_RESTS;
-		return false;
+	if (ledger->awake_by_ns) {
+		ledger->was_asleep = slow || note->service_ns == 0;
+		ledger->quick_rests = ledger->was_asleep ? 0 : ledger->quick_rests + 1;
 	}
-	return latency_ns < note->waking_ns + served_ns &&
-	       (latency_ns > LEAST_WAKING_NS ||
-		note->waking_ns > SLOW_RATIO * ledger->sleepless_ns);
+	return slow && note->waking_ns > 0 && ledger->was_asleep &&
+	       latency_ns < note->waking_ns + slow_beyond_ns(note->service_ns) * (note->ahead + 1);
 }
 
 static void add_to_entry(struct ledger *ledger, const struct io *io, const struct ledger_note *note,

@@ -27,8 +27,13 @@ struct ledger {
 	double met[MET_COUNT];
 	uint32_t in_flight[IO_DISCARD + 1], ahead;
 	int64_t last_event_ns, last_end_ns, faded_ns, discarding_until_ns, awake_by_ns;
-	float sleepless_ns; /* a mean of the `waking_ns` that was not needed */
-	bool last_was_issue;
+	bool last_was_issue, was_asleep;
+	struct rest {
+		int64_t ns;
+		uint8_t op; /* that ended it */
+	} last_rest,
+		sleepless;    /* the second is one that the drive is known to stay awake through */
+	uint32_t quick_rests; /* like the last, in a row */
 	struct {
 		double bytes, lead; /* in all, and by which one process has written most of them */
 		uint32_t owner, pid;

@@ -38,7 +38,8 @@ static void add_good(struct evidence *evidence, double seconds)
 {
 	unsigned doublings = evidence->finding == FOUND_SICK ? evidence->bouts - 1 : 0;
 
-	evidence->good_s = fmax(evidence->good_s + seconds, 0);
+	evidence->good_s =
+		fmax(evidence->good_s + (seconds < 0 ? seconds * (1U << doublings) : seconds), 0);
 	if (evidence->finding != FOUND_WELL && evidence->good_s >= RECOVERY_S * (1U << doublings))
 		evidence_set(evidence, FOUND_WELL, evidence->bouts, 0);
 }
@@ -61,6 +62,9 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
 	double step = -expm1(-seconds / MEMORY_S);
 	bool slow = over > 1, good = over < WELL_OVER;
 
+	/* How quick it was before says nothing of how slow it is now. */
+	if (slow && evidence->share < step)
+		evidence->over = fmax(evidence->over, 1);
 	evidence->gap_s = evidence->unseen_s;
 	evidence->unseen_s = 0;
 	evidence->good_ios = good ? evidence->good_ios + ios : 0;

@@ -148,20 +148,25 @@ static void weigh_wait(struct lasting *lasting, struct lasting_check *check, dou
 
 	weigh(check, &statement, BASIS_STALL,
 	      fmin(since_ns / NS_PER_S, FREEZE_S) * lasting->time_scale /
-		      (waited_ns > FREEZE_S * NS_PER_S ? 2 : 1));
+		      (waited_ns > FREEZE_S * NS_PER_S && waited_ns < HUNG_NS ? 2 : 1));
 	check->weighed_ns = now_ns;
 }
 
-static void judge_oldest(struct lasting *lasting, const struct slice *slice)
+/* A silent disk keeps every op waiting. One that serves others may still have lost an I/O. */
+static void judge_waiting(struct lasting *lasting, const struct slice *slice)
 {
-	struct lasting_check *check = &lasting->checks[slice->oldest.op];
-	double age_ns = (double)slice->oldest.latency_ns;
-	double held_ns = slice->oldest.op == IO_FLUSH ? 0 : slice->held_ns;
+	FOR_EACH_ENTRY (entry, slice) {
+		if (!entry->waiting)
+			continue;
+		struct lasting_check *check = &lasting->checks[entry->op];
+		double age_ns = (double)min_i64(entry->longest_ns, slice->oldest.latency_ns);
 
-	if (age_ns > slow_beyond_ns(held_ns) &&
-	    (slice->silent_ns >= SURELY_PENDING_NS ||
-	     (age_ns > HUNG_NS && (check->slow || age_ns > FAILED_RATIO * check->latency_ns))))
-		weigh_wait(lasting, check, age_ns, slice->end_ns);
+		if (age_ns > slow_beyond_ns(entry->op == IO_FLUSH ? 0 : slice->held_ns) &&
+		    (slice->silent_ns >= SURELY_PENDING_NS ||
+		     (age_ns > HUNG_NS &&
+		      (check->slow || age_ns > FAILED_RATIO * check->latency_ns))))
+			weigh_wait(lasting, check, age_ns, slice->end_ns);
+	}
 }
 
 /* The kernel's word is the evidence both ways, so an idle disk recovers from a reset too. */
@@ -258,7 +263,7 @@ void lasting_take(struct lasting *lasting, const struct slice *slice)
 
 	account_take(account, slice);
 	if (slice->oldest.latency_ns)
-		judge_oldest(lasting, slice);
+		judge_waiting(lasting, slice);
 	judge_response(lasting, slice);
 	for (size_t i = 0; i < LASTING_CHECKS; i++) {
 		struct evidence *evidence = &lasting->checks[i].evidence;

@@ -48,7 +48,7 @@ static struct scene scene_of(const struct episode *episode, const struct parties
 	struct scene scene = {
 		.episode = episode,
 		.parties = parties,
-		.queueing = flow_judge(&during->flow, &episode->usual, false),
+		.queueing = flow_judge(&during->flow, &episode->usual, (struct queueing){0}),
 		.seconds = fmax(duration_ns, during->flow.length_ns) / NS_PER_S,
 		.stalled_ns = fmax(fmin((double)during->stalled_ns, duration_ns), 1),
 	};

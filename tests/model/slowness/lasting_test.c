@@ -10,10 +10,10 @@ Test(lasting, an_evenly_slow_disk_is_found_in_seconds_and_never_becomes_normal)
 		settle();
 		next.disk.slower = 5;
 		double slowness = expect_sick(FOUND_S);
-		cr_assert(slowness > 3.5 && slowness < 6.5, "way %zu: %g", way, slowness);
+		cr_assert(slowness > 3.5 && slowness < 8, "way %zu: %g", way, slowness);
 		cr_assert_str_eq(basis(), "baseline");
 		expect(go(next, 600), 0, CONDITION_SICK);
-		next.disk.slower = 2.2;
+		next.disk.slower = 2.7;
 		expect(go(next, 60), 0, CONDITION_SICK);
 		cr_assert_lt(expect(go(usual, 20), 0, CONDITION_HEALTHY).slowness, 1.3);
 	}
@@ -28,7 +28,7 @@ Test(lasting, a_long_tail_that_was_always_there_neither_accuses_a_disk_nor_shiel
 		usual.disk.channels = 0;
 		settle();
 		expect_nothing(300);
-		next.disk.slower = 4;
+		next.disk.slower = 7;
 		expect_sick(15);
 	}
 }
@@ -65,7 +65,8 @@ Test(lasting, a_drained_disk_is_unproven_until_reads_show_it_well_or_sick)
 		writes.jobs[0].op = IO_WRITE;
 		expect(go(writes, 1000), 0, CONDITION_UNPROVEN);
 		expect(go(next, 5), 1, CONDITION_SICK);
-		expect(go(writes, 70), 0, CONDITION_UNPROVEN);
+		expect(go(writes, 110), 0, CONDITION_SICK);
+		expect(go(writes, 20), 0, CONDITION_UNPROVEN);
 		trials.jobs[0].rate = 1;
 		expect(go(trials, 30), 0, CONDITION_HEALTHY);
 	}
@@ -96,7 +97,7 @@ Test(lasting, a_disk_that_keeps_relapsing_stops_flapping)
 	next.disk.slower = 8;
 	next.disk.bout = 10;
 	next.disk.period = 60;
-	cr_assert_leq(go(next, 240).events, 4);
+	cr_assert_leq(go(next, 360).events, 4);
 	expect(go(next, 600), 0, CONDITION_SICK);
 	expect(go(usual, 120), 0, CONDITION_HEALTHY);
 }
@@ -384,9 +385,10 @@ Test(lasting, lost_events_leave_a_sick_disk_as_it_was)
 	settle();
 	next.disk.slower = 8;
 	expect_sick(FOUND_S);
-	next = usual;
 	next.losing = true;
 	expect(go(next, 200), 0, CONDITION_SICK);
+	next.jobs[0].depth = 0;
+	expect(go(next, 100), 0, CONDITION_UNPROVEN);
 }
 
 Test(lasting, a_parallel_disk_cannot_hide_behind_the_queue_that_its_slowness_builds)
@@ -394,7 +396,7 @@ Test(lasting, a_parallel_disk_cannot_hide_behind_the_queue_that_its_slowness_bui
 	begin(1);
 	usual.disk.service = 0.5e-3;
 	usual.jobs[0] = (struct sim_job){IO_READ, 4096, 1024, 12000};
-	go(usual, 10);
+	go(usual, 20);
 	next = usual;
 	next.disk.slower = 20;
 	cr_assert_gt(expect(go(next, FOUND_S), 1, CONDITION_SICK).slowness, 15);

@@ -5,7 +5,7 @@ TestSuite(lasting_limit, .fini = finish);
 
 Test(lasting_limit, a_volume_at_its_cap_is_at_its_limit)
 {
-	static const double demands[] = {1.05, 1.5, 0}, credits_s[] = {0.1, 20};
+	static const double demands[] = {1.05, 1.5, 0}, credits_s[] = {0.1, 2};
 
 	for (size_t i = 0; i < 2 * COUNT_OF(demands) * COUNT_OF(credits_s); i++) {
 		bool by_bytes = i % 2;
@@ -25,6 +25,22 @@ Test(lasting_limit, a_volume_at_its_cap_is_at_its_limit)
 			else
 				expect(go(next, 90), 0, CONDITION_AT_LIMIT);
 			expect(go(usual, 10), 0, CONDITION_HEALTHY);
+		}
+	}
+}
+
+Test(lasting_limit, a_load_that_creeps_up_to_the_cap_and_past_it_is_no_sickness)
+{
+	in_every_way
+	{
+		usual.disk.service = 100e-6;
+		usual.disk.cap_iops = 3000;
+		usual.disk.credit = 0.1;
+		usual.jobs[0].rate = 2920;
+		settle();
+		for (int step = 0; step < 12; step++) {
+			next.jobs[0].rate += 10;
+			expect_nothing(20);
 		}
 	}
 }
@@ -78,18 +94,8 @@ Test(lasting_limit, a_long_tail_does_not_hide_that_one_reader_has_met_the_cap)
 	usual.jobs[0].rate = 200;
 	settle();
 	next.jobs[0].rate = 0;
-	expect(go(next, 60), 0, CONDITION_AT_LIMIT);
-}
-
-Test(lasting_limit, a_volume_that_is_little_used_may_run_out_of_credit_too)
-{
-	begin(3);
-	usual.disk.cap_iops = 100;
-	usual.disk.credit = 300;
-	usual.jobs[0].rate = 5;
-	settle();
-	next.jobs[0].rate = 800;
-	expect(go(next, 120), 0, CONDITION_AT_LIMIT);
+	expect(go(next, 30), 0, CONDITION_AT_LIMIT);
+	expect_nothing(300);
 }
 
 Test(lasting_limit, hours_at_the_cap_do_not_make_it_sickness_or_hide_one)

@@ -65,6 +65,7 @@ Test(lasting_restart, a_restart_clears_no_drained_disk_and_accuses_no_well_one)
 	restart();
 	expect(go(idle, 100), 0, CONDITION_UNPROVEN);
 	expect(go(usual, 10), 0, CONDITION_HEALTHY);
+	go(idle, 1);
 	restart();
 	expect(go(idle, 10), 0, CONDITION_UNKNOWN);
 	leave_scratch();

@@ -70,16 +70,19 @@ enum {
 	MET_COUNT
 };
 
+/*
+ * The least of the disk's time that an I/O, and a byte, has been seen to take up. It is the one
+ * measure of work: a disk that does a second of it each second is doing all that it has ever shown.
+ */
+struct rates {
+	float io_ns[IO_KINDS], byte_ns[IO_KINDS];
+};
+
 /* What the cost model has learned, as the ledger needs it. */
 struct prices {
 	float service_ns[IO_CLASSES]; /* the typical time when the disk is quiet; 0 if not known */
 	float bytes[IO_CLASSES];      /* the size for which that holds */
-	/*
-	 * The least of the disk's time that an I/O, and a byte, has been seen to take up. It is the
-	 * one measure of work: a disk that does a second of it each second is doing all that it has
-	 * ever shown.
-	 */
-	float io_ns[IO_KINDS], byte_ns[IO_KINDS];
+	struct rates rates;
 };
 
 static inline float prices_service_ns(const struct prices *prices, size_t class, float bytes)

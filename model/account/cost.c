@@ -56,8 +56,8 @@ static float extra_ns(const struct prices *prices, size_t class, const struct co
 	float byte_ns = page_ns_of(prices->service_ns) / PAGE_BYTES, each[MET_COUNT], sum = 0;
 
 	for (size_t kind = 0; kind < TRANSFER_KINDS; kind++) {
-		each[MET_IOS + kind] = prices->io_ns[kind];
-		each[MET_BYTES + kind] = prices->byte_ns[kind];
+		each[MET_IOS + kind] = prices->rates.io_ns[kind];
+		each[MET_BYTES + kind] = prices->rates.byte_ns[kind];
 	}
 	each[MET_FLUSHING_NS] = each[MET_DISCARDING_NS] = 1;
 	each[MET_WRITTEN_BYTES] = byte_ns / WRITTEN_PAGES_A_READ;
@@ -300,15 +300,18 @@ void cost_prices(const struct cost *cost, struct prices *prices)
 		prices->service_ns[class] = from < IO_CLASSES ? cost->service_ns[from] : 0;
 		prices->bytes[class] = from < IO_CLASSES ? cost->service_bytes[from] : 0;
 	}
-	/* Until the disk has shown better, it serves one page at a time. */
+	/* Until the disk has shown better, it serves one page at a time, and in any order. */
 	for (size_t kind = 0; kind < IO_KINDS; kind++) {
-		bool known = kind < TRANSFER_KINDS && cost->io_ns[kind] > 0;
+		size_t like = kind < TRANSFER_KINDS && cost->io_ns[kind] == 0 ? kind & ~1U : kind;
+		bool known = kind < TRANSFER_KINDS && cost->io_ns[like] > 0;
 
-		prices->io_ns[kind] = known ? cost->io_ns[kind] : page_ns;
-		prices->byte_ns[kind] = known ? cost->byte_ns[kind] : page_ns / PAGE_BYTES;
+		prices->rates.io_ns[kind] = known ? cost->io_ns[like] : page_ns;
+		prices->rates.byte_ns[kind] = known ? cost->byte_ns[like] : page_ns / PAGE_BYTES;
 	}
-	prices->io_ns[ANY_FLUSH] = UNKNOWN_FLUSH_NS;
-	prices->byte_ns[ANY_DISCARD] =
+	float flush_ns = prices->service_ns[class_of(ANY_FLUSH, 1)];
+	prices->rates.io_ns[ANY_FLUSH] = flush_ns > 0 ? flush_ns : UNKNOWN_FLUSH_NS;
+	prices->rates.byte_ns[ANY_FLUSH] = 0;
+	prices->rates.byte_ns[ANY_DISCARD] =
 		fmaxf(page_ns, USUAL_READ_NS) / (DISCARDED_PAGES_A_READ * PAGE_BYTES);
 }
 

@@ -5,9 +5,6 @@
 #define LATELY_NS 30e9
 #define MOST_FADES_NS 21600e9
 
-#define LIKE_RATE 1.15	  /* throughputs within this factor are the same */
-#define MOSTLY 0.7	  /* of the time */
-#define ALWAYS 0.95	  /* likewise */
 #define STANDARD_ERRORS 3 /* by which a figure must clear its limit */
 #define FIT_IOS 32
 #define FAINTEST_WITNESS 0.01 /* of an I/O, as it fades */
@@ -200,6 +197,7 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	double rise = ios_of(flow, BOTH_WAYS) / ios_of(lately, BOTH_WAYS);
 	struct queueing queueing = {.saturated = busy > MOSTLY,
 				    .independent = seen.independent,
+				    .flat = seen.flat,
 				    .grown = has_grown(flow, lately, 1),
 				    .writes_at_limit = writes_are_at_limit(flow, lately, seen.flat,
 									   before.writes_at_limit)};

@@ -8,6 +8,12 @@
 
 #include "model/account/class.h"
 
+/* Shares, of time or of I/O. */
+#define MOSTLY 0.7
+#define ALWAYS 0.95
+
+#define LIKE_RATE 1.15 /* throughputs within this factor are the same */
+
 /* Sums for a line through y, an I/O's latency over its service, by x, the I/Os ahead of it. */
 struct queue_fit {
 	double n, x, y, xx, xy, yy;
@@ -58,11 +64,12 @@ void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const s
 
 /* What a flow shows of its queue. The last three each say why it is not the disk's fault. */
 struct queueing {
-	bool saturated;		 /* I/O was in flight nearly all the time */
-	bool grown;		 /* the disk did more of some kind than it has lately */
-	bool independent;	 /* I/O came at its own pace, whatever the queue */
-	bool is_effect;		 /* the disk's slowness made it */
-	bool in_bursts;		 /* an I/O that met none was quick */
+	bool saturated;	  /* I/O was in flight nearly all the time */
+	bool grown;	  /* the disk did more of some kind than it has lately */
+	bool independent; /* I/O came at its own pace, whatever the queue */
+	bool flat;	/* I/O was slow even with none ahead, and the queue added less than that */
+	bool is_effect; /* the disk's slowness made it */
+	bool in_bursts; /* an I/O that met none was quick */
 	bool at_cap[DIRECTIONS]; /* the disk delivered as much as it ever has */
 	bool writes_at_limit; /* it took writes more slowly, as when it begins to collect garbage */
 };

@@ -16,8 +16,9 @@
 #define LEAST_REST_NS (100 * NS_PER_MS)
 #define WAKING_SHARE 4 /* the rest, over the longest wake-up */
 #define LONGEST_WAKING_NS (20 * NS_PER_S)
-#define SLEEPLESS_RESTS 32 /* in a row and alike, which show that so long a rest brings no sleep \
-			    */
+#define SLEEPLESS_RESTS                                                          \
+	32 /* in a row and alike, which show that so long a rest brings no sleep \
+	    */
 
 #define UNKNOWN_LATE_NS 1e9 /* no disk takes this long over one I/O of any class */
 
@@ -136,31 +137,31 @@ static void note_load(struct ledger *ledger, int64_t now_ns, struct ledger_note 
 static void note_price(const struct prices *prices, enum io_kind kind, uint32_t bytes,
 		       struct ledger_note *note)
 {
-	float by_size_ns = (float)bytes * prices->byte_ns[kind];
+	float by_size_ns = (float)bytes * prices->rates.byte_ns[kind];
 
 	note->class = (uint8_t)class_of(kind, bytes);
 	note->met[MET_OWN_BYTES] = (float)bytes;
 	note->due_ns = note->service_ns = prices_service_ns(prices, note->class, (float)bytes);
-	note->work_ns = by_size_ns > prices->io_ns[kind] ? by_size_ns : prices->io_ns[kind];
+	note->work_ns =
+		by_size_ns > prices->rates.io_ns[kind] ? by_size_ns : prices->rates.io_ns[kind];
 	/* These have the drive to themselves, and a discard may go on after it is acknowledged. */
 	if (kind >= TRANSFER_KINDS && note->service_ns > 0)
 		note->work_ns = fmaxf(note->service_ns, kind == ANY_DISCARD ? by_size_ns : 0);
 }
 
 /* A flush makes everyone's data safe. What that costs is the work of whoever wrote most of it. */
-static double pass_on_flush(struct ledger *ledger, const struct io *io, struct ledger_note *note)
+static void pass_on_flush(struct ledger *ledger, const struct io *io, struct ledger_note *note)
 {
-	size_t small = class_of(ANY_FLUSH, 1);
-	float own_ns = ledger->prices.service_ns[small], passed_ns = 0;
+	float own_ns = ledger->prices.service_ns[class_of(ANY_FLUSH, 1)],
+	      more_ns = ledger->prices.service_ns[note->class] - own_ns;
 
-	if (note->class > small && ledger->unflushed.owner != io->owner) {
-		passed_ns = fmaxf(note->work_ns - own_ns, 0);
-		note->due_ns = fminf(own_ns, note->service_ns) > 0 ? own_ns : note->service_ns;
+	if (ledger->unflushed.bytes > 0 && own_ns > 0) {
+		if (ledger->unflushed.owner != io->owner)
+			note->due_ns = fminf(own_ns, note->service_ns);
 		entry_for(ledger, ledger->unflushed.owner, ledger->unflushed.pid, IO_WRITE)
-			->work_ns += passed_ns;
+			->flushed_ns += fmaxf(more_ns, 0);
 	}
 	ledger->unflushed.bytes = ledger->unflushed.lead = 0;
-	return passed_ns;
 }
 
 void ledger_issue(struct ledger *ledger, const struct io *io, struct ledger_note *note)
@@ -179,14 +180,15 @@ void ledger_issue(struct ledger *ledger, const struct io *io, struct ledger_note
 		   note);
 	entry->issued++;
 	entry->bytes += io->bytes;
-	entry->work_ns +=
-		note->work_ns - (io->op == IO_FLUSH ? pass_on_flush(ledger, io, note) : 0);
+	entry->sequential += io->order == IO_SEQUENTIAL;
 	flow->all.arrivals++;
 	flow->clumped += ledger->last_was_issue;
 	flow->all.ahead += ledger->ahead;
 	if (io_moves_data(io)) {
 		flow->of_kind[kind_of_io(io)].arrivals++;
 		flow->of_kind[kind_of_io(io)].ahead += ledger->met[MET_IOS + kind_of_io(io)];
+	} else if (io->op == IO_FLUSH) {
+		pass_on_flush(ledger, io, note);
 	}
 	count_in_flight(ledger, io, note, 1);
 	if (io->op == IO_WRITE)
@@ -346,6 +348,7 @@ struct slice *ledger_close(struct ledger *ledger, int64_t now_ns)
 {
 	pass_time(ledger, now_ns);
 	ledger->slice.end_ns = now_ns;
+	ledger->slice.rates = ledger->prices.rates;
 	ledger->slice.flow.length_ns = (double)(now_ns - ledger->slice.start_ns);
 	ledger->slice.held_ns = ledger->met[MET_FLUSHING_NS] +
 				(double)max_i64(ledger->discarding_until_ns - now_ns, 0);

@@ -18,9 +18,9 @@
 struct slice_entry {
 	uint32_t owner, pid;
 	uint8_t op;
-	uint32_t issued;
-	uint64_t bytes; /* issued */
-	double work_ns; /* likewise; see struct prices */
+	uint32_t issued, sequential;
+	uint64_t bytes;	   /* issued */
+	double flushed_ns; /* what its writes added to the price of flushes */
 
 	/* Of the I/Os that ended. Their times include the wait before the driver. */
 	uint32_t ended, failed; /* a failed discard is only a feature that the disk lacks */
@@ -59,6 +59,7 @@ struct slice {
 	double held_ns;	   /* for how long flushes and discards may yet hold the drive */
 
 	struct flow flow;
+	struct rates rates; /* as they stood */
 	size_t entry_count, class_count;
 	const struct slice_entry *entries;
 	const struct class_sums *classes;

@@ -21,7 +21,7 @@ struct episode {
 	struct stretch during; /* up to the last slice that counts in it */
 	struct stretch since;
 	int64_t silent_ns; /* of a freeze that goes on */
-	double after_ns;   /* see `after_work_ns` in struct party */
+	double after_ns;   /* see `after` in struct party */
 	struct usual_flow usual;
 };
 

@@ -25,6 +25,7 @@
 struct stall_finder {
 	struct owner_source owners;
 	int64_t limit_ns;
+	double tail_ns, pause_ns; /* for which this disk keeps holding an I/O, or all. They fade */
 
 	enum { CALM, EPISODE, STALL } state;
 	double score;	/* of what has come since the last slice that counted */
@@ -68,8 +69,11 @@ static void begin(struct stall_finder *finder, const struct delay *delay)
 	finder->episode.start_ns = max_i64(delay->first_ns, finder->episode.end_ns);
 	finder->next_look_ns = finder->episode.start_ns + LEAST_QUIET_NS;
 	finder->episode.during = finder->episode.since = (struct stretch){0};
-	FOR_EACH_PARTY (party, &finder->parties)
+	FOR_EACH_PARTY (party, &finder->parties) {
 		party->lead = party->surge;
+		party->lead.harmless_ns = min_i64(party->lead.harmless_ns,
+						  finder->episode.start_ns - party->lead.start_ns);
+	}
 }
 
 static void add_slice(struct stall_finder *finder, const struct slice *slice, int64_t stalled_ns)
@@ -88,11 +92,12 @@ static void add_slice(struct stall_finder *finder, const struct slice *slice, in
 	episode->silent_ns = slice->silent_ns >= SURELY_PENDING_NS ? slice->silent_ns : 0;
 	episode->after_ns += is_after ? slice->flow.length_ns : 0;
 	FOR_EACH_PARTY (party, &finder->parties) {
-		party->after_work_ns += is_after ? party->now.load.work_ns : 0;
+		load_add(&party->after, party->now.load, is_after);
 		/* For one that joins later, only its start. */
 		if (!party->lead.last_ns && party->surge.last_ns)
 			party->lead = (struct surge){.start_ns = party->surge.start_ns,
-						     .last_ns = party->surge.start_ns + 1};
+						     .last_ns = party->surge.start_ns + 1,
+						     .before = party->surge.before};
 	}
 }
 
@@ -104,7 +109,8 @@ static void extend(struct stall_finder *finder)
 	FOR_EACH_PARTY (party, &finder->parties) {
 		tally_add(&party->during, &party->since);
 		party->since = (struct tally){0};
-		party->after_work_ns = 0;
+		party->active_ns = party->seen_ns;
+		party->after = (struct load){0};
 	}
 	stretch_add(&episode->during, &episode->since);
 	episode->since = (struct stretch){0};
@@ -128,13 +134,15 @@ static bool is_worth_telling(const struct stall_finder *finder, struct stall *st
 static void end(struct stall_finder *finder, bool was_usual)
 {
 	struct episode *episode = &finder->episode;
+	struct parties *parties = &finder->parties;
 
-	FOR_EACH_PARTY (party, &finder->parties) {
+	FOR_EACH_PARTY (party, parties) {
 		const struct harm *own = &party->during.harms[HEAVY];
 
 		if (was_usual && finder->confirmed && party->surge.last_ns && own->ended > 0 &&
-		    party->during.load.work_ns * NS_PER_S >
-			    SURGE_RATIO * party_usual(&finder->parties, party).work_ns *
+		    party_work_ns(parties, party, party->during.load) * NS_PER_S >
+			    SURGE_RATIO *
+				    party_work_ns(parties, party, party_usual(parties, party)) *
 				    episode->during.flow.length_ns)
 			party->surge.queue_ns = own->time_ns / own->ended;
 		if (was_usual)
@@ -142,9 +150,9 @@ static void end(struct stall_finder *finder, bool was_usual)
 		party->during = (struct tally){0};
 		party->lead = (struct surge){0};
 	}
-	parties_learn(&finder->parties, (episode->since.flow.length_ns +
-					 (was_usual ? episode->during.flow.length_ns : 0)) /
-						NS_PER_S);
+	parties_learn(parties, (episode->since.flow.length_ns +
+				(was_usual ? episode->during.flow.length_ns : 0)) /
+				       NS_PER_S);
 	finder->state = CALM;
 	finder->score = 0;
 }
@@ -179,6 +187,25 @@ static void follow_episode(struct stall_finder *finder, const struct slice *slic
 	}
 }
 
+/* Slow I/Os that keep coming, on a disk that is on the whole as quick as ever, are its tail. */
+static bool is_only_its_tail(struct stall_finder *finder, struct stall *stall)
+{
+	const struct episode *episode = &finder->episode;
+	const struct queue_sums *now = &episode->during.flow.all,
+				*usual = &episode->usual.lately.all;
+
+	if (episode->end_ns - episode->start_ns < MOST_QUIET_NS ||
+	    episode->since.flow.length_ns == 0 ||
+	    now->queued_ns * usual->arrivals >= SLOW_RATIO * usual->queued_ns * now->arrivals)
+		return false;
+	cause_explain(stall, episode, &finder->parties, finder->owners);
+	if (stall->cause != CAUSE_DEVICE || stall->worst_ns > SURELY_PENDING_NS)
+		return false;
+	finder->tail_ns = SURGE_RATIO * (double)stall->worst_ns;
+	finder->pause_ns = stall->frozen_ns > SLICE_NS ? finder->tail_ns : 0;
+	return true;
+}
+
 /* Returns true if a stall has ended. */
 static bool decide(struct stall_finder *finder, const struct slice *slice, struct stall *stall)
 {
@@ -207,8 +234,10 @@ static bool decide(struct stall_finder *finder, const struct slice *slice, struc
 		finder->state = STALL;
 	}
 	/* A disk that has been slow for this long has changed. A hung or failing one has not. */
-	bool changed = episode->end_ns - episode->start_ns >= NEW_NORMAL_NS && slice->class_count &&
-		       !slice->oldest.latency_ns;
+	bool changed = finder->state == STALL && !over && slice->class_count &&
+		       !slice->oldest.latency_ns &&
+		       (episode->end_ns - episode->start_ns >= NEW_NORMAL_NS ||
+			is_only_its_tail(finder, stall));
 	if (finder->state != STALL || !(over || changed))
 		return false;
 	cause_explain(stall, episode, &finder->parties, finder->owners);
@@ -223,7 +252,11 @@ bool stall_finder_take(struct stall_finder *finder, const struct slice *slice, s
 	finder->now_ns = slice->end_ns;
 	if (slice->end_ns <= slice->start_ns)
 		return false;
-	struct delay delay = parties_take(parties, slice, finder->limit_ns);
+	struct delay delay =
+		parties_take(parties, slice,
+			     max_i64(finder->limit_ns,
+				     (int64_t)(slice->frozen_ns > SLICE_NS / 2 ? finder->pause_ns
+									       : finder->tail_ns)));
 	/* A blip that has all but drained is no part of what now begins. */
 	if (finder->state == EPISODE && !finder->confirmed && delay.sharp &&
 	    delay.first_ns > finder->episode.end_ns + SLICE_NS)
@@ -237,6 +270,8 @@ bool stall_finder_take(struct stall_finder *finder, const struct slice *slice, s
 		follow_episode(finder, slice, &delay);
 		return decide(finder, slice, stall);
 	}
+	finder->tail_ns = fmax(finder->tail_ns * exp(-slice_seconds(slice) / USUAL_S), 1);
+	finder->pause_ns = fmin(finder->pause_ns, finder->tail_ns);
 	flow_add(&finder->around, exp(-slice_seconds(slice)), &slice->flow);
 	usual_flow_learn(&finder->episode.usual, &slice->flow, &finder->around);
 	/* Idle time teaches nothing, or any load that followed it would be a surge. */

@@ -1,6 +1,5 @@
 #include "model/stall/parties.h"
 
-#define USUAL_S 600.0
 #define KNOWN_IOS 8	 /* with fewer, a party's usual time is that of all who do its op */
 #define HEAVY_SHARE 0.25 /* of the most that one of the owner's processes has in flight */
 #define SURGE_GAP_NS (250 * NS_PER_MS)
@@ -9,7 +8,8 @@ void load_add(struct load *sum, struct load more, double weight)
 {
 	sum->ios += weight * more.ios;
 	sum->bytes += weight * more.bytes;
-	sum->work_ns += weight * more.work_ns;
+	sum->sequential += weight * more.sequential;
+	sum->flushed_ns += weight * more.flushed_ns;
 	sum->ended += weight * more.ended;
 	sum->time_ns += weight * more.time_ns;
 }
@@ -43,6 +43,19 @@ void tally_add(struct tally *sum, const struct tally *more)
 	}
 }
 
+double party_work_ns(const struct parties *parties, const struct party *party, struct load load)
+{
+	const struct rates *rates = &parties->rates;
+	enum io_kind one = kind_of_io(&(struct io){.op = party->op}),
+		     other = kind_of_io(&(struct io){.op = party->op, .order = IO_SEQUENTIAL});
+	double share = load.ios > 0 ? load.sequential / load.ios : 0;
+
+	return load.flushed_ns +
+	       fmax(load.ios * ((1 - share) * rates->io_ns[one] + share * rates->io_ns[other]),
+		    load.bytes *
+			    ((1 - share) * rates->byte_ns[one] + share * rates->byte_ns[other]));
+}
+
 struct load party_usual(const struct parties *parties, const struct party *party)
 {
 	struct load usual = {0};
@@ -56,8 +69,8 @@ static double importance_of(const struct party *party)
 {
 	if (party->now.load.ios + party->now.load.ended + party->waiting[HEAVY].late > 0)
 		return INFINITY;
-	return party->usual.work_ns + party->surge.load.work_ns + party->during.load.work_ns +
-	       party->during.load.time_ns + party->since.load.time_ns;
+	return party->usual.time_ns + party->surge.load.time_ns + party->during.load.time_ns +
+	       party->since.load.time_ns;
 }
 
 /* There is room for a whole slice, so some party that is not in this one can always go. */
@@ -162,21 +175,24 @@ struct delay parties_take(struct parties *parties, const struct slice *slice, in
 {
 	struct delay delay = {0};
 
+	parties->rates = slice->rates;
 	FOR_EACH_PARTY (party, parties) {
 		party->now = (struct tally){0};
 		party->waiting[LIGHT] = party->waiting[HEAVY] = (struct harm){0};
 	}
 	FOR_EACH_ENTRY (entry, slice) {
 		struct party *party = place_for(parties, entry->owner, entry->op);
+		struct load load = {.ios = entry->issued,
+				    .sequential = entry->sequential,
+				    .bytes = (double)entry->bytes,
+				    .flushed_ns = entry->flushed_ns,
+				    .ended = entry->ended,
+				    .time_ns = (double)entry->time_ns};
 
-		load_add(&party->now.load,
-			 (struct load){.ios = entry->issued,
-				       .bytes = (double)entry->bytes,
-				       .work_ns = entry->work_ns,
-				       .ended = entry->ended,
-				       .time_ns = (double)entry->time_ns},
-			 1);
-		challenge(&party->now.worker, (struct leader){entry->pid, entry->work_ns});
+		load_add(&party->now.load, load, 1);
+		party->seen_ns = slice->end_ns;
+		challenge(&party->now.worker,
+			  (struct leader){entry->pid, party_work_ns(parties, party, load)});
 		if (entry->late || entry->waiting)
 			take_harm(parties, party, slice, entry, limit_ns, &delay);
 	}
@@ -200,10 +216,13 @@ void parties_follow_surges(struct parties *parties, const struct slice *slice, b
 {
 	FOR_EACH_PARTY (party, parties) {
 		struct surge *surge = &party->surge;
+		struct load usual = party_usual(parties, party);
 
-		if (party->now.load.work_ns >
-		    SURGE_RATIO * party_usual(parties, party).work_ns * slice_seconds(slice)) {
-			surge->start_ns = surge->last_ns ? surge->start_ns : slice->start_ns;
+		if (party_work_ns(parties, party, party->now.load) >
+		    SURGE_RATIO * party_work_ns(parties, party, usual) * slice_seconds(slice)) {
+			if (!surge->last_ns)
+				*surge = (struct surge){.start_ns = slice->start_ns,
+							.before = usual};
 			surge->last_ns = slice->end_ns;
 		}
 		if (!surge->last_ns)

@@ -7,12 +7,13 @@
 
 #include "model/account/slice.h"
 
+#define USUAL_S 600.0
 #define SURGE_RATIO 2 /* times its usual work */
 #define HELD_RATIO 10 /* times its usual time, for one I/O to be a stall */
 
 /* Sums over some slices; see struct slice_entry. */
 struct load {
-	double ios, bytes, work_ns; /* issued */
+	double ios, sequential, bytes, flushed_ns; /* issued */
 	double ended, time_ns;
 };
 
@@ -43,6 +44,7 @@ struct tally {
 struct surge {
 	int64_t start_ns, last_ns;
 	struct load load;
+	struct load before; /* its usual until then, each second */
 	struct leader worker;
 	int64_t harmless_ns; /* of it, in which the others' I/O was quick */
 	double queue_ns;     /* what its I/O has proved to take behind itself */
@@ -60,12 +62,15 @@ struct party {
 	struct surge lead;   /* its surge, up to the first slice */
 	struct tally during; /* up to the last slice that counts in it */
 	struct tally since;
-	double after_work_ns; /* in the first moments of that */
+	int64_t active_ns; /* when it last issued or ended I/O in `during` */
+	int64_t seen_ns;   /* likewise, at all */
+	struct load after; /* in the first moments of that */
 };
 
 /* Zero it to start. When it is full, the party that matters least gives up its place. */
 struct parties {
 	double usual_s;
+	struct rates rates; /* the latest */
 	size_t count;
 	struct party each[SLICE_ENTRIES];
 };
@@ -91,6 +96,9 @@ void parties_learn(struct parties *parties, double seconds);
 void load_add(struct load *sum, struct load more, double weight);
 void harm_add(struct harm *sum, const struct harm *more);
 void tally_add(struct tally *sum, const struct tally *more);
+
+/* Loads are priced only when they are compared, as the prices fall while the disk is learned. */
+double party_work_ns(const struct parties *parties, const struct party *party, struct load load);
 
 /* Each second. */
 struct load party_usual(const struct parties *parties, const struct party *party);

@@ -106,6 +106,6 @@ Test(ledger, a_flush_of_anothers_data_is_that_ones_work)
 	pass((struct io){4000, 90 * NS_PER_MS, .owner = 2, .op = IO_FLUSH});
 
 	const struct slice_entry *writer = &ledger.entries[0], *flusher = &ledger.entries[2];
-	cr_assert(writer->work_ns == 89e6 && flusher->work_ns == 1e6);
+	cr_assert(writer->flushed_ns == 89e6 && flusher->flushed_ns == 0);
 	cr_assert(flusher->op == IO_FLUSH && flusher->lost_ns == 89 * NS_PER_MS);
 }

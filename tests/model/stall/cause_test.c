@@ -58,6 +58,77 @@ Test(stall_causes, a_steady_neighbour_that_steps_up_is_blamed_with_its_usual)
 	}
 }
 
+/* A log like etcd's, which flushes each write, on a drive that reads in 80 us. */
+static struct scene scene_with_a_log(uint64_t seed)
+{
+	return (struct scene){130,
+			      2,
+			      80e-6,
+			      150e6,
+			      200e-6,
+			      .seed = seed,
+			      .jobs = {{"etcd", IO_WRITE, 4096, 200}, {"etcd", IO_FLUSH, 0, 200}}};
+}
+
+static void expect_all_blamed_on(struct stall_list list, const char *culprit)
+{
+	for (const struct stall *stall = list.stalls; stall < list.stalls + list.count; stall++) {
+		cr_assert_eq(stall->cause, CAUSE_WRITES, "%s", stall_explanation(stall).text);
+		cr_assert_str_eq(stall->culprits[0].owner.name, culprit);
+		cr_assert_eq(stall->victim_count, 1);
+		cr_assert_str_eq(stall->victims[0].owner.name, "etcd");
+	}
+	free(list.stalls);
+}
+
+Test(stall_causes, each_burst_that_holds_a_commit_for_a_twentieth_of_a_second_is_a_stall)
+{
+	for (unsigned megabytes = 20; megabytes <= 60; megabytes += 20) {
+		struct scene scene = scene_with_a_log(megabytes);
+
+		scene.jobs[2] =
+			(struct job){"noisy",	 IO_WRITE,     MIB,	    .depth = megabytes,
+				     .from = 40, .until = 115, .every = 10, .lasts = 1e-3};
+		struct stall_list list = stalls_of_scene(&scene);
+		cr_assert_eq(list.count, 8, "%u MiB: %zu", megabytes, list.count);
+		expect_all_blamed_on(list, "noisy");
+	}
+}
+
+/* It writes 20 MiB twice a second, for 20 s at a time. */
+Test(stall_causes, a_writer_that_comes_back_is_still_the_culprit_and_never_a_victim)
+{
+	FOR_EACH_SEED (seed) {
+		struct scene scene = scene_with_a_log(seed);
+
+		for (int run = 0; run < 3; run++)
+			scene.jobs[2 + run] = (struct job){"fio",
+							   IO_WRITE,
+							   MIB,
+							   .depth = 20,
+							   .from = 30 + 32 * run,
+							   .until = 50 + 32 * run,
+							   .every = 0.5,
+							   .lasts = 1e-3};
+		struct stall_list list = stalls_of_scene(&scene);
+		cr_assert_eq(list.count, 3);
+		expect_all_blamed_on(list, "fio");
+	}
+}
+
+/* It began with the stall and is heavy enough, but then went on and did no harm. */
+Test(stall_causes, split_evidence_is_unclear_and_names_its_suspect)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.channels = 16;
+	scene.jobs[NEW_JOB] = (struct job){"backup", IO_WRITE, MIB, 300, .from = 38};
+	scene.faults[0] = (struct fault){SLOW, 40, 4, .latency = 20e-3};
+	struct stall stall = expect_one(&scene, CAUSE_UNCLEAR, "backup");
+	cr_assert(stall.parts.load_ns > 0 && stall.parts.device_ns > 0);
+	cr_assert(strstr(stall_explanation(&stall).text, "unclear: the device, or else backup"));
+}
+
 Test(stall_causes, one_process_can_delay_the_others_of_its_owner)
 {
 	struct scene scene = usual_scene(1);
@@ -85,6 +156,8 @@ Test(stall_causes, thousands_of_short_processes_are_one_victim_or_culprit)
 /* The backlog that follows, a burst that coincides and a harmless newcomer all look like surges. */
 Test(stall_causes, no_bystander_is_blamed_for_the_device)
 {
+	int unclear = 0;
+
 	for (uint64_t seed = 1; seed <= 64; seed++) {
 		struct scene scene = usual_scene(seed);
 		double from = 35 + 0.25 * (double)(seed % 29), lasts = seed % 3 ? 2.5 : 0.8;
@@ -94,7 +167,11 @@ Test(stall_causes, no_bystander_is_blamed_for_the_device)
 		scene.jobs[NEW_JOB] =
 			(struct job){"newcomer", seed % 4 < 2 ? IO_WRITE : IO_READ, 65536, 100,
 				     .from = from - 0.1 * (double)(seed % 31)};
-		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
+		struct stall stall = expect_only(&scene);
+		unclear += stall.cause == CAUSE_UNCLEAR;
+		cr_assert(stall.cause == CAUSE_DEVICE ||
+				  (stall.cause == CAUSE_UNCLEAR && unclear <= 2),
+			  "seed %d: %s", (int)seed, stall_explanation(&stall).text);
 		expect_span(&stall, from, from + scene.faults[0].lasts);
 		if (seed % 2)
 			cr_assert_float_eq(seconds(stall.worst_ns), lasts, 0.05);

@@ -24,14 +24,21 @@ static inline void expect_none(const struct scene *scene)
 		     seconds(list.stalls[0].start_ns), stall_explanation(&list.stalls[0]).text);
 }
 
-static inline struct stall expect_one(const struct scene *scene, enum stall_cause cause,
-				      const char *culprit)
+static inline struct stall expect_only(const struct scene *scene)
 {
 	struct stall_list list = stalls_of_scene(scene);
 
 	cr_assert_eq(list.count, 1, "seed %d: %zu stalls", (int)scene->seed, list.count);
 	struct stall stall = list.stalls[0];
 	free(list.stalls);
+	return stall;
+}
+
+static inline struct stall expect_one(const struct scene *scene, enum stall_cause cause,
+				      const char *culprit)
+{
+	struct stall stall = expect_only(scene);
+
 	cr_assert(stall.cause == cause && stall.culprit_count == (culprit != NULL), "seed %d: %s",
 		  (int)scene->seed, stall_explanation(&stall).text);
 	if (culprit)

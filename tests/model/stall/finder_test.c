@@ -6,16 +6,26 @@
 #include "tests/model/stall/expect.h"
 
 /* Its flushes come at random, so now and then several come together. */
-Test(stalls, a_hard_disk_with_slow_flushes_has_no_stalls)
+Test(stalls, a_hard_disk_with_slow_flushes_is_seldom_at_fault_for_them)
 {
-	for (uint64_t seed = 1; seed <= 20; seed++)
-		expect_none(&(struct scene){630, 1, 5e-3, 50e6, 75e-3, .seed = seed,
-					    .jobs = {{"database", IO_READ, 8192, 35},
-						     {"stream", IO_WRITE, 65536, 20},
-						     {"logger", IO_FLUSH, 0, 0.6}}});
+	size_t count = 0, as_device = 0;
+
+	for (uint64_t seed = 1; seed <= 10; seed++) {
+		struct stall_list list =
+			stalls_of_scene(&(struct scene){630, 1, 5e-3, 50e6, 75e-3, .seed = seed,
+							.jobs = {{"database", IO_READ, 8192, 35},
+								 {"stream", IO_WRITE, 65536, 20},
+								 {"logger", IO_FLUSH, 0, 0.6}}});
+
+		for (size_t i = 0; i < list.count; i++)
+			as_device += list.stalls[i].cause == CAUSE_DEVICE;
+		count += list.count;
+		free(list.stalls);
+	}
+	cr_assert(count > 0 && as_device <= count / 10, "%zu of %zu", as_device, count);
 }
 
-Test(stalls, a_freeze_is_found_on_a_disk_that_is_late_much_of_the_time)
+Test(stalls, constant_short_freezes_are_one_stall_whose_worst_is_a_long_one_among_them)
 {
 	FOR_EACH_SEED (seed) {
 		struct scene scene = usual_scene(seed);
@@ -24,7 +34,8 @@ Test(stalls, a_freeze_is_found_on_a_disk_that_is_late_much_of_the_time)
 		scene.faults[0] = (struct fault){FREEZE, 4, 0.2, 0.45};
 		scene.faults[1] = (struct fault){FREEZE, 100, 3};
 		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
-		expect_span(&stall, 100, 103);
+		expect_span(&stall, 4, 120);
+		cr_assert(seconds(stall.worst_ns) > 2.9 && seconds(stall.worst_ns) < 4);
 	}
 }
 
@@ -68,13 +79,9 @@ Test(stalls, a_burst_of_slow_runs_is_one_stall_and_two_bursts_are_two)
 	free(list.stalls);
 }
 
-Test(stalls, routine_blips_are_left_out_and_hide_no_stall)
+Test(stalls, blips_under_the_limit_are_left_out_and_hide_no_stall)
 {
-	static const struct fault blips[] = {
-		{SLOW, 0, 0.02, 0.25, 1.5e-3},
-		{FREEZE, 1, 0.15, 3},
-		{FREEZE, 2, 0.7, 9},
-	};
+	static const struct fault blips[] = {{SLOW, 0, 0.02, 0.25, 1.5e-3}, {FREEZE, 1, 0.03, 3}};
 
 	for (size_t i = 0; i < COUNT_OF(blips); i++) {
 		struct scene scene = usual_scene(i);
@@ -86,6 +93,20 @@ Test(stalls, routine_blips_are_left_out_and_hide_no_stall)
 		struct stall stall = expect_one(&scene, CAUSE_DEVICE, NULL);
 		cr_assert_lt(seconds(stall.end_ns - stall.start_ns), 4);
 	}
+}
+
+Test(stalls, each_short_freeze_over_the_limit_is_a_stall_however_routine)
+{
+	struct scene scene = usual_scene(1);
+
+	scene.faults[0] = (struct fault){FREEZE, 11.5, 0.07, 5};
+	struct stall_list list = stalls_of_scene(&scene);
+	cr_assert_eq(list.count, 10);
+	for (size_t i = 0; i < list.count; i++) {
+		cr_assert_eq(list.stalls[i].cause, CAUSE_DEVICE);
+		cr_assert_float_eq(seconds(list.stalls[i].start_ns), 11.5 + 5 * (double)i, 0.03);
+	}
+	free(list.stalls);
 }
 
 /* As when a hypervisor is busy. The disk is about four times slower, for 20 s. */

@@ -55,6 +55,7 @@ void account_take(struct time_account *account, const struct slice *slice)
 			gathered->start_ns = slice->start_ns;
 		gathered->ios += entry->ended;
 		gathered->failed += entry->failed;
+		gathered->worst_ns = max_i64(gathered->worst_ns, entry->worst_ns);
 		gathered->wait_ns += (double)entry->wait_ns;
 		if (entry->late)
 			gathered->frozen_ns = max_i64(gathered->frozen_ns, slice->frozen_ns);
@@ -88,6 +89,8 @@ static struct cost_query query_of(const struct time_account *account)
 /* Shrinks the queue to what the same arrivals would have made on a disk as quick as it was. */
 static struct class_sums as_offered(const struct time_account *account, struct class_sums sums)
 {
+	if (!account->queueing.is_effect)
+		return sums;
 	float service_ns =
 		prices_service_ns(&account->prices, sums.class, sums.met[MET_OWN_BYTES] / sums.ios);
 
@@ -104,10 +107,12 @@ struct measure {
 static void take_if_slower(struct statement *statement, struct measure each)
 {
 	double over = each.took / slow_beyond_ns(each.most);
+	bool had_one = statement->latency_ns > 0, was_slow = statement->over > 1;
 
-	if (statement->over > 1 || (over <= 1 && statement->latency_ns > 0))
+	if (had_one && (over <= 1 || (was_slow && each.took * statement->usual_ns <
+							  each.usual * statement->latency_ns)))
 		return;
-	statement->over = over;
+	statement->over = fmax(over, statement->over);
 	statement->latency_ns = each.took;
 	statement->usual_ns = each.usual;
 }
@@ -116,9 +121,9 @@ struct statement account_read(const struct time_account *account, const struct c
 			      enum io_op op)
 {
 	const struct gathered *gathered = &account->gathered[op];
-	const struct queueing *queueing = &account->queueing;
 	struct statement statement = {.start_ns = gathered->start_ns,
 				      .frozen_ns = gathered->frozen_ns,
+				      .worst_ns = gathered->worst_ns,
 				      .ios = gathered->ios,
 				      .failed = gathered->failed,
 				      .parts.wait_ns = gathered->wait_ns};
@@ -129,7 +134,7 @@ struct statement account_read(const struct time_account *account, const struct c
 	     sums++) {
 		if (sums->ios == 0 || op_of_class(sums->class) != op)
 			continue;
-		struct class_sums load = queueing->is_effect ? as_offered(account, *sums) : *sums;
+		struct class_sums load = as_offered(account, *sums);
 		if (!cost_expect(cost, query_of(account), &load, &expected))
 			continue;
 		statement.known += sums->ios;
@@ -164,7 +169,8 @@ void account_settle(struct time_account *account, enum io_op op, double seconds,
 	for (struct class_sums *sums = account->sums; sums < account->sums + IO_CLASSES; sums++) {
 		if (sums->ios == 0 || op_of_class(sums->class) != op)
 			continue;
-		cost_learn(&account->cost, query_of(account), sums, seconds, slow);
+		struct class_sums load = as_offered(account, *sums);
+		cost_learn(&account->cost, query_of(account), &load, seconds, slow);
 		*sums = (struct class_sums){0};
 	}
 	account->gathered[op] = (struct gathered){0};

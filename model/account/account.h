@@ -14,7 +14,7 @@ struct time_account {
 	struct flow flow; /* of the last half second, or of the last few dozen I/Os */
 	struct queueing queueing;
 	struct gathered {
-		int64_t start_ns, frozen_ns;
+		int64_t start_ns, frozen_ns, worst_ns;
 		double ios, failed, wait_ns, latency_ns;
 		double at_limit_ns, in_bursts_ns; /* of the last; see struct statement */
 	} gathered[IO_DISCARD + 1];
@@ -26,6 +26,7 @@ struct time_account {
 struct statement {
 	int64_t start_ns;
 	int64_t frozen_ns; /* see struct slice */
+	int64_t worst_ns;  /* of the late ones */
 	double ios, failed;
 	double known; /* the I/Os that the cost model has an answer for; the rest is of those */
 	struct parts parts;	     /* the device's is negative if they were quicker than usual */

@@ -9,6 +9,7 @@
 #define WRITTEN_PAGES_A_READ 16
 #define DISCARDED_PAGES_A_READ 8
 #define UNKNOWN_FLUSH_NS 50e6F /* a hard disk's */
+#define READS_A_FLUSH 100      /* or so many reads' time, if that is more */
 
 #define MOST_WEIGHT_A_S 200 /* so that seconds, and not only I/Os, make a point sure */
 #define KNOWN_WEIGHT 8	    /* the typical time is in doubt by this over the weight */
@@ -43,10 +44,19 @@ static struct cost_point point_of(const struct class_sums *sums)
 	return point;
 }
 
+/* From the smallest random read that is known. A fourfold size takes about twice as long. */
 static float page_ns_of(const float *service_ns)
 {
-	return service_ns[class_of(RANDOM_READ, 1)] > 0 ? service_ns[class_of(RANDOM_READ, 1)]
-							: USUAL_READ_NS;
+	for (int size = 0; size < CLASS_SIZES; size++)
+		if (service_ns[RANDOM_READ * CLASS_SIZES + size] > 0)
+			return ldexpf(service_ns[RANDOM_READ * CLASS_SIZES + size],
+				      size ? 1 - size : 0);
+	return USUAL_READ_NS;
+}
+
+static float unknown_flush_ns(const float *service_ns)
+{
+	return fmaxf(UNKNOWN_FLUSH_NS, READS_A_FLUSH * page_ns_of(service_ns));
 }
 
 /* What the load adds, beyond the point's own. */
@@ -169,8 +179,8 @@ bool cost_expect(const struct cost *cost, struct cost_query query, const struct 
 	if (!expected->mean_ns && op_of_class(class) == IO_FLUSH)
 		bound_by(expected, query.prices, class,
 			 (struct cost_point){.weight = INFINITY,
-					     .mean_ns = UNKNOWN_FLUSH_NS,
-					     .typical_ns = UNKNOWN_FLUSH_NS},
+					     .mean_ns = unknown_flush_ns(cost->service_ns),
+					     .typical_ns = unknown_flush_ns(cost->service_ns)},
 			 1, now.met);
 	return expected->mean_ns > 0;
 }
@@ -309,7 +319,8 @@ void cost_prices(const struct cost *cost, struct prices *prices)
 		prices->rates.byte_ns[kind] = known ? cost->byte_ns[like] : page_ns / PAGE_BYTES;
 	}
 	float flush_ns = prices->service_ns[class_of(ANY_FLUSH, 1)];
-	prices->rates.io_ns[ANY_FLUSH] = flush_ns > 0 ? flush_ns : UNKNOWN_FLUSH_NS;
+	prices->rates.io_ns[ANY_FLUSH] =
+		flush_ns > 0 ? flush_ns : unknown_flush_ns(cost->service_ns);
 	prices->rates.byte_ns[ANY_FLUSH] = 0;
 	prices->rates.byte_ns[ANY_DISCARD] =
 		fmaxf(page_ns, USUAL_READ_NS) / (DISCARDED_PAGES_A_READ * PAGE_BYTES);

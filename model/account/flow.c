@@ -99,7 +99,7 @@ void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const s
 }
 
 /* The least that an I/O with none ahead would take, by the line. 0 if that cannot be told. */
-static double intercept_of(const struct queue_fit *fit)
+static double intercept_of(const struct queue_fit *fit, double errors)
 {
 	if (fit->n < FIT_IOS)
 		return 0;
@@ -108,16 +108,17 @@ static double intercept_of(const struct queue_fit *fit)
 	if (xx < 1)
 		return 0;
 	double slope = xy / xx, scatter = fmax(yy - slope * xy, 0) / (fit->n - 2);
-	return fmin(y - slope * x - STANDARD_ERRORS * sqrt(scatter * (1 / fit->n + x * x / xx)), y);
+	return fmin(y - slope * x - errors * sqrt(scatter * (1 / fit->n + x * x / xx)), y);
 }
 
 /* Whether it did more of some kind than so many times the usual, beyond the chance of a count. */
-static bool has_grown(const struct flow *flow, const struct flow *usual, double times)
+static bool has_grown(const struct flow *flow, const struct flow *usual, double times,
+		      double errors)
 {
 	double scale = times * LIKE_RATE * flow->length_ns / (usual->length_ns + 1);
 
 	for (size_t kind = 0; kind < IO_KINDS; kind++) {
-		double ios = flow->ios[kind], sure = fmax(1 - STANDARD_ERRORS / sqrt(ios + 1), 0);
+		double ios = flow->ios[kind], sure = fmax(1 - errors / sqrt(ios + 1), 0);
 
 		if (sure * ios > scale * usual->ios[kind] ||
 		    sure * flow->bytes[kind] > scale * usual->bytes[kind])
@@ -169,10 +170,16 @@ static struct witnesses witnesses_of(const struct flow *flow)
 	double lone = 0, lone_y = 0;
 
 	for (const struct queue_fit *fit = flow->fits; fit <= flow->fits + IO_WRITE; fit++) {
-		double intercept = independent ? intercept_of(fit) : 0;
+		double intercept = independent ? intercept_of(fit, STANDARD_ERRORS) : 0;
 
 		seen.slow |= fit->y > SLOW_RATIO * fit->n;
-		seen.slow_anyway |= intercept > SLOW_RATIO;
+		/* Evenly paced I/O meets a steady queue, which gives no line and explains nothing.
+		 */
+		bool steady = fit->n >= FIT_IOS && fit->x > fit->n &&
+			      flow->busy_ns > ALWAYS * flow->length_ns &&
+			      fit->xx - fit->x * fit->x / fit->n < fit->n;
+		seen.slow_anyway |= independent &&
+				    (steady ? fit->y / fit->n : intercept_of(fit, 1)) > SLOW_RATIO;
 		seen.flat |= intercept > SLOW_RATIO && intercept * fit->n > fit->y / 2;
 		lone += fit->lone;
 		lone_y += fit->lone_y;
@@ -198,11 +205,12 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	struct queueing queueing = {.saturated = busy > MOSTLY,
 				    .independent = seen.independent,
 				    .flat = seen.flat,
-				    .grown = has_grown(flow, lately, 1),
+				    .grown = has_grown(flow, lately, 1, STANDARD_ERRORS),
 				    .writes_at_limit = writes_are_at_limit(flow, lately, seen.flat,
 									   before.writes_at_limit)};
 	/* It no longer keeps up with a load that came at its own pace. */
-	bool fell = busy > ALWAYS && 2 * usual->closed_ns < lately->length_ns &&
+	bool fell = busy > ALWAYS && !has_grown(flow, lately, 1, 1) &&
+		    2 * usual->closed_ns < lately->length_ns &&
 		    sqrt(LIKE_RATE) * fmax(rise, bytes_of(flow, BOTH_WAYS) /
 							 bytes_of(lately, BOTH_WAYS)) <
 			    1;
@@ -211,10 +219,11 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns *
 			      (before.is_effect ? fmin(rise, 1) : 1);
 
-	queueing.is_effect = longer && seen.slow && !queueing.writes_at_limit &&
-			     ((seen.flat && !has_grown(flow, lately, fmax(rise, 1))) ||
-			      (!queueing.grown && of_most < LIKE_RATE &&
-			       (seen.slow_anyway || fell || before.is_effect)));
+	queueing.is_effect =
+		longer && seen.slow && !queueing.writes_at_limit &&
+		((seen.flat && !has_grown(flow, lately, fmax(rise, 1), STANDARD_ERRORS)) ||
+		 (!queueing.grown && of_most < LIKE_RATE &&
+		  (seen.slow_anyway || fell || before.is_effect)));
 	if (queueing.is_effect)
 		return queueing;
 	queueing.in_bursts = seen.quick_alone && flow->all.ahead > flow->all.arrivals &&

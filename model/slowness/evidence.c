@@ -65,13 +65,13 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
 	/* How quick it was before says nothing of how slow it is now. */
 	if (slow && evidence->share < step)
 		evidence->over = fmax(evidence->over, 1);
-	evidence->gap_s = evidence->unseen_s;
+	evidence->gap_s = fmax(evidence->unseen_s, WELL_OVER * evidence->gap_s);
 	evidence->unseen_s = 0;
 	evidence->good_ios = good ? evidence->good_ios + ios : 0;
 	evidence->share +=
 		((slow ? 1 : fmin(evidence->owed_s / (seconds + 1e-9), 1)) - evidence->share) *
 		step;
-	evidence->owed_s = fmin(fmax(evidence->owed_s + (over - 1) * seconds, 0), MOST_OWED_S);
+	evidence->owed_s = fmax(evidence->owed_s + fmin(over - 1, 0) * seconds, 0);
 	/* It forgets thrice as fast, and one freeze must not fill it for minutes. */
 	evidence->over += (fmin(over, MEMORY_S) - evidence->over) * fmin(3 * step, 1);
 	add_good(evidence, good ? seconds : slow ? -SETBACK * seconds : 0);
@@ -84,6 +84,11 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
 	else if (evidence->finding == FOUND_WELL)
 		evidence_set(evidence, FOUND_SICK,
 			     evidence->well_s < RELAPSE_S ? evidence->bouts + 1 : 1, 0);
+}
+
+void evidence_owe(struct evidence *evidence, double seconds)
+{
+	evidence->owed_s = fmin(evidence->owed_s + seconds, MOST_OWED_S);
 }
 
 bool evidence_is_routine(const struct evidence *evidence)

@@ -20,7 +20,7 @@ struct evidence {
 	double good_s;	      /* towards a recovery */
 	double good_ios;      /* in a row */
 	double unseen_s;      /* since anything was weighed */
-	double gap_s;	      /* the same, just before the last time */
+	double gap_s;	      /* the longest such time of late */
 	double hint_s;	      /* for which the last hint still holds */
 	double well_s;	      /* since it was last sick */
 	unsigned bouts;	      /* of sickness, each soon after the last */
@@ -29,6 +29,9 @@ struct evidence {
 
 /* So many I/Os, which speak for so much time, took `over` times the limit. */
 void evidence_weigh(struct evidence *evidence, double over, double seconds, double ios);
+
+/* The last were so slow that they make up for some good time after them. */
+void evidence_owe(struct evidence *evidence, double seconds);
 
 /*
  * An I/O that was slow, but proves nothing, as the drive may have been waking. A sick disk that is

@@ -57,6 +57,9 @@ static void weigh(struct lasting_check *check, const struct statement *statement
 	check->slow = slow;
 	check->judged |= !slow;
 	evidence_weigh(&check->evidence, statement->over, seconds, statement->ios);
+	/* A pause of the whole disk counts for as long as it lasts, and no longer. */
+	if (slow && 2 * statement->frozen_ns <= statement->worst_ns)
+		evidence_owe(&check->evidence, (statement->over - 1) * seconds);
 }
 
 static bool seeks(const struct lasting *lasting)
@@ -132,7 +135,6 @@ static void judge_op(struct lasting *lasting, enum io_op op, int64_t now_ns)
 	check->weighed_ns = now_ns;
 	/* A passing spike is part of what this disk costs, unless it lasts. */
 	bool learns = well && evidence_is_routine(&check->evidence) && !excused &&
-		      !lasting->account.queueing.is_effect &&
 		      !(slow ? was_slow : lasting->verdict.suspect && !was_slow);
 	account_settle(&lasting->account, op, learns ? seconds : 0, slow);
 }

@@ -158,3 +158,26 @@ Test(lasting_restart, a_migrated_baseline_accuses_its_disk_only_if_it_has_change
 		expect(go(next, FOUND_S), sick, sick ? CONDITION_SICK : CONDITION_HEALTHY);
 	}
 }
+
+/* That disk read in 100 us, and the release expected no less than 500 us of any disk. */
+Test(lasting_restart, a_healthy_baseline_of_version_3_comes_to_know_how_quick_its_disk_is)
+{
+	begin_from("tests/release/6e48e3d/healthy-baseline.safetensors", 3);
+	next.disk.service = 100e-6;
+	expect(go(next, 30), 0, CONDITION_HEALTHY);
+	next.disk.slower = 6;
+	expect_sick(FOUND_S);
+}
+
+/* That disk had gone from 1 ms to 10 ms. */
+Test(lasting_restart, a_sick_baseline_of_version_3_leaves_its_disk_sick_until_it_recovers)
+{
+	begin_from("tests/release/6e48e3d/sick-baseline.safetensors", 3);
+	cr_assert(stored.event_open);
+	cr_assert_eq(watcher_lasting(sim.watcher)->verdict.condition, CONDITION_SICK);
+	cr_assert_float_eq(watcher_lasting(sim.watcher)->verdict.ratio, 9.5, 1.5);
+	next.disk.slower = 10;
+	double slowness = expect(go(next, 600), 1, CONDITION_SICK).slowness;
+	cr_assert_float_eq(slowness, 9.5, 1.5);
+	expect(go(usual, 20), 0, CONDITION_HEALTHY);
+}

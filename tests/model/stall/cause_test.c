@@ -121,8 +121,8 @@ Test(stall_causes, split_evidence_is_unclear_and_names_its_suspect)
 {
 	struct scene scene = usual_scene(1);
 
-	scene.channels = 16;
-	scene.jobs[NEW_JOB] = (struct job){"backup", IO_WRITE, MIB, 300, .from = 38};
+	scene.channels = 64;
+	scene.jobs[NEW_JOB] = (struct job){"backup", IO_WRITE, MIB, 1500, .from = 38};
 	scene.faults[0] = (struct fault){SLOW, 40, 4, .latency = 20e-3};
 	struct stall stall = expect_one(&scene, CAUSE_UNCLEAR, "backup");
 	cr_assert(stall.parts.load_ns > 0 && stall.parts.device_ns > 0);

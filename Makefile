@@ -1,6 +1,6 @@
 # `make` builds, and installs nothing. `make help` lists the rest.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 
 # SANITIZE=address (with undefined behaviour) or SANITIZE=thread builds into its own folder.
 SANITIZE ?=

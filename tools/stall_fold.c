@@ -141,8 +141,13 @@ struct folder {
 static struct run **list_for(struct folder *folder, json_object *stall)
 {
 	/* A trace's stalls have no `id`, and its path stands for the disk. */
-	const char *const identity[] = {json_at(stall, "/id") ? "/id" : "/trace", "/name", "/cause",
-					"/culprits/0/name", "/culprits/0/cgroup"};
+	const char *const identity[] = {json_at(stall, "/id") ? "/id" : "/trace",
+					"/name",
+					"/cause",
+					"/culprits/0/name",
+					"/culprits/0/cgroup",
+					"/suspects/0/name",
+					"/suspects/0/cgroup"};
 	json_object *key = key_of(stall, identity, COUNT_OF(identity)),
 		    *known = json_object_object_get(folder->numbers, json_object_get_string(key));
 	size_t number = known ? json_object_get_uint64(known)

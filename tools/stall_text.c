@@ -248,9 +248,9 @@ static void put_victims(struct columns *columns, json_object *victims)
 	}
 }
 
-static void put_culprits(struct columns *columns, json_object *culprits)
+static void put_surges(struct columns *columns, const char *heading, json_object *culprits)
 {
-	PUT_ROW(columns, "CULPRIT", "PID", "OP", "DURING", "USUAL", "BEGAN", "CGROUP");
+	PUT_ROW(columns, heading, "PID", "OP", "DURING", "USUAL", "BEGAN", "CGROUP");
 	for (size_t i = 0; i < json_length(culprits); i++) {
 		json_object *culprit = json_object_array_get_idx(culprits, i);
 		double lead_ns = number_at(culprit, "/lead_ns");
@@ -267,6 +267,16 @@ static void put_culprits(struct columns *columns, json_object *culprits)
 	}
 }
 
+static void put_culprits(struct columns *columns, json_object *culprits)
+{
+	put_surges(columns, "CULPRIT", culprits);
+}
+
+static void put_suspects(struct columns *columns, json_object *suspects)
+{
+	put_surges(columns, "SUSPECT", suspects);
+}
+
 static void put_loads(struct columns *columns, json_object *loads)
 {
 	static const char *const ops[] = {"/read", "/write", "/flush", "/discard"};
@@ -281,7 +291,7 @@ static void print_part(void (*put)(struct columns *, json_object *), json_object
 {
 	struct columns columns = {.indent = "  "};
 
-	if (json_object_is_type(part, json_type_array) && json_length(part) == 0)
+	if (!part || (json_object_is_type(part, json_type_array) && json_length(part) == 0))
 		return;
 	putchar('\n');
 	for (int pass = 0; pass < 2; pass++, columns.printing = true)
@@ -314,6 +324,15 @@ void stall_text_print_evidence(json_object *stall)
 				      number_at(stall, "/delayed"), span_at(stall, "/lost_ns").text,
 				      span_at(stall, "/worst_ns").text)
 				      .text);
+	if (json_at(stall, "/parts"))
+		print_fact(
+			"Spent",
+			cell_of("%s before the driver, %s in service, %s on the load and %s on the device",
+				span_at(stall, "/parts/wait_ns").text,
+				span_at(stall, "/parts/service_ns").text,
+				span_at(stall, "/parts/load_ns").text,
+				span_at(stall, "/parts/device_ns").text)
+				.text);
 	if (number_at(stall, "/frozen_ns") > 0)
 		print_fact("Frozen", cell_of("%s, in which I/O waited and none ended",
 					     span_at(stall, "/frozen_ns").text)
@@ -325,5 +344,6 @@ void stall_text_print_evidence(json_object *stall)
 	print_fact("Trace", json_text_at(stall, "/trace"));
 	print_part(put_victims, json_at(stall, "/victims"));
 	print_part(put_culprits, json_at(stall, "/culprits"));
+	print_part(put_suspects, json_at(stall, "/suspects"));
 	print_part(put_loads, json_at(stall, "/load"));
 }

@@ -95,6 +95,7 @@ static const struct metric disk_metrics[] = {
 	STALLS_OF(NULL, "errors"),
 	STALLS_OF(NULL, "reset"),
 	STALLS_OF(NULL, "device"),
+	STALLS_OF(NULL, "unclear"),
 	{"stall_lost_seconds_total",
 	 "The time that I/O lost in those stalls, summed over the I/Os.", "/stalls/lost_ns",
 	 .unit = SECONDS},

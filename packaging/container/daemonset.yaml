@@ -31,7 +31,7 @@ spec:
       hostPID: true
       containers:
         - name: blkcast
-          image: localhost/blkcast:0.2.0
+          image: localhost/blkcast:0.3.0
           imagePullPolicy: Never
           # Pods that read the verdicts list this group in supplementalGroups.
           args: [run, --listen, ":9564", --group, "2100000000"]

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "model/stall/stall.h"
+#include "tools/notes.h"
 #include "tools/report/chronicle.h"
 #include "tools/report/stall_list.h"
 #include "tools/report/timeline.h"
@@ -29,7 +30,7 @@ static struct sentence event_sentence(json_object *event)
 	static const struct {
 		const char *event, *text, *before, *field, *after;
 	} forms[] = {
-		{"slow_start", "It became sick", ", at ", "/ratio", " times its proper latency"},
+		{"slow_start", "It became sick", ", at ", "/ratio", " times its usual latency"},
 		{"slow_end", "It was no longer called sick", ": ", "/reason", ""},
 		{"slower_than_peers_start", "It was found slower than its peers", ", by ", "/ratio",
 		 " times"},
@@ -55,7 +56,10 @@ static struct sentence event_sentence(json_object *event)
 	const char *name = json_text_at(event, "/event"),
 		   *reason = json_at(event, "/was") ? json_text_at(event, "/reasons/0") : "";
 	struct sentence sentence;
+	struct note times = {""};
 
+	if (json_at(event, "/usual_ns"))
+		reason = (times = note_of_slowness(event)).text;
 	snprintf(sentence.text, sizeof(sentence.text), "%s", name);
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
 		json_object *field = json_at(event, forms[i].field);

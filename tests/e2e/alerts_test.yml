@@ -55,6 +55,8 @@ tests:
       - {series: 'blkcast_disk_info{instance="h", disk="b", name="sdb", mounts="/srv"}', values: 1x60}
       - {series: 'blkcast_disk_lasting_slow{instance="h", disk="a\"} or up{"}', values: 1x20 0x40}
       - {series: 'blkcast_disk_slowness_ratio{instance="h", disk="a\"} or up{"}', values: 12.34+0x60}
+      - {series: 'blkcast_disk_judged_latency_seconds{instance="h", disk="a\"} or up{"}', values: 0.000987+0x8 stale}
+      - {series: 'blkcast_disk_usual_latency_seconds{instance="h", disk="a\"} or up{"}', values: 0.00008+0x8 stale}
       - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="a\"} or up{"}', values: 0x20}
       - {series: 'blkcast_disk_unresponsive_seconds{instance="h", disk="b"}', values: 0x25 60+60x20}
       - {series: 'blkcast_disk_lasting_slow{instance="h", disk="b"}', values: 0x25 1x20}
@@ -76,7 +78,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, instance: h, disk: 'a"} or up{'}
             exp_annotations:
-              summary: 'sda (/a, /b) on h is 12.3 times slower than it should be at its load'
+              summary: 'sda (/a, /b) on h is 12.3 times slower than it should be at its load: its I/O takes 987us, and usually takes 80us'
               action: Move reads off it, and look at `blkcast top` and the kernel's log.
       - alertname: BlkcastDiskLastinglySlow
         eval_time: 10m

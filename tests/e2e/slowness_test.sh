@@ -219,7 +219,7 @@ test_a_baseline_that_will_not_load_keeps_no_disk_from_being_judged() {
 test_the_benchmark_scores_blkcast_beside_await_and_replays_a_trace() {
 	plain_build_only
 	takes_long
-	"$ROOT/$BUILD/bench-slowness" --seed 2 --cases 2 "$ROOT/tests/release/trace.csv.gz" | tail -n 1 >result.json
+	"$ROOT/$BUILD/bench-slowness" --seed 2 --cases 2 --most-iops 2000 "$ROOT/tests/release/trace.csv.gz" | tail -n 1 >result.json
 	holds '.blkcast | .sick > 20 and .healthy > 20 and .found >= 0.95 * .sick and .false == 0' result.json
 	holds '.await.found > 0 and .await_never_false.false == 0 and .traces == [{trace: "trace.csv.gz", events: 0}]' result.json
 }

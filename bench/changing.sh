@@ -55,7 +55,8 @@ benchmark() {
 		add_job first
 		((RANDOM % 2)) || add_job second
 		echo "$(date -u +%T) ${JOBS[*]//$FOLDER\//}"
-		fio --direct=1 --ioengine=libaio --time_based --norandommap --output=/dev/null "${JOBS[@]}"
+		fio --direct=1 --ioengine=libaio --time_based --norandommap --output="$WORK/fio.log" "${JOBS[@]}" ||
+			echo "fio failed, so that load may have been cut short"
 	done
 	blkcast events --run-dir "$WORK/changing" --once | tee "$WORK/events"
 	status_of changing | jq -c --slurpfile events "$WORK/events" --argjson phases $phases --argjson seconds $SECONDS \

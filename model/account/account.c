@@ -20,37 +20,47 @@ static void add_sums(struct class_sums *sum, const struct class_sums *more)
 }
 
 static bool is_at_limit(const struct time_account *account, const struct slice *slice,
-			enum io_op op, double latency_ns)
+			const struct slice_entry *entry, double latency_ns)
 {
-	if (account->queueing.writes_at_limit)
+	if (flow_is_behind_writes(&account->flow, &account->queueing, entry->op, latency_ns,
+				  (double)entry->service_ns / entry->ended))
 		return slice->frozen_ns < SURELY_PENDING_NS;
 	return slice->frozen_ns <= LONGEST_REFILL_NS &&
-	       flow_is_capped(&account->flow, &account->queueing, op, latency_ns);
+	       flow_is_capped(&account->flow, &account->queueing, entry->op, latency_ns);
 }
 
-void account_take(struct time_account *account, const struct slice *slice)
+/* Quick I/Os of a while ago do not outweigh one that has just been slow with no queue. */
+static void follow_flow(struct time_account *account, const struct slice *slice)
 {
+	struct queue_fit *fits = account->flow.fits;
 	double seconds = slice_seconds(slice);
 
-	if (slice->has_gap)
-		return;
-	/* Quick I/Os of a while ago do not outweigh one that has just been slow with no queue. */
 	for (size_t op = IO_READ; op <= IO_WRITE; op++)
 		if (slice->flow.fits[op].lone_y > SLOW_RATIO * slice->flow.fits[op].lone)
-			for (struct queue_fit *fit = account->flow.fits;
-			     fit <= account->flow.fits + IO_WRITE; fit++)
-				fit->lone = fit->lone_y = 0;
+			for (struct queue_fit *fit = fits; fit <= fits + IO_WRITE; fit++)
+				if (fit->lone_y < SLOW_RATIO * fit->lone)
+					fit->lone = fit->lone_y = 0;
 	flow_add(&account->flow,
 		 exp(-fmin(seconds / FLOW_S,
 			   fmax(slice->flow.all.arrivals / FLOW_IOS, seconds / LONGEST_FLOW_S))),
 		 &slice->flow);
-	for (size_t i = 0; i < slice->class_count; i++)
-		add_sums(&account->sums[slice->classes[i].class], &slice->classes[i]);
 	if (slice->entry_count)
-		account->queueing = flow_judge(&account->flow, &account->usual, account->queueing);
+		account->queueing = flow_judge(&account->flow, &account->usual,
+					       slice->rates.page_ns, account->queueing);
+}
+
+void account_take(struct time_account *account, const struct slice *slice)
+{
+	/* Where events were lost the load is not known, but a failure is still a failure. */
+	if (!slice->has_gap)
+		follow_flow(account, slice);
+	for (size_t i = 0; i < slice->class_count && !slice->has_gap; i++)
+		add_sums(&account->sums[slice->classes[i].class], &slice->classes[i]);
 	FOR_EACH_ENTRY (entry, slice) {
 		struct gathered *gathered = &account->gathered[entry->op];
 
+		if (slice->has_gap && !entry->failed)
+			continue;
 		if (gathered->ios == 0)
 			gathered->start_ns = slice->start_ns;
 		gathered->ios += entry->ended;
@@ -63,7 +73,7 @@ void account_take(struct time_account *account, const struct slice *slice)
 			continue;
 		double latency_ns = (double)(entry->time_ns - entry->wait_ns);
 		gathered->latency_ns += latency_ns;
-		if (is_at_limit(account, slice, entry->op, latency_ns / entry->ended))
+		if (is_at_limit(account, slice, entry, latency_ns / entry->ended))
 			gathered->at_limit_ns += latency_ns;
 		else if (slice->frozen_ns <= LONGEST_REFILL_NS &&
 			 flow_is_bursts(&account->flow, &account->queueing, entry->op,
@@ -104,17 +114,15 @@ struct measure {
 	double took, usual, most;
 };
 
-static void take_if_slower(struct statement *statement, struct measure each)
+static void compare(struct statement *statement, struct measure mean, struct measure typical)
 {
-	double over = each.took / slow_beyond_ns(each.most);
-	bool had_one = statement->latency_ns > 0, was_slow = statement->over > 1;
-
-	if (had_one && (over <= 1 || (was_slow && each.took * statement->usual_ns <
-							  each.usual * statement->latency_ns)))
-		return;
-	statement->over = fmax(over, statement->over);
-	statement->latency_ns = each.took;
-	statement->usual_ns = each.usual;
+	statement->over = (struct over){.mean = mean.took / slow_beyond_ns(mean.most),
+					.typical = typical.took / slow_beyond_ns(typical.most)};
+	if (statement->over.typical > 1 &&
+	    (statement->over.mean <= 1 || typical.took * mean.usual > typical.usual * mean.took))
+		mean = typical;
+	statement->latency_ns = mean.took;
+	statement->usual_ns = mean.usual;
 }
 
 struct statement account_read(const struct time_account *account, const struct cost *cost,
@@ -154,23 +162,24 @@ struct statement account_read(const struct time_account *account, const struct c
 		return statement;
 	statement.parts.load_ns = mean.usual - statement.parts.service_ns;
 	statement.parts.device_ns = mean.took - mean.usual;
-	/* The mean shows a slow tail, and the typical time an even slowing beneath an old tail. */
-	take_if_slower(&statement, (struct measure){mean.took / n, mean.usual / n, mean.most / n});
-	take_if_slower(&statement, (struct measure){exp2(typical.took / n), exp2(typical.usual / n),
-						    exp2(typical.most / n)});
+	compare(&statement, (struct measure){mean.took / n, mean.usual / n, mean.most / n},
+		(struct measure){exp2(typical.took / n), exp2(typical.usual / n),
+				 exp2(typical.most / n)});
 	statement.at_limit = 2 * gathered->at_limit_ns > gathered->latency_ns;
 	statement.in_bursts =
 		2 * (gathered->at_limit_ns + gathered->in_bursts_ns) > gathered->latency_ns;
 	return statement;
 }
 
-void account_settle(struct time_account *account, enum io_op op, double seconds, bool slow)
+void account_settle(struct time_account *account, enum io_op op, double seconds, bool calm,
+		    bool slow)
 {
 	for (struct class_sums *sums = account->sums; sums < account->sums + IO_CLASSES; sums++) {
 		if (sums->ios == 0 || op_of_class(sums->class) != op)
 			continue;
 		struct class_sums load = as_offered(account, *sums);
-		cost_learn(&account->cost, query_of(account), &load, seconds, slow);
+		if (calm || cost_is_new(&account->cost, sums->class))
+			cost_learn(&account->cost, query_of(account), &load, seconds, slow);
 		*sums = (struct class_sums){0};
 	}
 	account->gathered[op] = (struct gathered){0};

@@ -22,6 +22,17 @@ struct time_account {
 	struct cost cost;
 };
 
+/* A latency over the time beyond which it is slow. */
+struct over {
+	double mean;	/* which shows a slow tail */
+	double typical; /* which shows an even slowing beneath an old tail */
+};
+
+static inline double over_most(struct over over)
+{
+	return fmax(over.mean, over.typical);
+}
+
 /* One op's I/O over a twentieth of a second, or at a low rate over a second. */
 struct statement {
 	int64_t start_ns;
@@ -31,9 +42,9 @@ struct statement {
 	double known; /* the I/Os that the cost model has an answer for; the rest is of those */
 	struct parts parts;	     /* the device's is negative if they were quicker than usual */
 	double latency_ns, usual_ns; /* for one, by the measure that shows it slower */
-	double over;		     /* the first over the time beyond which it is slow */
-	bool at_limit;		     /* the disk was doing all that it can or may */
-	bool in_bursts;		     /* or else only its queue was slow */
+	struct over over;
+	bool at_limit;	/* the disk was doing all that it can or may */
+	bool in_bursts; /* or else only its queue was slow */
 };
 
 void account_take(struct time_account *account, const struct slice *slice);
@@ -46,10 +57,11 @@ struct statement account_read(const struct time_account *account, const struct c
 			      enum io_op op);
 
 /*
- * Starts that op afresh. What it had is first learned, if `seconds` is not 0. What was `slow` only
- * adds a little to a mean that is known.
+ * Starts that op afresh. What it had is first learned, as of so many seconds, if the disk is `calm`
+ * or the class is still new. What was `slow` adds only to a mean that is known.
  */
-void account_settle(struct time_account *account, enum io_op op, double seconds, bool slow);
+void account_settle(struct time_account *account, enum io_op op, double seconds, bool calm,
+		    bool slow);
 
 /* The last slice was of a healthy disk, under a load that it kept up with. */
 void account_learn_flow(struct time_account *account, const struct slice *slice);

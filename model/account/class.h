@@ -11,6 +11,8 @@
 #define SLOW_RATIO 2.5
 #define HOST_NOISE_NS 150e3 /* a processor that was idle takes about 100 us to wake */
 
+#define MOST_OVER 30 /* times the limit: one freeze counts for no more in a mean over time */
+
 static inline double slow_beyond_ns(double expected_ns)
 {
 	return SLOW_RATIO * expected_ns + HOST_NOISE_NS;
@@ -76,6 +78,7 @@ enum {
  */
 struct rates {
 	float io_ns[IO_KINDS], byte_ns[IO_KINDS];
+	float page_ns; /* a random read of 4 KiB, as the scale of the disk's speed */
 };
 
 /* What the cost model has learned, as the ledger needs it. */

@@ -51,7 +51,7 @@ static float page_ns_of(const float *service_ns)
 		if (service_ns[RANDOM_READ * CLASS_SIZES + size] > 0)
 			return ldexpf(service_ns[RANDOM_READ * CLASS_SIZES + size],
 				      size ? 1 - size : 0);
-	return USUAL_READ_NS;
+	return fmaxf(USUAL_READ_NS, service_ns[class_of(RANDOM_WRITE, 1)]);
 }
 
 static float unknown_flush_ns(const float *service_ns)
@@ -255,6 +255,15 @@ static void learn_first(const struct cost *cost, struct cost_query query, size_t
 	blend(&cell->first, &now, weight / (cell->first.weight += weight));
 }
 
+bool cost_is_new(const struct cost *cost, size_t class)
+{
+	float weight = 0;
+
+	for (unsigned levels = cost->levels[class]; levels; levels &= levels - 1)
+		weight += cost->cells[class][__builtin_ctz(levels)].first.weight;
+	return weight < TAIL_WEIGHT;
+}
+
 void cost_learn(struct cost *cost, struct cost_query query, const struct class_sums *sums,
 		double seconds, bool slow)
 {
@@ -267,7 +276,7 @@ void cost_learn(struct cost *cost, struct cost_query query, const struct class_s
 		return;
 	if (slow) {
 		now.mean_ns =
-			fminf(now.mean_ns, (float)slow_beyond_ns(DRIFT * cell->lately.mean_ns));
+			fminf(now.mean_ns, MOST_OVER * (float)slow_beyond_ns(cell->lately.mean_ns));
 		now.typical_ns = cell->lately.typical_ns;
 	}
 	cell->lately = lately_of(cost, cell);
@@ -322,6 +331,7 @@ void cost_prices(const struct cost *cost, struct prices *prices)
 	prices->rates.io_ns[ANY_FLUSH] =
 		flush_ns > 0 ? flush_ns : unknown_flush_ns(cost->service_ns);
 	prices->rates.byte_ns[ANY_FLUSH] = 0;
+	prices->rates.page_ns = page_ns;
 	prices->rates.byte_ns[ANY_DISCARD] =
 		fmaxf(page_ns, USUAL_READ_NS) / (DISCARDED_PAGES_A_READ * PAGE_BYTES);
 }

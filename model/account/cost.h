@@ -58,6 +58,9 @@ struct cost_query {
 bool cost_expect(const struct cost *cost, struct cost_query query, const struct class_sums *sums,
 		 struct expected *expected);
 
+/* Whether too little of that class has been seen to know its tail. */
+bool cost_is_new(const struct cost *cost, size_t class);
+
 /* From so many seconds of a healthy disk. If they were `slow`, they only add to a known mean. */
 void cost_learn(struct cost *cost, struct cost_query query, const struct class_sums *sums,
 		double seconds, bool slow);

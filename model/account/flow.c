@@ -17,7 +17,10 @@
  * twentyfold. It takes heavy writing to bring on either.
  */
 #define DEEPEST_WRITE_FALL 50
-#define HEAVY_SHARE 0.1 /* of the time, or of the queue */
+#define HEAVY_WRITTEN_BYTES \
+	2048 /* in the time of one read: 25 MB/s for a drive that reads in 80 us */
+
+#define HEAVY_SHARE 0.1 /* of the queue, or of the time */
 
 void flow_add(struct flow *sum, double keep, const struct flow *more)
 {
@@ -127,31 +130,38 @@ static bool has_grown(const struct flow *flow, const struct flow *usual, double 
 	return false;
 }
 
-static bool is_mainly_writes(const struct flow *flow)
+static double latency_of(const struct flow *flow, enum io_op op)
 {
-	return ios_of(flow, IO_WRITE) > MOSTLY * ios_of(flow, IO_READ) ||
-	       bytes_of(flow, IO_WRITE) > MOSTLY * bytes_of(flow, BOTH_WAYS);
+	const struct queue_sums *kinds = &flow->of_kind[2 * (size_t)op];
+
+	return (kinds[0].queued_ns + kinds[1].queued_ns) /
+	       fmax(kinds[0].arrivals + kinds[1].arrivals, FAINTEST_WITNESS);
 }
 
-static bool is_heavy_writing(const struct flow *flow, double share)
-{
-	return is_mainly_writes(flow) && flow->writing_ns > share * flow->length_ns;
-}
-
-/* It goes by the writes that were offered, which the fall itself hides unless they have grown. */
-static bool writes_are_at_limit(const struct flow *flow, const struct flow *usual, bool flat,
-				bool were)
+/*
+ * How many times they have slowed, if that is the mark of a drive at its limit, or else 0. The best
+ * rate may be only that of its buffer, so a throughput that it has kept up is the better measure.
+ */
+static double write_fall_of(const struct flow *flow, const struct usual_flow *usual, double page_ns,
+			    bool slow_anyway, bool held)
 {
 	double fall = flow->writing_ns / flow->write_work_ns,
-	       growth = bytes_of(flow, IO_WRITE) / bytes_of(usual, IO_WRITE);
+	       heavy = HEAVY_WRITTEN_BYTES * NS_PER_S / page_ns;
+	double now = bytes_of(flow, IO_WRITE), was = bytes_of(&usual->lately, IO_WRITE);
+	bool level = now < LIKE_RATE * was && was < LIKE_RATE * now;
+	bool fell =
+		flow->writing_ns > HEAVY_SHARE * flow->length_ns && (held || was > LIKE_RATE * now);
+	bool mainly = now > MOSTLY * bytes_of(flow, BOTH_WAYS) || flow_spares_reads(flow);
+	bool limited = (held || (mainly && fmax(now, was) > heavy)) &&
+		       (fell || 2 * flow->writing_ns > flow->length_ns);
 
 	/* A drive that keeps up with its writes, and is slow at each, has not met a limit. */
-	if (flat && growth < LIKE_RATE && growth > 1 / LIKE_RATE)
-		return false;
-	return fall > LIKE_RATE * LIKE_RATE && fall < DEEPEST_WRITE_FALL &&
-	       2 * flow->writing_ns > flow->length_ns &&
-	       (is_heavy_writing(usual, HEAVY_SHARE) || (were && is_closed_loop(flow, IO_WRITE)) ||
-		(growth > LIKE_RATE && is_heavy_writing(flow, HEAVY_SHARE)));
+	if (!limited || (slow_anyway && level && !held) || !(fall > LIKE_RATE * LIKE_RATE))
+		return 0;
+	double most = usual->most_bytes[IO_WRITE];
+	return (most > heavy ? fmin(fall, most / now) : fall) < DEEPEST_WRITE_FALL
+		       ? fmin(fall, DEEPEST_WRITE_FALL)
+		       : 0;
 }
 
 struct witnesses {
@@ -166,6 +176,9 @@ static struct witnesses witnesses_of(const struct flow *flow)
 {
 	bool independent = !is_closed_loop(flow, BOTH_WAYS) &&
 			   flow->clumped < MOST_CLUMPED * flow->all.arrivals;
+	/* Batches cannot explain a queue that never empties. */
+	bool standing =
+		flow->busy_ns > ALWAYS * flow->length_ns && !is_closed_loop(flow, BOTH_WAYS);
 	struct witnesses seen = {.independent = independent};
 	double lone = 0, lone_y = 0;
 
@@ -175,26 +188,30 @@ static struct witnesses witnesses_of(const struct flow *flow)
 		seen.slow |= fit->y > SLOW_RATIO * fit->n;
 		/* Evenly paced I/O meets a steady queue, which gives no line and explains nothing.
 		 */
-		bool steady = fit->n >= FIT_IOS && fit->x > fit->n &&
-			      flow->busy_ns > ALWAYS * flow->length_ns &&
+		bool steady = fit->n >= FIT_IOS && fit->x > fit->n && standing &&
 			      fit->xx - fit->x * fit->x / fit->n < fit->n;
-		seen.slow_anyway |= independent &&
+		seen.slow_anyway |= (independent || standing) &&
 				    (steady ? fit->y / fit->n : intercept_of(fit, 1)) > SLOW_RATIO;
 		seen.flat |= intercept > SLOW_RATIO && intercept * fit->n > fit->y / 2;
 		lone += fit->lone;
 		lone_y += fit->lone_y;
 	}
+	/* On a disk that is sometimes idle, these can have waited for nothing, not even a token. */
+	seen.slow_anyway |= lone > STANDARD_ERRORS && lone_y > SLOW_RATIO * lone &&
+			    flow->busy_ns < ALWAYS * flow->length_ns &&
+			    flow->all.ahead > flow->all.arrivals / 2;
 	seen.quick_alone = lone > FAINTEST_WITNESS && lone_y < SLOW_RATIO * lone;
 	return seen;
 }
 
 static double share_of_most(const struct flow *flow, const struct usual_flow *usual, size_t way)
 {
-	return fmax(ios_of(flow, way) / usual->most_ios[way],
-		    bytes_of(flow, way) / usual->most_bytes[way]);
+	return fmax(ios_of(flow, way) / fmax(usual->most_ios[way], ios_of(&usual->lately, way)),
+		    bytes_of(flow, way) /
+			    fmax(usual->most_bytes[way], bytes_of(&usual->lately, way)));
 }
 
-struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual,
+struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual, double page_ns,
 			   struct queueing before)
 {
 	const struct flow *lately = &usual->lately;
@@ -206,24 +223,27 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 				    .independent = seen.independent,
 				    .flat = seen.flat,
 				    .grown = has_grown(flow, lately, 1, STANDARD_ERRORS),
-				    .writes_at_limit = writes_are_at_limit(flow, lately, seen.flat,
-									   before.writes_at_limit)};
+				    .write_fall =
+					    write_fall_of(flow, usual, page_ns, seen.slow_anyway,
+							  before.write_fall > 0)};
 	/* It no longer keeps up with a load that came at its own pace. */
 	bool fell = busy > ALWAYS && !has_grown(flow, lately, 1, 1) &&
 		    2 * usual->closed_ns < lately->length_ns &&
 		    sqrt(LIKE_RATE) * fmax(rise, bytes_of(flow, BOTH_WAYS) /
 							 bytes_of(lately, BOTH_WAYS)) <
 			    1;
+	bool as_if_capped =
+		busy > ALWAYS && is_closed_loop(flow, BOTH_WAYS) && sqrt(LIKE_RATE) * rise > 1;
 	/* Readers that avoid a sick disk shorten its queue, but not what each of them waits. */
 	bool longer = flow->all.queued_ns * lately->length_ns >
 		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns *
 			      (before.is_effect ? fmin(rise, 1) : 1);
 
 	queueing.is_effect =
-		longer && seen.slow && !queueing.writes_at_limit &&
+		longer && seen.slow && queueing.write_fall == 0 &&
 		((seen.flat && !has_grown(flow, lately, fmax(rise, 1), STANDARD_ERRORS)) ||
 		 (!queueing.grown && of_most < LIKE_RATE &&
-		  (seen.slow_anyway || fell || before.is_effect)));
+		  (seen.slow_anyway || fell || (before.is_effect && !as_if_capped))));
 	if (queueing.is_effect)
 		return queueing;
 	queueing.in_bursts = seen.quick_alone && flow->all.ahead > flow->all.arrivals &&
@@ -250,6 +270,24 @@ bool flow_is_bursts(const struct flow *flow, const struct queueing *queueing, en
 
 	return fit->x > fit->n && fit->lone_y <= SLOW_RATIO * fit->lone &&
 	       (late_share > 1 - MOSTLY || xy > (1 - MOSTLY) * sqrt(xx * yy));
+}
+
+bool flow_is_behind_writes(const struct flow *flow, const struct queueing *queueing, enum io_op op,
+			   double latency_ns, double service_ns)
+{
+	return queueing->write_fall > 0 &&
+	       (op == IO_WRITE ||
+		latency_ns < fmax(latency_of(flow, IO_WRITE),
+				  slow_beyond_ns(queueing->write_fall * service_ns)));
+}
+
+bool flow_spares_reads(const struct flow *flow)
+{
+	const struct queue_fit *reads = &flow->fits[IO_READ], *writes = &flow->fits[IO_WRITE];
+
+	return SLOW_RATIO * latency_of(flow, IO_READ) < latency_of(flow, IO_WRITE) &&
+	       (2 * reads->y * writes->n <= writes->y * reads->n ||
+		reads->yy * reads->n > 2 * reads->y * reads->y);
 }
 
 bool flow_is_capped(const struct flow *flow, const struct queueing *queueing, enum io_op op,

@@ -71,11 +71,12 @@ struct queueing {
 	bool is_effect; /* the disk's slowness made it */
 	bool in_bursts; /* an I/O that met none was quick */
 	bool at_cap[DIRECTIONS]; /* the disk delivered as much as it ever has */
-	bool writes_at_limit; /* it took writes more slowly, as when it begins to collect garbage */
+	/* Times by which heavy writes have slowed, as when it begins to collect garbage; or 0. */
+	double write_fall;
 };
 
 /* What was found `before` holds for as long as the disk stays slow, and its load is the same. */
-struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual,
+struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual, double page_ns,
 			   struct queueing before);
 
 /*
@@ -84,6 +85,13 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
  */
 bool flow_is_bursts(const struct flow *flow, const struct queueing *queueing, enum io_op op,
 		    double late_share);
+
+/* Whether the fall in writes explains that latency. Nothing need suffer more than they do. */
+bool flow_is_behind_writes(const struct flow *flow, const struct queueing *queueing, enum io_op op,
+			   double latency_ns, double service_ns);
+
+/* Whether reads suffer far less than writes, unlike those of a disk that is slow at everything. */
+bool flow_spares_reads(const struct flow *flow);
 
 /* Whether a cap explains that latency: one on all I/O, which all wait for alike, or one on that op.
  */

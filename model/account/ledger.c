@@ -95,10 +95,10 @@ static void count_in_flight(struct ledger *ledger, const struct io *io,
 }
 
 /* A rest is shorter by as much as the I/O before it was slow. */
-static bool is_like(struct rest rest, struct rest known)
+static bool is_within(struct rest rest, struct rest longest)
 {
-	return rest.op == known.op && rest.ns < known.ns + known.ns / (2 * WAKING_SHARE) &&
-	       rest.ns > known.ns - known.ns / WAKING_SHARE;
+	return rest.op == longest.op && rest.ns <= longest.ns &&
+	       rest.ns > longest.ns - longest.ns / WAKING_SHARE;
 }
 
 static void note_rest(struct ledger *ledger, const struct io *io)
@@ -106,12 +106,12 @@ static void note_rest(struct ledger *ledger, const struct io *io)
 	struct rest rest = {.ns = io->issue_ns - ledger->last_end_ns, .op = io->op};
 
 	if (ledger->quick_rests >= SLEEPLESS_RESTS)
-		ledger->sleepless = ledger->last_rest;
-	if (rest.ns < LEAST_REST_NS || is_like(rest, ledger->sleepless))
+		ledger->sleepless = ledger->longest_rest;
+	if (rest.ns < LEAST_REST_NS || is_within(rest, ledger->sleepless))
 		return;
-	if (!is_like(rest, ledger->last_rest)) {
-		ledger->last_rest = rest;
-		ledger->quick_rests = 0;
+	if (!is_within(rest, ledger->longest_rest)) {
+		ledger->quick_rests *= is_within(ledger->longest_rest, rest);
+		ledger->longest_rest = rest;
 	}
 	ledger->awake_by_ns = io->issue_ns + min_i64(rest.ns / WAKING_SHARE, LONGEST_WAKING_NS);
 }

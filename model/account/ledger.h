@@ -31,9 +31,9 @@ struct ledger {
 	struct rest {
 		int64_t ns;
 		uint8_t op; /* that ended it */
-	} last_rest,
+	} longest_rest,
 		sleepless;    /* the second is one that the drive is known to stay awake through */
-	uint32_t quick_rests; /* like the last, in a row */
+	uint32_t quick_rests; /* in a row, and like the longest */
 	struct {
 		double bytes, lead; /* in all, and by which one process has written most of them */
 		uint32_t owner, pid;

@@ -1,6 +1,6 @@
 #include "model/slowness/evidence.h"
 
-#include <math.h>
+#include <float.h>
 
 /* An evenly slow disk gets there in 8 s, and one that freezes for 2 s in every 5 in under 30. */
 #define MEMORY_S 30.0
@@ -27,7 +27,8 @@ void evidence_set(struct evidence *evidence, enum wellness finding, double bouts
 {
 	evidence->finding = finding;
 	evidence->share = finding == FOUND_UNPROVEN ? DOUBT_SHARE : 0;
-	evidence->over = finding == FOUND_UNPROVEN;
+	evidence->mean = finding == FOUND_UNPROVEN;
+	evidence->typical = log(WELL_OVER);
 	evidence->good_s = finding == FOUND_UNPROVEN ? RECOVERY_S / 2 : 0;
 	evidence->well_s = 0;
 	evidence->bouts = (unsigned)fmin(fmax(bouts, 1), MOST_DOUBLINGS + 1);
@@ -57,14 +58,31 @@ static void follow_routine(struct evidence *evidence, double seconds)
 	}
 }
 
-void evidence_weigh(struct evidence *evidence, double over, double seconds, double ios)
+static double overall(const struct evidence *evidence)
 {
-	double step = -expm1(-seconds / MEMORY_S);
+	return fmax(evidence->mean, exp(evidence->typical));
+}
+
+/* It forgets thrice as fast as the share, and one freeze must not fill it for minutes. */
+static void follow_overall(struct evidence *evidence, struct over over, double step)
+{
+	/* How quick it was before says nothing of how slow it is now. */
+	if (evidence->share < step) {
+		evidence->mean = fmax(evidence->mean, over.mean > 1);
+		evidence->typical =
+			over.typical > 1 ? fmax(evidence->typical, 0) : evidence->typical;
+	}
+	step = fmin(3 * step, 1);
+	evidence->mean += (fmin(over.mean, MOST_OVER) - evidence->mean) * step;
+	evidence->typical += (log(fmax(over.typical, 1 / SLOW_RATIO)) - evidence->typical) * step;
+}
+
+void evidence_weigh(struct evidence *evidence, struct over overs, double seconds, double ios)
+{
+	double step = -expm1(-seconds / MEMORY_S), over = over_most(overs);
 	bool slow = over > 1, good = over < WELL_OVER;
 
-	/* How quick it was before says nothing of how slow it is now. */
-	if (slow && evidence->share < step)
-		evidence->over = fmax(evidence->over, 1);
+	follow_overall(evidence, overs, step);
 	evidence->gap_s = fmax(evidence->unseen_s, WELL_OVER * evidence->gap_s);
 	evidence->unseen_s = 0;
 	evidence->good_ios = good ? evidence->good_ios + ios : 0;
@@ -72,12 +90,10 @@ void evidence_weigh(struct evidence *evidence, double over, double seconds, doub
 		((slow ? 1 : fmin(evidence->owed_s / (seconds + 1e-9), 1)) - evidence->share) *
 		step;
 	evidence->owed_s = fmax(evidence->owed_s + fmin(over - 1, 0) * seconds, 0);
-	/* It forgets thrice as fast, and one freeze must not fill it for minutes. */
-	evidence->over += (fmin(over, MEMORY_S) - evidence->over) * fmin(3 * step, 1);
 	add_good(evidence, good ? seconds : slow ? -SETBACK * seconds : 0);
 	follow_routine(evidence, seconds);
 	if (!slow || evidence->share < fmax(SICK_SHARE, evidence->routine * BEYOND_ROUTINE) ||
-	    evidence->over <= 1)
+	    overall(evidence) <= 1)
 		return;
 	if (evidence->finding == FOUND_UNPROVEN)
 		evidence_set(evidence, FOUND_SICK, evidence->bouts, evidence->trials + 1);
@@ -91,9 +107,9 @@ void evidence_owe(struct evidence *evidence, double seconds)
 	evidence->owed_s = fmin(evidence->owed_s + seconds, MOST_OWED_S);
 }
 
-bool evidence_is_routine(const struct evidence *evidence)
+bool evidence_may_teach(const struct evidence *evidence, bool slow)
 {
-	return evidence->share < fmax(SICK_SHARE / 2, evidence->routine);
+	return overall(evidence) < (slow ? WELL_OVER : 1) || evidence->share < FLT_EPSILON;
 }
 
 void evidence_hint(struct evidence *evidence)

@@ -6,7 +6,7 @@
 #ifndef MODEL_SLOWNESS_EVIDENCE_H
 #define MODEL_SLOWNESS_EVIDENCE_H
 
-#include <stdbool.h>
+#include "model/account/account.h"
 
 enum wellness { FOUND_WELL, FOUND_SICK, FOUND_UNPROVEN };
 
@@ -15,7 +15,7 @@ struct evidence {
 	enum wellness finding;
 	double share;	      /* of the time that was slow */
 	double peak, routine; /* of that: in the present bout, and in those that passed */
-	double over;	      /* the mean over that time of the latency, where 1 is the limit */
+	double mean, typical; /* over that time: see struct over. The second is its logarithm */
 	double owed_s;	      /* of slow time, by which the last I/Os were over the limit */
 	double good_s;	      /* towards a recovery */
 	double good_ios;      /* in a row */
@@ -27,8 +27,8 @@ struct evidence {
 	unsigned trials;      /* that found it still sick, after it was unproven */
 };
 
-/* So many I/Os, which speak for so much time, took `over` times the limit. */
-void evidence_weigh(struct evidence *evidence, double over, double seconds, double ios);
+/* So many I/Os, which speak for so much time, took `over` times their limits. */
+void evidence_weigh(struct evidence *evidence, struct over over, double seconds, double ios);
 
 /* The last were so slow that they make up for some good time after them. */
 void evidence_owe(struct evidence *evidence, double seconds);
@@ -39,8 +39,9 @@ void evidence_owe(struct evidence *evidence, double seconds);
  */
 void evidence_hint(struct evidence *evidence);
 
-/* Whether it has been slow no more often than it is when well. */
-bool evidence_is_routine(const struct evidence *evidence);
+/* Whether it is on the whole well enough to be learned from, by the last I/Os or in spite of them.
+ */
+bool evidence_may_teach(const struct evidence *evidence, bool slow);
 
 /* For all time, after any weighing. */
 void evidence_age(struct evidence *evidence, double seconds);

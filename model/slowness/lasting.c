@@ -45,9 +45,10 @@ static bool is_in_use(const struct lasting_check *check)
 static void weigh(struct lasting_check *check, const struct statement *statement, enum basis basis,
 		  double seconds)
 {
-	bool slow = statement->over > 1;
+	bool slow = over_most(statement->over) > 1;
 
-	if (slow && check->evidence.finding == FOUND_WELL && check->evidence.good_s > LIMITED_S)
+	if (slow && check->evidence.finding == FOUND_WELL &&
+	    (check->evidence.good_s > LIMITED_S || check->evidence.share == 0))
 		check->mean_s = check->evidence.good_s = 0;
 	double share = check->mean_s > 0 ? seconds / (check->mean_s + seconds) : 1;
 	check->latency_ns += (statement->latency_ns - check->latency_ns) * share;
@@ -58,8 +59,8 @@ static void weigh(struct lasting_check *check, const struct statement *statement
 	check->judged |= !slow;
 	evidence_weigh(&check->evidence, statement->over, seconds, statement->ios);
 	/* A pause of the whole disk counts for as long as it lasts, and no longer. */
-	if (slow && 2 * statement->frozen_ns <= statement->worst_ns)
-		evidence_owe(&check->evidence, (statement->over - 1) * seconds);
+	if (statement->over.mean > 1 && 2 * statement->frozen_ns <= statement->worst_ns)
+		evidence_owe(&check->evidence, (statement->over.mean - 1) * seconds);
 }
 
 static bool seeks(const struct lasting *lasting)
@@ -75,23 +76,27 @@ static struct statement read_op(const struct lasting *lasting, enum io_op op, en
 	struct statement statement = account_read(account, &account->cost, op);
 
 	*basis = BASIS_BASELINE;
-	if (lasting->peer && statement.over <= 1) {
+	if (lasting->peer && over_most(statement.over) <= 1) {
 		struct statement by_peer = account_read(account, lasting->peer, op);
 
-		if (by_peer.over > statement.over) {
+		if (over_most(by_peer.over) > over_most(statement.over)) {
 			*basis = BASIS_PEERS;
-			statement = by_peer.over > 1 || !is_well(lasting) ? by_peer : statement;
+			statement = over_most(by_peer.over) > 1 || !is_well(lasting) ? by_peer
+										     : statement;
 		}
 	}
-	if (statement.known > 0 && seeks(lasting))
-		statement.over =
-			fmin(statement.over, statement.latency_ns / slow_beyond_ns(SEEK_NS));
+	if (statement.known > 0 && seeks(lasting)) {
+		double most = statement.latency_ns / slow_beyond_ns(SEEK_NS);
+
+		statement.over = (struct over){.mean = fmin(statement.over.mean, most),
+					       .typical = fmin(statement.over.typical, most)};
+	}
 	if (statement.failed > FAILING_SHARE * statement.ios) {
 		*basis = BASIS_ERRORS;
 		statement.usual_ns = statement.known > 0 ? statement.usual_ns : HOST_NOISE_NS;
 		statement.latency_ns =
 			fmax(statement.latency_ns, FAILED_RATIO * statement.usual_ns);
-		statement.over = FAILED_RATIO / SLOW_RATIO;
+		statement.over.mean = FAILED_RATIO / SLOW_RATIO;
 		statement.at_limit = statement.in_bursts = false;
 	}
 	return statement;
@@ -112,31 +117,37 @@ static double seconds_of(const struct lasting_check *check, const struct stateme
 		    fmin(each_s * statement->ios, SECONDS_A_FAILURE));
 }
 
-/* A heavier load is reason to raise no alarm, but not to call one off. */
+/* A heavier load is reason to raise no alarm. Of a sick disk it is no news, until that is unproven.
+ */
 static void judge_op(struct lasting *lasting, enum io_op op, int64_t now_ns)
 {
 	struct lasting_check *check = &lasting->checks[op];
 	enum basis basis;
 	struct statement statement = read_op(lasting, op, &basis);
 	double seconds = seconds_of(check, &statement, now_ns);
-	bool slow = statement.over > 1, was_slow = check->slow, well = is_well(lasting);
-	bool excused = slow && well && (statement.at_limit || statement.in_bursts);
+	bool slow = over_most(statement.over) > 1, well = is_well(lasting);
+	bool sick = lasting->verdict.condition == CONDITION_SICK;
+	bool excused = slow && (statement.at_limit || statement.in_bursts);
 
 	check->waits_at_limit =
 		statement.at_limit && lasting->account.queueing.saturated &&
 		statement.parts.load_ns + statement.parts.device_ns > statement.parts.service_ns;
 	if (excused)
-		statement.over = 0;
+		statement.over = (struct over){0};
 	/* With nothing to go by, only a hang or errors can have accused it, and they have stopped.
 	 */
-	if (statement.latency_ns > 0 ||
-	    (!well && check->basis >= BASIS_STALL && statement.failed == 0))
+	if ((statement.latency_ns > 0 && !(excused && sick)) ||
+	    (!well && check->basis >= BASIS_STALL && statement.failed == 0 && statement.known == 0))
 		weigh(check, &statement, basis, seconds * lasting->time_scale);
 	check->weighed_ns = now_ns;
 	/* A passing spike is part of what this disk costs, unless it lasts. */
-	bool learns = well && evidence_is_routine(&check->evidence) && !excused &&
-		      !(slow ? was_slow : lasting->verdict.suspect && !was_slow);
-	account_settle(&lasting->account, op, learns ? seconds : 0, slow);
+	bool calm = well;
+	for (size_t other = IO_READ; other <= IO_FLUSH; other++)
+		calm &= !is_in_use(&lasting->checks[other]) ||
+			evidence_may_teach(&lasting->checks[other].evidence, slow);
+	account_settle(&lasting->account, op,
+		       sick || excused || (well && check->evidence.typical > 0) ? 0 : seconds, calm,
+		       slow);
 }
 
 static void weigh_wait(struct lasting *lasting, struct lasting_check *check, double waited_ns,
@@ -146,7 +157,7 @@ static void weigh_wait(struct lasting *lasting, struct lasting_check *check, dou
 	struct statement statement = {.latency_ns = waited_ns,
 				      .usual_ns =
 					      check->usual_ns > 0 ? check->usual_ns : HOST_NOISE_NS,
-				      .over = FAILED_RATIO};
+				      .over.mean = FAILED_RATIO};
 
 	weigh(check, &statement, BASIS_STALL,
 	      fmin(since_ns / NS_PER_S, FREEZE_S) * lasting->time_scale /
@@ -181,7 +192,8 @@ static void judge_response(struct lasting *lasting, const struct slice *slice)
 	if (slice->resetting)
 		weigh_wait(lasting, check, (double)lasting->unresponsive_ns, slice->end_ns);
 	else if (check->mean_s > 0)
-		evidence_weigh(&check->evidence, 0, slice_seconds(slice) * lasting->time_scale, 0);
+		evidence_weigh(&check->evidence, (struct over){0},
+			       slice_seconds(slice) * lasting->time_scale, 0);
 	check->slow = slice->resetting;
 }
 
@@ -232,7 +244,8 @@ static void sum_up(struct lasting *lasting)
 	if (worst && (sick || (judged && !unproven))) {
 		size_t op = (size_t)(worst - lasting->checks);
 
-		verdict.ratio = ratio_of(worst);
+		verdict.ratio = fmax(ratio_of(worst),
+				     sick && worst->basis == BASIS_ERRORS ? FAILED_RATIO : 1);
 		verdict.basis = sick ? bases[worst->basis] : NULL;
 		if (op != CHECK_RESPONSE &&
 		    !(worst->basis == BASIS_ERRORS && (sick || worst->slow))) {
@@ -285,7 +298,7 @@ void lasting_take(struct lasting *lasting, const struct slice *slice)
 	sum_up(lasting);
 	bool calm = is_well(lasting) && !lasting->verdict.suspect;
 	if (account_is_due(account, IO_DISCARD, slice->end_ns))
-		account_settle(account, IO_DISCARD, calm ? SECONDS_AN_IO : 0, false);
+		account_settle(account, IO_DISCARD, calm ? SECONDS_AN_IO : 0, calm, false);
 	if (calm)
 		account_learn_flow(account, slice);
 }
@@ -295,12 +308,15 @@ void lasting_sickness(const struct lasting *lasting, struct sickness sickness[LA
 	for (size_t i = 0; i < LASTING_CHECKS; i++) {
 		const struct lasting_check *check = &lasting->checks[i];
 
-		sickness[i] = (struct sickness){.finding = (float)check->evidence.finding,
-						.basis = (float)check->basis,
-						.bouts = (float)check->evidence.bouts,
-						.trials = (float)check->evidence.trials,
-						.latency_ns = (float)check->latency_ns,
-						.usual_ns = (float)check->usual_ns};
+		if (check->evidence.finding == FOUND_WELL)
+			sickness[i] = (struct sickness){0};
+		else
+			sickness[i] = (struct sickness){.finding = (float)check->evidence.finding,
+							.basis = (float)check->basis,
+							.bouts = (float)check->evidence.bouts,
+							.trials = (float)check->evidence.trials,
+							.latency_ns = (float)check->latency_ns,
+							.usual_ns = (float)check->usual_ns};
 	}
 }
 

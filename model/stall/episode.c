@@ -64,9 +64,9 @@ static void find_limit(struct overview *view, bool risen)
 	bool deeper = flow->all.queued_ns * lately->length_ns >
 		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns;
 
-	queueing->writes_at_limit &= as_flat_out;
+	queueing->write_fall *= flow_spares_reads(flow);
 	queueing->at_cap[BOTH_WAYS] &= !queueing->flat && flow->busy_ns > ALWAYS * view->stalled_ns;
-	view->at_limit = queueing->writes_at_limit ||
+	view->at_limit = queueing->write_fall > 0 ||
 			 (queueing->at_cap[BOTH_WAYS] && (risen || (as_flat_out && deeper)));
 }
 
@@ -77,7 +77,8 @@ struct overview overview_of(const struct episode *episode, const struct parties 
 	struct overview view = {
 		.episode = episode,
 		.parties = parties,
-		.queueing = flow_judge(&during->flow, &episode->usual, (struct queueing){0}),
+		.queueing = flow_judge(&during->flow, &episode->usual, parties->rates.page_ns,
+				       (struct queueing){0}),
 		.length_ns = fmax(fmax(duration_ns, during->flow.length_ns), 1),
 		.stalled_ns = fmax(fmin((double)during->stalled_ns, duration_ns), 1),
 	};

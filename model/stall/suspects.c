@@ -145,9 +145,10 @@ static struct suspect weigh(const struct overview *view, const struct party *par
 	} else if (!common && deepened_its_queue(view, suspect)) {
 		suspect.claim = DOUBTFUL_CLAIM;
 		suspect.claim = fmax(hold_to_timing(view, suspect, works), DOUBTFUL_CLAIM);
-	} else if (party->op == IO_WRITE && view->queueing.writes_at_limit && !view->frozen) {
+	} else if (party->op == IO_WRITE && view->queueing.write_fall > 0 && !view->frozen) {
 		/* It did nothing new, but its writes have brought the drive to collect garbage. */
-		suspect.claim = works.during > MOSTLY * view->work;
+		suspect.claim = LIKE_RATE * works.during < works.usual &&
+				overview_queue_share(view, party) > MOSTLY;
 	}
 	return suspect;
 }

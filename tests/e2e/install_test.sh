@@ -20,7 +20,7 @@ test_make_install_puts_everything_under_its_prefix() {
 	same "$(completes blkcast smart e)" "export eval"
 	same "$(completes blkcast smart train data --fr)" --from
 	same "$(completes blkcast record --o)" --output
-	same "$(completes blkcast stalls --s)" "--since --state-dir"
+	same "$(completes blkcast stalls --s)" "--since --stall-limit --state-dir"
 
 	touch root/opt/x/bin/other
 	MAKEFLAGS='' make -s -C "$ROOT" uninstall DESTDIR="$PWD/root" PREFIX=/opt/x

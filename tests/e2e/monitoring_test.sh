@@ -158,7 +158,7 @@ test_top_fits_80_by_24_follows_a_resize_and_needs_no_root_or_colour() {
 	screen_shows "^.${idle#/dev/} +0 +0( +-){4} +0 +fast +unknown$"
 	screen_shows "^>${DISK#/dev/}" || terminal send-keys Down
 	within 10 screen_shows '^a read now: [0-9.]+[um]s; lateness dodged [0-9]+%, by the rule [0-9]+%'
-	within 5 screen_shows '^condition (healthy|at_limit): its I/O takes [0-9.]+ times'
+	within 5 screen_shows '^condition (healthy|at_limit): its (read|write)s take [0-9.]+[um]s, and usually'
 	blkcast status --run-dir run | grep -E "^${DISK#/dev/} .* [0-9.]+[um]s( +[01]\.[0-9]{2}){2} (healthy|at_limit) +[0-9.]+$"
 	within 10 screen_shows "^ hog\?\[31m +$STARTED +[0-9.]+k?( +[0-9.]+[kM]){2} +[0-9.]+k? +[0-9.]+[um]s "
 	within 5 screen_shows '^ write +[0-9]+ +[0-9.]+[kM]( +[0-9.]+[um]s){4}$'

@@ -105,7 +105,7 @@ for number in range(8):
 	same "$(tail -n +2 trace.csv | cut -d, -f5 | sort -u | wc -l) $(tail -n +2 trace.csv | cut -d, -f10 | sort -u | wc -l)" "8 1"
 	# Each piece has waited since its bio was submitted.
 	same "$(awk -F, 'NR > 1 && $9 == 0' trace.csv | wc -l)" 0
-	(($(sed -n '2s/.*,\([0-9]*\)\.[0-9]*$/\1/p' trace.csv) > $(date +%s) - 600))
+	(($(sed -n '2s/.*,\([0-9]*\)\.[0-9]*,[01]$/\1/p' trace.csv) > $(date +%s) - 600))
 }
 
 test_an_owner_keeps_its_number_through_a_storm_of_names_and_cgroups() {

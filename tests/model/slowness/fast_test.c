@@ -100,6 +100,49 @@ Test(lasting_fast, a_drive_that_begins_to_collect_garbage_is_at_its_limit)
 	}
 }
 
+Test(lasting_fast, so_is_one_that_can_no_longer_keep_up_with_a_paced_writer)
+{
+	for (uint64_t seed = 0; seed < 4; seed++) {
+		begin_nvme(seed, 300);
+		usual.disk.nvme.program_speed = 1e9;
+		usual.jobs[1] = (struct sim_job){IO_WRITE, 1 << 20, 2, 200, true};
+		settle();
+		next.disk.nvme.program_speed = 150e6;
+		expect(go(next, 120), 0, CONDITION_AT_LIMIT);
+	}
+}
+
+Test(lasting_fast, heavy_writes_excuse_no_reads_that_are_far_slower_than_they_are)
+{
+	begin_nvme(1, 50);
+	usual.disk.nvme.program_speed = 300e6;
+	usual.jobs[1] = (struct sim_job){IO_WRITE, 1 << 20, 4};
+	go(usual, 60);
+	next = usual;
+	next.disk.slower_reads = 1000;
+	expect_sick(FOUND_S);
+}
+
+Test(lasting_fast, a_few_megabytes_of_small_writes_cannot_plead_garbage_collection)
+{
+	begin_fast(0, 100e-6, 0);
+	usual.jobs[0] = (struct sim_job){IO_WRITE, 4096, 1, 1100};
+	settle();
+	next.disk.slower = 40;
+	expect_sick(FOUND_S);
+}
+
+Test(lasting_fast, a_rest_that_grows_just_long_enough_for_sleep_is_no_sickness)
+{
+	begin_fast(0, 80e-6, 1 / 1.9);
+	usual.disk.rest = 2;
+	usual.disk.waking = 8e-3;
+	go(usual, 200);
+	next = usual;
+	next.jobs[0].rate = 1 / 2.05;
+	expect_nothing(600);
+}
+
 Test(lasting_fast, a_drive_that_begins_to_sleep_between_reads_is_neither_sick_nor_stalled)
 {
 	for (uint64_t seed = 0; seed < 4; seed++) {

@@ -33,6 +33,57 @@ Test(lasting, a_long_tail_that_was_always_there_neither_accuses_a_disk_nor_shiel
 	}
 }
 
+Test(lasting, bouts_that_were_there_from_the_start_are_learned)
+{
+	in_every_way
+	{
+		usual.jobs[0].rate = 300;
+		usual.disk.service = 200e-6;
+		usual.disk.slower = 15;
+		usual.disk.bout = 0.06;
+		usual.disk.period = 0.3;
+		settle();
+		expect_nothing(300);
+	}
+}
+
+Test(lasting, a_disk_that_was_sick_under_one_load_is_judged_afresh_under_another)
+{
+	begin(3);
+	usual.jobs[0].sequential = true;
+	settle();
+	next.disk.slower = 20;
+	expect_sick(FOUND_S);
+	next = usual;
+	next.jobs[0].sequential = false;
+	expect(go(next, 90), 0, CONDITION_HEALTHY);
+	next.disk.slower = 20;
+	expect_sick(FOUND_S);
+}
+
+Test(lasting, a_backlog_at_the_cap_does_not_keep_a_disk_sick_that_has_recovered)
+{
+	begin(3);
+	usual.disk.cap_iops = 300;
+	settle();
+	next.disk.slower = 20;
+	expect_sick(FOUND_S);
+	next = usual;
+	next.jobs[0].rate = 0;
+	expect(go(next, 90), 0, CONDITION_AT_LIMIT);
+}
+
+Test(lasting, failures_count_while_events_are_lost_and_as_at_least_twentyfold)
+{
+	begin(3);
+	usual.jobs[1] = (struct sim_job){IO_FLUSH, 0, 1, 0.1, true};
+	settle();
+	next.disk.fail_share = 1;
+	next.disk.fail = 1e-3;
+	next.losing = true;
+	cr_assert_geq(expect_sick(FOUND_S), 20);
+}
+
 Test(lasting, a_disk_is_unknown_until_it_has_been_judged)
 {
 	begin(0);

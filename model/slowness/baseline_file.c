@@ -20,15 +20,15 @@ struct figures {
 	struct sickness sickness[LASTING_CHECKS];
 };
 
-#define TENSOR(field, rows)                                                             \
-	{                                                                               \
-#field, offsetof(struct figures, field), rows,                          \
-			sizeof(((struct figures *)0)->field) / (sizeof(float)) / (rows) \
+#define TENSOR(field, rows)                                    \
+	{                                                      \
+#field, offsetof(struct figures, field), rows, \
+			sizeof(((struct figures *)0)->field)   \
 	}
 
 static const struct {
 	const char *name;
-	size_t offset, rows, cols;
+	size_t offset, rows, bytes;
 } tensors[] = {
 	TENSOR(event_open, 1), TENSOR(unresponsive, 1),
 	TENSOR(accepted, 1),   TENSOR(io_ns, 1),
@@ -100,7 +100,8 @@ int baseline_save(const struct baseline_file *stored, const char *path, struct e
 	for (size_t i = 0; i < COUNT_OF(tensors); i++)
 		safetensors_put(file, tensors[i].name,
 				(const float *)((const char *)&figures + tensors[i].offset),
-				tensors[i].rows, tensors[i].cols);
+				tensors[i].rows,
+				tensors[i].bytes / sizeof(float) / tensors[i].rows);
 	put_cells(file, &stored->cost);
 	int result = safetensors_save(file, path, err);
 	safetensors_free(file);
@@ -140,7 +141,8 @@ static int get_newest(struct baseline_file *stored, const struct safetensors *fi
 	for (size_t i = 0; i < COUNT_OF(tensors); i++)
 		if (safetensors_get(file, tensors[i].name,
 				    (float *)((char *)&figures + tensors[i].offset),
-				    tensors[i].rows, tensors[i].cols, err) < 0)
+				    tensors[i].rows,
+				    tensors[i].bytes / sizeof(float) / tensors[i].rows, err) < 0)
 			return -1;
 	if (get_cells(&stored->cost, file, err) < 0)
 		return -1;

@@ -128,8 +128,8 @@ struct severity cause_explain(struct stall *stall, const struct episode *episode
 				.end_ns = episode->end_ns,
 				.has_gap = episode->during.has_gap,
 				.frozen_ns = episode->during.frozen_ns + episode->silent_ns};
-	stall->cause = cause_of(&view, suspects, &stall->culprit_count);
 	put_loads(stall, &view);
+	stall->cause = cause_of(&view, suspects, &stall->culprit_count);
 	for (size_t i = 0; i < stall->culprit_count; i++) {
 		const struct party *party = suspects[i].party;
 

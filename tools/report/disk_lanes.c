@@ -56,10 +56,10 @@ static struct sentence event_sentence(json_object *event)
 	const char *name = json_text_at(event, "/event"),
 		   *reason = json_at(event, "/was") ? json_text_at(event, "/reasons/0") : "";
 	struct sentence sentence;
-	struct note times = {""};
+	struct note times = note_of_slowness(event);
 
 	if (json_at(event, "/usual_ns"))
-		reason = (times = note_of_slowness(event)).text;
+		reason = times.text;
 	snprintf(sentence.text, sizeof(sentence.text), "%s", name);
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
 		json_object *field = json_at(event, forms[i].field);

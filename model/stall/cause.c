@@ -91,7 +91,7 @@ static void put_loads(struct stall *stall, const struct overview *view)
 	double seconds = view->length_ns / NS_PER_S;
 
 	FOR_EACH_PARTY (party, view->parties) {
-		struct load usual = party_usual(view->parties, party);
+		struct load usual = overview_usual(view, party);
 
 		stall->load[party->op].ios += party->during.load.ios / seconds;
 		stall->load[party->op].bytes += party->during.load.bytes / seconds;

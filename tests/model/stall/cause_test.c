@@ -27,6 +27,7 @@ Test(stall_causes, a_surge_of_each_op_is_blamed_on_its_owner)
 			cr_assert_eq(stall.victims[0].pid, FIRST_JOB_PID);
 			cr_assert_float_eq((double)stall.victims[0].delayed, 1500, 200);
 			cr_assert_not(stall.open);
+			cr_assert_eq(stall.usual[IO_DISCARD].ios, 0);
 		}
 	}
 }

@@ -79,6 +79,9 @@ static struct statement read_op(const struct lasting *lasting, enum io_op op, en
 	if (lasting->peer && over_most(statement.over) <= 1) {
 		struct statement by_peer = account_read(account, lasting->peer, op);
 
+		/* That it does as much as it ever has is no excuse, if it has always been slow. */
+		by_peer.at_limit &= account->queueing.write_fall > 0;
+		by_peer.in_bursts = false;
 		if (over_most(by_peer.over) > over_most(statement.over)) {
 			*basis = BASIS_PEERS;
 			statement = over_most(by_peer.over) > 1 || !is_well(lasting) ? by_peer

@@ -364,6 +364,12 @@ Test(lasting, one_that_was_always_slow_is_found_by_a_like_disk)
 	watcher_settings(sim.watcher)->peer = &well;
 	expect_sick(FOUND_S);
 	cr_assert_str_eq(basis(), "peers");
+	/* Nor does it help that its reader has always had all that it can give. */
+	begin(0);
+	usual.disk.slower = 30;
+	next = usual;
+	watcher_settings(sim.watcher)->peer = &well;
+	expect_sick(FOUND_S);
 	begin(0);
 	watcher_settings(sim.watcher)->peer = &well;
 	settle();

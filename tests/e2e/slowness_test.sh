@@ -35,7 +35,7 @@ test_a_disk_made_five_times_slower_raises_one_event_and_one_on_recovery() {
 	start_drive_and_load
 	start_agent "$DISK" --on-event 'my hook' --on-event-limit 2s --retrain 3s --rule-only
 	start blkcast events --run-dir run >followed
-	within 20 disk_is '.completed > 10000 and .rounds > 0'
+	within 20 disk_is '.completed > 25000 and .rounds > 0'
 	local healthy_ns
 	healthy_ns=$(jq '.devices[0].threshold_ns' status.json)
 

@@ -22,8 +22,13 @@ static void add_sums(struct class_sums *sum, const struct class_sums *more)
 static bool is_at_limit(const struct time_account *account, const struct slice *slice,
 			const struct slice_entry *entry, double latency_ns)
 {
+	double service_ns = (double)entry->service_ns / entry->ended;
+
+	/* The slice alone shows a burst that the longer flow has thinned out. */
 	if (flow_is_behind_writes(&account->flow, &account->queueing, entry->op, latency_ns,
-				  (double)entry->service_ns / entry->ended))
+				  service_ns) ||
+	    flow_is_behind_writes(&slice->flow, &account->queueing, entry->op, latency_ns,
+				  service_ns))
 		return slice->frozen_ns < SURELY_PENDING_NS;
 	return slice->frozen_ns <= LONGEST_REFILL_NS &&
 	       flow_is_capped(&account->flow, &account->queueing, entry->op, latency_ns);

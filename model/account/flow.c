@@ -17,6 +17,7 @@
  * twentyfold. It takes heavy writing to bring on either.
  */
 #define DEEPEST_WRITE_FALL 50
+#define LARGE_BURST_BYTES 262144
 #define HEAVY_WRITTEN_BYTES \
 	2048 /* in the time of one read: 25 MB/s for a drive that reads in 80 us */
 
@@ -135,7 +136,7 @@ static double latency_of(const struct flow *flow, enum io_op op)
 	const struct queue_sums *kinds = &flow->of_kind[2 * (size_t)op];
 
 	return (kinds[0].queued_ns + kinds[1].queued_ns) /
-	       fmax(kinds[0].arrivals + kinds[1].arrivals, FAINTEST_WITNESS);
+	       fmax(kinds[0].arrivals + kinds[1].arrivals, 1);
 }
 
 /*
@@ -152,8 +153,13 @@ static double write_fall_of(const struct flow *flow, const struct usual_flow *us
 	bool fell =
 		flow->writing_ns > HEAVY_SHARE * flow->length_ns && (held || was > LIKE_RATE * now);
 	bool mainly = now > MOSTLY * bytes_of(flow, BOTH_WAYS) || flow_spares_reads(flow);
-	bool limited = (held || (mainly && fmax(now, was) > heavy)) &&
-		       (fell || 2 * flow->writing_ns > flow->length_ns);
+	/* A burst of large writes saturates the drive while it lasts, however seldom it comes. */
+	bool overflows = now / ios_of(flow, IO_WRITE) * (1 + flow->all.ahead / flow->all.arrivals) >
+				 LARGE_BURST_BYTES &&
+			 now * flow->length_ns > heavy * flow->writing_ns;
+	bool limited = (overflows && (held || mainly)) ||
+		       ((held || (mainly && fmax(now, was) > heavy)) &&
+			(fell || 2 * flow->writing_ns > flow->length_ns));
 
 	/* A drive that keeps up with its writes, and is slow at each, has not met a limit. */
 	if (!limited || (slow_anyway && level && !held) || !(fall > LIKE_RATE * LIKE_RATE))
@@ -277,8 +283,8 @@ bool flow_is_behind_writes(const struct flow *flow, const struct queueing *queue
 {
 	return queueing->write_fall > 0 &&
 	       (op == IO_WRITE ||
-		latency_ns < fmax(latency_of(flow, IO_WRITE),
-				  slow_beyond_ns(queueing->write_fall * service_ns)));
+		latency_ns < slow_beyond_ns(fmax(latency_of(flow, IO_WRITE),
+						 queueing->write_fall * service_ns)));
 }
 
 bool flow_spares_reads(const struct flow *flow)

@@ -86,7 +86,7 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 bool flow_is_bursts(const struct flow *flow, const struct queueing *queueing, enum io_op op,
 		    double late_share);
 
-/* Whether the fall in writes explains that latency. Nothing need suffer more than they do. */
+/* Whether the fall in writes explains that latency. Nothing need suffer much more than they do. */
 bool flow_is_behind_writes(const struct flow *flow, const struct queueing *queueing, enum io_op op,
 			   double latency_ns, double service_ns);
 

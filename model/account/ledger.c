@@ -97,23 +97,27 @@ static void count_in_flight(struct ledger *ledger, const struct io *io,
 /* A rest is shorter by as much as the I/O before it was slow. */
 static bool is_within(struct rest rest, struct rest longest)
 {
-	return rest.op == longest.op && rest.ns <= longest.ns &&
+	return rest.class == longest.class && rest.ns <= longest.ns &&
 	       rest.ns > longest.ns - longest.ns / WAKING_SHARE;
 }
 
+/* What rests have shown holds only while the same job keeps its pace, but for one odd rest. */
 static void note_rest(struct ledger *ledger, const struct io *io)
 {
-	struct rest rest = {.ns = io->issue_ns - ledger->last_end_ns, .op = io->op};
+	struct rest rest = {.ns = io->issue_ns - ledger->last_end_ns,
+			    .class = (uint8_t)class_of(kind_of_io(io), io->bytes)};
+	bool shown = ledger->quick_rests >= SLEEPLESS_RESTS,
+	     like = is_within(rest, ledger->longest_rest),
+	     odd = !like && !is_within(ledger->longest_rest, rest);
 
-	if (ledger->quick_rests >= SLEEPLESS_RESTS)
-		ledger->sleepless = ledger->longest_rest;
-	if (rest.ns < LEAST_REST_NS || is_within(rest, ledger->sleepless))
-		return;
-	if (!is_within(rest, ledger->longest_rest)) {
-		ledger->quick_rests *= is_within(ledger->longest_rest, rest);
+	if (odd && (!shown || ledger->was_odd))
+		ledger->quick_rests = 0;
+	ledger->was_odd = odd;
+	if (!like && ledger->quick_rests < SLEEPLESS_RESTS)
 		ledger->longest_rest = rest;
-	}
-	ledger->awake_by_ns = io->issue_ns + min_i64(rest.ns / WAKING_SHARE, LONGEST_WAKING_NS);
+	if (rest.ns >= LEAST_REST_NS && !(like && shown))
+		ledger->awake_by_ns =
+			io->issue_ns + min_i64(rest.ns / WAKING_SHARE, LONGEST_WAKING_NS);
 }
 
 static void note_load(struct ledger *ledger, int64_t now_ns, struct ledger_note *note)
@@ -262,7 +266,8 @@ static bool may_have_woken(struct ledger *ledger, const struct io *io,
 
 	if (ledger->awake_by_ns) {
 		ledger->was_asleep = slow || note->service_ns == 0;
-		ledger->quick_rests = ledger->was_asleep ? 0 : ledger->quick_rests + 1;
+		if (ledger->quick_rests < SLEEPLESS_RESTS)
+			ledger->quick_rests = ledger->was_asleep ? 0 : ledger->quick_rests + 1;
 	}
 	return slow && note->waking_ns > 0 && ledger->was_asleep &&
 	       latency_ns < note->waking_ns + slow_beyond_ns(note->service_ns) * (note->ahead + 1);

@@ -27,12 +27,11 @@ struct ledger {
 	double met[MET_COUNT];
 	uint32_t in_flight[IO_DISCARD + 1], ahead;
 	int64_t last_event_ns, last_end_ns, faded_ns, discarding_until_ns, awake_by_ns;
-	bool last_was_issue, was_asleep;
+	bool last_was_issue, was_asleep, was_odd;
 	struct rest {
 		int64_t ns;
-		uint8_t op; /* that ended it */
-	} longest_rest,
-		sleepless;    /* the second is one that the drive is known to stay awake through */
+		uint8_t class; /* of the I/O that ended it */
+	} longest_rest;
 	uint32_t quick_rests; /* in a row, and like the longest */
 	struct {
 		double bytes, lead; /* in all, and by which one process has written most of them */

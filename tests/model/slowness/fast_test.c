@@ -112,6 +112,28 @@ Test(lasting_fast, so_is_one_that_can_no_longer_keep_up_with_a_paced_writer)
 	}
 }
 
+Test(lasting_fast, rare_bursts_that_overflow_a_drives_buffer_are_no_sickness)
+{
+	begin_nvme(1, 20);
+	usual.disk.nvme.program_speed = 150e6;
+	usual.jobs[1] = (struct sim_job){IO_WRITE, 512 << 10, 1, 5};
+	settle();
+	next.jobs[1] = (struct sim_job){IO_WRITE, 512 << 10, 64, 40, .batch = 120};
+	expect_nothing(300);
+}
+
+Test(lasting_fast, staying_awake_for_one_job_says_nothing_of_the_next)
+{
+	begin_fast(0, 80e-6, 5);
+	settle();
+	next.jobs[0].rate = 500;
+	expect_nothing(5);
+	next = usual;
+	next.disk.rest = 0.1;
+	next.disk.waking = 2e-3;
+	expect_nothing(120);
+}
+
 Test(lasting_fast, heavy_writes_excuse_no_reads_that_are_far_slower_than_they_are)
 {
 	begin_nvme(1, 50);

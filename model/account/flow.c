@@ -140,6 +140,21 @@ static double latency_of(const struct flow *flow, enum io_op op)
 }
 
 /*
+ * A burst of large writes saturates the drive while it lasts, however seldom it comes. A smaller
+ * burst shows it by being `new`, or by being quick until the buffer is full.
+ */
+static bool overflows(const struct flow *flow, double heavy, bool new)
+{
+	const struct queue_fit *fit = &flow->fits[IO_WRITE];
+	double now = bytes_of(flow, IO_WRITE),
+	       burst = now / ios_of(flow, IO_WRITE) * (1 + flow->all.ahead / flow->all.arrivals);
+	bool uneven = fit->yy * fit->n > LIKE_RATE * fit->y * fit->y;
+
+	return now * flow->length_ns > heavy * flow->writing_ns &&
+	       burst * (new || uneven ? 4 : 1) > LARGE_BURST_BYTES;
+}
+
+/*
  * How many times they have slowed, if that is the mark of a drive at its limit, or else 0. The best
  * rate may be only that of its buffer, so a throughput that it has kept up is the better measure.
  */
@@ -153,13 +168,10 @@ static double write_fall_of(const struct flow *flow, const struct usual_flow *us
 	bool fell =
 		flow->writing_ns > HEAVY_SHARE * flow->length_ns && (held || was > LIKE_RATE * now);
 	bool mainly = now > MOSTLY * bytes_of(flow, BOTH_WAYS) || flow_spares_reads(flow);
-	/* A burst of large writes saturates the drive while it lasts, however seldom it comes. */
-	bool overflows = now / ios_of(flow, IO_WRITE) * (1 + flow->all.ahead / flow->all.arrivals) >
-				 LARGE_BURST_BYTES &&
-			 now * flow->length_ns > heavy * flow->writing_ns;
-	bool limited = (overflows && (held || mainly)) ||
-		       ((held || (mainly && fmax(now, was) > heavy)) &&
-			(fell || 2 * flow->writing_ns > flow->length_ns));
+	bool limited =
+		((held || mainly) && overflows(flow, heavy, held || was * SLOW_RATIO < now)) ||
+		((held || (mainly && fmax(now, was) > heavy)) &&
+		 (fell || 2 * flow->writing_ns > flow->length_ns));
 
 	/* A drive that keeps up with its writes, and is slow at each, has not met a limit. */
 	if (!limited || (slow_anyway && level && !held) || !(fall > LIKE_RATE * LIKE_RATE))
@@ -225,13 +237,14 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	double busy = flow->busy_ns / flow->length_ns,
 	       of_most = share_of_most(flow, usual, BOTH_WAYS);
 	double rise = ios_of(flow, BOTH_WAYS) / ios_of(lately, BOTH_WAYS);
-	struct queueing queueing = {.saturated = busy > MOSTLY,
-				    .independent = seen.independent,
-				    .flat = seen.flat,
-				    .grown = has_grown(flow, lately, 1, STANDARD_ERRORS),
-				    .write_fall =
-					    write_fall_of(flow, usual, page_ns, seen.slow_anyway,
-							  before.write_fall > 0)};
+	struct queueing queueing = {
+		.saturated = busy > MOSTLY,
+		.independent = seen.independent,
+		.flat = seen.flat,
+		.heavy_writes = bytes_of(flow, IO_WRITE) * page_ns > HEAVY_WRITTEN_BYTES * NS_PER_S,
+		.grown = has_grown(flow, lately, 1, STANDARD_ERRORS),
+		.write_fall = write_fall_of(flow, usual, page_ns, seen.slow_anyway,
+					    before.write_fall > 0)};
 	/* It no longer keeps up with a load that came at its own pace. */
 	bool fell = busy > ALWAYS && !has_grown(flow, lately, 1, 1) &&
 		    2 * usual->closed_ns < lately->length_ns &&
@@ -281,6 +294,9 @@ bool flow_is_bursts(const struct flow *flow, const struct queueing *queueing, en
 bool flow_is_behind_writes(const struct flow *flow, const struct queueing *queueing, enum io_op op,
 			   double latency_ns, double service_ns)
 {
+	/* Where each write is acknowledged from the buffer, it is the flush that waits for them. */
+	if (op == IO_FLUSH && queueing->saturated && queueing->heavy_writes)
+		return latency_ns < DEEPEST_WRITE_FALL * service_ns;
 	return queueing->write_fall > 0 &&
 	       (op == IO_WRITE ||
 		latency_ns < slow_beyond_ns(fmax(latency_of(flow, IO_WRITE),

@@ -67,9 +67,10 @@ struct queueing {
 	bool saturated;	  /* I/O was in flight nearly all the time */
 	bool grown;	  /* the disk did more of some kind than it has lately */
 	bool independent; /* I/O came at its own pace, whatever the queue */
-	bool flat;	/* I/O was slow even with none ahead, and the queue added less than that */
-	bool is_effect; /* the disk's slowness made it */
-	bool in_bursts; /* an I/O that met none was quick */
+	bool flat; /* I/O was slow even with none ahead, and the queue added less than that */
+	bool heavy_writes;	 /* enough to bring on garbage collection, or to fill a cache */
+	bool is_effect;		 /* the disk's slowness made it */
+	bool in_bursts;		 /* an I/O that met none was quick */
 	bool at_cap[DIRECTIONS]; /* the disk delivered as much as it ever has */
 	/* Times by which heavy writes have slowed, as when it begins to collect garbage; or 0. */
 	double write_fall;

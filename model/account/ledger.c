@@ -89,8 +89,10 @@ static void count_in_flight(struct ledger *ledger, const struct io *io,
 	if (kind < TRANSFER_KINDS) {
 		ledger->met[MET_IOS + kind] += sign;
 		ledger->met[MET_BYTES + kind] += sign * (double)io->bytes;
-	} else if (kind == ANY_FLUSH) {
-		ledger->met[MET_FLUSHING_NS] += sign * (double)rintf(note->work_ns);
+	} else {
+		ledger->met[MET_FLUSHING_NS] +=
+			sign *
+			(double)rintf(note->service_ns > 0 ? note->service_ns : note->work_ns);
 	}
 }
 

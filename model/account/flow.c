@@ -317,8 +317,11 @@ bool flow_is_capped(const struct flow *flow, const struct queueing *queueing, en
 {
 	bool all_wait = true;
 
-	for (const struct queue_fit *fit = flow->fits; fit <= flow->fits + IO_WRITE; fit++)
-		all_wait &= fit->n < 1 || fit->y > LIKE_RATE * fit->n;
+	/* An op that was only ever seen at the cap seems no slower than usual. */
+	for (enum io_op each = IO_READ; each <= IO_WRITE; each++)
+		all_wait &= flow->fits[each].n < 1 ||
+			    flow->fits[each].y > LIKE_RATE * flow->fits[each].n ||
+			    (each != op && LIKE_RATE * latency_of(flow, each) > latency_ns);
 	return (queueing->at_cap[BOTH_WAYS] && all_wait &&
 		latency_ns < SLOW_RATIO * flow->all.queued_ns / flow->all.arrivals) ||
 	       (op <= IO_WRITE && queueing->at_cap[op] &&

@@ -63,9 +63,10 @@ static inline size_t class_of(enum io_kind kind, uint32_t bytes)
 
 /* All that can make an I/O take longer on a healthy disk, as it stood at the I/O's issue. */
 enum {
-	MET_IOS,				      /* in flight, for each kind of transfer */
-	MET_BYTES = MET_IOS + TRANSFER_KINDS,	      /* likewise */
-	MET_FLUSHING_NS = MET_BYTES + TRANSFER_KINDS, /* of flushes and discards in flight */
+	MET_IOS,			      /* in flight, for each kind of transfer */
+	MET_BYTES = MET_IOS + TRANSFER_KINDS, /* likewise */
+	MET_FLUSHING_NS =
+		MET_BYTES + TRANSFER_KINDS, /* of flushes and the largest discards in flight */
 	MET_DISCARDING_NS, /* what is left of the last discards, which may have been acknowledged */
 	MET_WRITTEN_BYTES, /* lately, and so perhaps still in the drive's buffer */
 	MET_OWN_BYTES,

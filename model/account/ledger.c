@@ -89,7 +89,7 @@ static void count_in_flight(struct ledger *ledger, const struct io *io,
 	if (kind < TRANSFER_KINDS) {
 		ledger->met[MET_IOS + kind] += sign;
 		ledger->met[MET_BYTES + kind] += sign * (double)io->bytes;
-	} else {
+	} else if (kind == ANY_FLUSH || note->class % CLASS_SIZES == CLASS_SIZES - 1) {
 		ledger->met[MET_FLUSHING_NS] +=
 			sign *
 			(double)rintf(note->service_ns > 0 ? note->service_ns : note->work_ns);

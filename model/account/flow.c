@@ -192,11 +192,10 @@ struct witnesses {
 /* The line holds only for arrivals that take no notice of the queue. */
 static struct witnesses witnesses_of(const struct flow *flow)
 {
-	bool independent = !is_closed_loop(flow, BOTH_WAYS) &&
-			   flow->clumped < MOST_CLUMPED * flow->all.arrivals;
+	bool open = !is_closed_loop(flow, BOTH_WAYS);
+	bool independent = open && flow->clumped < MOST_CLUMPED * flow->all.arrivals;
 	/* Batches cannot explain a queue that never empties. */
-	bool standing =
-		flow->busy_ns > ALWAYS * flow->length_ns && !is_closed_loop(flow, BOTH_WAYS);
+	bool standing = flow->busy_ns > ALWAYS * flow->length_ns && open;
 	struct witnesses seen = {.independent = independent};
 	double lone = 0, lone_y = 0;
 
@@ -229,6 +228,12 @@ static double share_of_most(const struct flow *flow, const struct usual_flow *us
 			    fmax(usual->most_bytes[way], bytes_of(&usual->lately, way)));
 }
 
+bool flow_queue_is_longer(const struct flow *flow, const struct flow *usual, double share)
+{
+	return flow->all.queued_ns * usual->length_ns >
+	       SLOW_RATIO * usual->all.queued_ns * flow->length_ns * share;
+}
+
 struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usual, double page_ns,
 			   struct queueing before)
 {
@@ -254,9 +259,7 @@ struct queueing flow_judge(const struct flow *flow, const struct usual_flow *usu
 	bool as_if_capped =
 		busy > ALWAYS && is_closed_loop(flow, BOTH_WAYS) && sqrt(LIKE_RATE) * rise > 1;
 	/* Readers that avoid a sick disk shorten its queue, but not what each of them waits. */
-	bool longer = flow->all.queued_ns * lately->length_ns >
-		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns *
-			      (before.is_effect ? fmin(rise, 1) : 1);
+	bool longer = flow_queue_is_longer(flow, lately, before.is_effect ? fmin(rise, 1) : 1);
 
 	queueing.is_effect =
 		longer && seen.slow && queueing.write_fall == 0 &&

@@ -62,6 +62,9 @@ struct usual_flow {
 /* `around` is the flow of the last moments, of which `flow` is the newest part. */
 void usual_flow_learn(struct usual_flow *usual, const struct flow *flow, const struct flow *around);
 
+/* Whether it is over SLOW_RATIO times that share of the usual queue. */
+bool flow_queue_is_longer(const struct flow *flow, const struct flow *usual, double share);
+
 /* What a flow shows of its queue. The last three each say why it is not the disk's fault. */
 struct queueing {
 	bool saturated;	  /* I/O was in flight nearly all the time */

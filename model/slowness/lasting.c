@@ -63,6 +63,11 @@ static void weigh(struct lasting_check *check, const struct statement *statement
 		evidence_owe(&check->evidence, (statement->over.mean - 1) * seconds);
 }
 
+static bool is_failing(const struct statement *statement)
+{
+	return statement->failed > FAILING_SHARE * statement->ios;
+}
+
 static bool seeks(const struct lasting *lasting)
 {
 	return lasting->rotational &&
@@ -94,7 +99,7 @@ static struct statement read_op(const struct lasting *lasting, enum io_op op, en
 		statement.over = (struct over){.mean = fmin(statement.over.mean, most),
 					       .typical = fmin(statement.over.typical, most)};
 	}
-	if (statement.failed > FAILING_SHARE * statement.ios) {
+	if (is_failing(&statement)) {
 		*basis = BASIS_ERRORS;
 		statement.usual_ns = statement.known > 0 ? statement.usual_ns : HOST_NOISE_NS;
 		statement.latency_ns =
@@ -109,8 +114,7 @@ static struct statement read_op(const struct lasting *lasting, enum io_op op, en
 static double seconds_of(const struct lasting_check *check, const struct statement *statement,
 			 int64_t now_ns)
 {
-	double each_s = statement->failed > FAILING_SHARE * statement->ios ? SECONDS_A_FAILURE
-									   : SECONDS_AN_IO;
+	double each_s = is_failing(statement) ? SECONDS_A_FAILURE : SECONDS_AN_IO;
 
 	each_s = fmax(each_s,
 		      fmin(fmax(statement->latency_ns, (double)statement->frozen_ns) / NS_PER_S,

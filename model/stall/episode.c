@@ -61,8 +61,7 @@ static void find_limit(struct overview *view, bool risen)
 	struct queueing *queueing = &view->queueing;
 	bool as_flat_out =
 		2 * view->episode->usual.closed_ns > lately->length_ns && !queueing->grown;
-	bool deeper = flow->all.queued_ns * lately->length_ns >
-		      SLOW_RATIO * lately->all.queued_ns * flow->length_ns;
+	bool deeper = flow_queue_is_longer(flow, lately, 1);
 
 	queueing->write_fall *= flow_spares_reads(flow);
 	queueing->at_cap[BOTH_WAYS] &= !queueing->flat && flow->busy_ns > ALWAYS * view->stalled_ns;
